@@ -1,0 +1,62 @@
+# make [all]   the commands, in build/bin       make check   every test (TESTS=..., CORPUS=DIR)
+# make demo    flame.svg from a recording       make lint    formatting and static checks
+# make deps X  the packages that goal X needs   make bench   our speed beside perf's and samply's
+# SANITIZE=address,undefined or SANITIZE=thread builds and tests in a directory of its own.
+VERSION := 0.1.0
+
+comma := ,
+BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+# Asked in the recipes, by the shell: in `make deps demo` the libraries arrive after make starts.
+LINKED := libdw libelf libzstd liblzma libdeflate jansson
+LIBRARY_CFLAGS = $$($(PKG_CONFIG) --cflags $(LINKED) libxxhash)
+LIBRARY_LIBS = $$($(PKG_CONFIG) --libs $(LINKED)) -liberty -ldl -lm
+
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+LANGUAGE = -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTRACESYM_VERSION='"$(VERSION)"' \
+	$(LIBRARY_CFLAGS)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) -pthread $(CPPFLAGS) $(CFLAGS)
+LINK = $(CC) $(SANITIZER) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
+LIBTRACE_OBJECTS := $(call objects,libtrace/*/*.c)
+FORMATS_OBJECTS := $(call objects,formats/*.c formats/*/*.c)
+CLI_OBJECTS := $(call objects,tools/cli/*.c)
+LIBRARIES := $(BUILD)/libcli.a $(BUILD)/libformats.a $(BUILD)/libtrace.a
+COMMANDS := $(patsubst tools/%.c,$(BUILD)/bin/%,$(wildcard tools/trace-*.c))
+PRODUCTS := $(COMMANDS)
+
+# Everything that is compiled waits for `deps` when that is a goal, even under -j.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all clean
+
+include $(sort $(wildcard mk/*.mk))
+
+all: $(PRODUCTS)
+
+$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c $< -o $@
+
+$(BUILD)/libtrace.a: $(LIBTRACE_OBJECTS)
+$(BUILD)/libformats.a: $(FORMATS_OBJECTS)
+$(BUILD)/libcli.a: $(CLI_OBJECTS)
+$(LIBRARIES):
+	@rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(LIBRARIES)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARY_LIBS) $(LDLIBS) -o $@
+
+clean:
+	rm -rf build flame.svg
+
+-include $(wildcard $(BUILD)/obj/*/*.d $(BUILD)/obj/*/*/*.d)

@@ -1,0 +1,34 @@
+// Allocation that does not return failure, and scope guards.
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// Called when memory runs out. The program defines it: a library neither prints nor exits.
+_Noreturn void out_of_memory(void);
+
+// Passes on what another library allocated, unless that failed.
+void *allocated(void *pointer) __attribute__((returns_nonnull));
+
+// The caller frees what these return.
+void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *pointer, size_t count, size_t size) __attribute__((returns_nonnull));
+char *allocate_format(const char *format, ...)
+    __attribute__((format(printf, 1, 2), returns_nonnull));
+
+#define NEW(type) ((type *)allocate_zeroed(1, sizeof(type)))
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+
+static inline void free_pointee(void *pointer) {
+    free(*(void **)pointer);
+}
+
+static inline void close_pointee(const int *descriptor) {
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
+// Frees a pointer, or closes a descriptor, when its variable leaves scope.
+#define AUTO_FREE __attribute__((cleanup(free_pointee)))
+#define AUTO_CLOSE __attribute__((cleanup(close_pointee)))

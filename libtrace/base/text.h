@@ -1,0 +1,21 @@
+// Names from a recording are bytes. These make them safe to show, and answer small questions.
+#pragma once
+
+#include <stdbool.h>
+
+#include "libtrace/base/buffer.h"
+
+// Adds the bytes as valid UTF-8, with U+FFFD for each byte that is not part of a character.
+void text_add_utf8(struct buffer *out, const char *bytes, size_t size);
+
+// Adds the text as valid UTF-8 without control characters: those, and stray bytes, become \xNN.
+void text_add_printable(struct buffer *out, const char *text);
+
+// Adds the bytes in lower-case hex, as build IDs are written.
+void text_add_hex(struct buffer *out, const void *bytes, size_t size);
+
+// What follows the last slash.
+const char *text_base_name(const char *path);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);

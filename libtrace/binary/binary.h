@@ -1,0 +1,20 @@
+// The files that were found for a module.
+#pragma once
+
+#include "libtrace/binary/elf_file.h"
+
+// Modules with one build ID share a binary. It never changes once it has been handed out, so any
+// thread may read it: when a download adds a file, the finder hands out another.
+// One file may fill several roles, and any may be NULL.
+struct binary {
+    const struct elf_file *code;      // holds the instructions and .eh_frame
+    const struct elf_file *symbols;   // holds a .symtab
+    const struct elf_file *debug;     // holds .debug_info or .debug_frame
+    const struct elf_file *alternate; // the dwz file that `debug` refers to
+    const char *kallsyms;             // for the kernel and its modules: the path of a listing
+    enum reason missing;              // of FAMILY_NAME, when nothing was found
+};
+
+// The linker address of the code at an offset in a MODULE_FILE or MODULE_VDSO. A separate debug
+// file has lost its file offsets, so with only that this fails unless the layout leaves no doubt.
+bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address);

@@ -1,0 +1,85 @@
+// Modules: one body of code each, with the facts recorded about it and what the search found.
+#pragma once
+
+#include <stdbool.h>
+
+#include "libtrace/base/array.h"
+#include "libtrace/model/ids.h"
+#include "libtrace/model/reason.h"
+
+// Each kind says what the offset of a location in it counts from. Streams store these numbers.
+enum module_kind {
+    MODULE_FILE,          // the start of the ELF file
+    MODULE_VDSO,          // the start of its image
+    MODULE_KERNEL,        // its `anchor` symbol; with none, the offset is the address
+    MODULE_KERNEL_MODULE, // the start of its text in memory
+    MODULE_KERNEL_SYMBOL, // the start of a BPF program or trampoline, which `path` names
+    MODULE_JIT,           // nothing: the offset is the address. All of one process's generated code
+    MODULE_IMPORTED,      // whatever the text that named it meant. Never searched for
+    MODULE_KIND_COUNT
+};
+
+// What the recording says. A build ID is the identity of a module, together with its path; without
+// one, all the facts are, so that the same path on two hosts gives two modules.
+struct module_facts {
+    uint64_t inode, inode_generation; // 0 if not recorded
+    enum module_kind kind;
+    string_id path;                 // for MODULE_JIT, "/tmp/perf-PID.map"
+    string_id build_id;             // in lower-case hex
+    string_id host, kernel_release; // where it was recorded
+    string_id anchor;               // MODULE_KERNEL: the symbol, as a rule "_text"
+    recording_id recording;         // MODULE_JIT: where the process ran
+    uint32_t serial;                // tells apart modules whose other facts are equal
+};
+
+struct address_range {
+    uint64_t start, end;
+};
+
+// What is known of the process behind a MODULE_JIT. It grows while the recording is read.
+struct jit_process {
+    int32_t pid;
+    string_id comm;
+    uint64_t start_time, end_time; // its fork or exec, and its exit or next exec; 0 if not seen
+    module_id parent;              // the generated code that it inherited through fork
+    string_id jitdump;             // the path of the jit-PID.dump that it mapped
+    ARRAY(struct address_range) regions; // each anonymous executable mapping; they may overlap
+    ARRAY(string_id) loaded;             // the paths of the files that it had mapped as code
+};
+
+// One place that we looked for a module's file.
+struct attempt {
+    string_id place;     // a path or a URL
+    enum reason outcome; // of FAMILY_ATTEMPT
+    string_id detail;    // such as the build ID that was there instead, or the system's error
+};
+
+// What a file can give. Streams store these numbers, and those of `enum trust`.
+enum module_part { PART_CODE, PART_SYMBOLS, PART_LINES, PART_UNWIND, PART_COUNT };
+
+enum trust { TRUST_NONE, TRUST_BUILD_ID, TRUST_INODE, TRUST_PATH, TRUST_USER, TRUST_COUNT };
+
+struct module {
+    struct module_facts facts;
+    struct jit_process *process; // MODULE_JIT only
+
+    // Findings.
+    string_id found_build_id;        // where none was recorded, that of the file we accepted
+    string_id part_file[PART_COUNT]; // the file that gave each part; 0 if none did
+    enum trust trust;                // how the file was matched
+    ARRAY(struct attempt) attempts;  // in the order they were made
+};
+
+// Finds or adds the module. One that is found keeps the facts that it had first.
+module_id trace_add_module(struct trace *trace, struct module_facts facts);
+
+// Takes back a build ID that turned out to be doubtful, which leaves the other facts to go by.
+void trace_forget_build_id(struct trace *trace, module_id module);
+
+// Appends an attempt, unless the module has the same one already.
+void trace_add_attempt(struct trace *trace, module_id module, struct attempt attempt);
+
+// The recorded build ID, or else the one found; 0 if there is neither.
+string_id module_build_id(const struct module *module);
+
+bool module_is_kernel(const struct module *module);

@@ -1,0 +1,70 @@
+// Samples, and the recordings, events and threads that they belong to.
+#pragma once
+
+#include <stdbool.h>
+
+#include "libtrace/base/array.h"
+#include "libtrace/model/ids.h"
+
+// For a pid, tid or cpu that was not recorded.
+enum { NOT_RECORDED = -1 };
+
+struct sample {
+    uint64_t time;   // nanoseconds on the recording's clock, if has_time
+    uint64_t period; // the weight, in the event's unit
+    uint64_t count;  // how many samples this stands for: 1, except for a line of folded stacks
+    event_id event;
+    thread_id thread;
+    stack_id stack;
+    placement_id placement; // turns the stack's offsets back into addresses; 0 if unknown
+    int32_t cpu;
+    bool has_time;
+};
+
+// A thread under one name. It never changes: a rename or an exec gives another.
+struct thread {
+    recording_id recording;
+    int32_t pid, tid;
+    string_id comm;
+    module_id jit; // its process's generated code, if it has any
+};
+
+enum event_flag {
+    EVENT_HAS_CALL_CHAINS = 1,
+    EVENT_EXCLUDES_KERNEL = 2,
+};
+
+// Recordings share an event of one name.
+struct event {
+    string_id name;
+    uint32_t flags;
+    uint32_t snapshot_size; // the SIZE of --call-graph dwarf,SIZE, or 0
+};
+
+struct label {
+    string_id key, value;
+};
+
+// One run of a profiler. The counts and `damage` are final when the input has been read.
+struct recording {
+    string_id host, kernel_release, arch, command_line;
+    ARRAY(struct label) labels; // in order of key; "host" is one by default
+    bool monotonic_clock;       // times are CLOCK_MONOTONIC, as those of a jitdump are
+    uint64_t wall_clock_offset; // added to a time, gives nanoseconds since 1970; 0 if unknown
+    uint64_t lost, throttles, map_timeouts;
+    string_id damage; // why the recording is not whole, as "file: what is wrong"; 0 if it is
+
+    // Of the input that held it. A stream stores neither.
+    string_id source; // its path; 0 for standard input
+    bool from_stream;
+};
+
+// Finds or adds the event, and adds to its flags and snapshot size.
+event_id trace_add_event(struct trace *trace, struct event event);
+thread_id trace_add_thread(struct trace *trace, struct thread thread);
+recording_id trace_add_recording(struct trace *trace);
+
+void trace_set_label(struct trace *trace, recording_id recording, string_id key, string_id value);
+
+// The label's value, or 0.
+string_id trace_label(const struct trace *trace, recording_id recording, const char *key);

@@ -1,0 +1,47 @@
+// Stacks, and placements. A stack holds offsets, so every process that runs the same code shares
+// it; a sample's placement holds what to add to each offset to get the address in that process.
+#pragma once
+
+#include <stddef.h>
+
+#include "libtrace/base/array.h"
+#include "libtrace/model/ids.h"
+#include "libtrace/model/reason.h"
+
+struct stack {
+    const location_id *locations; // leaf first
+    size_t depth;
+    enum reason end; // as recorded; trace_stack_end gives the one to show
+};
+
+// A stack being put together, leaf first. Zeroed, it is empty; it can be used again and again.
+struct stack_builder {
+    ARRAY(location_id) locations;
+    ARRAY(uint64_t) biases; // address - offset, for each location
+};
+
+void stack_builder_deinit(struct stack_builder *builder);
+
+static inline void stack_builder_push(struct stack_builder *builder, location_id location,
+                                      uint64_t bias) {
+    array_push(&builder->locations, location);
+    array_push(&builder->biases, bias);
+}
+
+static inline void stack_builder_truncate(struct stack_builder *builder, size_t depth) {
+    builder->locations.count = builder->biases.count = depth;
+}
+
+// Replaces the builder's content with a stack. With no placement the biases are 0.
+void stack_builder_load(struct stack_builder *builder, const struct trace *trace, stack_id stack,
+                        placement_id placement);
+
+stack_id trace_add_stack(struct trace *trace, struct stack_builder *builder, enum reason end);
+
+// A placement has one bias for each run of locations in one module. Where that is not enough, as
+// when a file is mapped twice, it has one for each location.
+placement_id trace_add_placement(struct trace *trace, const struct stack_builder *builder);
+
+// Why the walk ended. The kernel does not say why a call chain ends, so for one of those this goes
+// by the names of the outermost frames, and needs the stack symbolized.
+enum reason trace_stack_end(const struct trace *trace, stack_id stack);

@@ -1,0 +1,74 @@
+// A trace: everything that samples refer to. The samples themselves pass by one at a time.
+// One thread at a time may use it. In each array, item 0 is blank and stands for "none".
+#pragma once
+
+#include "libtrace/base/interner.h"
+#include "libtrace/base/map.h"
+#include "libtrace/model/limits.h"
+#include "libtrace/model/location.h"
+#include "libtrace/model/module.h"
+#include "libtrace/model/sample.h"
+#include "libtrace/model/stack.h"
+
+struct trace {
+    ARRAY(struct recording *) recordings;
+    ARRAY(struct event) events;
+    ARRAY(struct module *) modules;
+    ARRAY(struct location) locations;
+    struct interner strings, threads, frames, stacks, placements;
+
+    // For the model's own use.
+    struct map event_by_name;
+    struct interner module_keys, attempt_keys;
+    ARRAY(module_id) module_by_key;
+    location_id *location_slots;
+    size_t location_slot_count;
+    ARRAY(uint64_t) run_biases;
+};
+
+struct trace *trace_create(void);
+void trace_destroy(struct trace *trace);
+
+// NULL counts as "". Text is cut at a NUL, and at MAX_NAME_SIZE.
+string_id trace_add_text(struct trace *trace, const char *text);
+string_id trace_add_bytes(struct trace *trace, const void *bytes, size_t size);
+
+// Texts, threads, frames, stacks, recordings and modules stay where they are for the trace's life.
+// A pointer to a location or an event holds only until the next one is added.
+
+static inline const char *trace_text(const struct trace *trace, string_id id) {
+    return interner_bytes(&trace->strings, id);
+}
+
+static inline struct recording *trace_recording(const struct trace *trace, recording_id id) {
+    return trace->recordings.items[id];
+}
+
+static inline const struct event *trace_event(const struct trace *trace, event_id id) {
+    return &trace->events.items[id];
+}
+
+// `id` is not 0: every sample has a thread.
+static inline const struct thread *trace_thread(const struct trace *trace, thread_id id) {
+    return interner_bytes(&trace->threads, id);
+}
+
+static inline struct module *trace_module(const struct trace *trace, module_id id) {
+    return trace->modules.items[id];
+}
+
+static inline const struct location *trace_location(const struct trace *trace, location_id id) {
+    return &trace->locations.items[id];
+}
+
+static inline struct frames trace_frames(const struct trace *trace, frames_id id) {
+    return (struct frames){interner_bytes(&trace->frames, id),
+                           interner_size(&trace->frames, id) / sizeof(struct frame)};
+}
+
+// `id` is not 0: every sample has a stack, if only an empty one.
+static inline struct stack trace_stack(const struct trace *trace, stack_id id) {
+    const location_id *words = interner_bytes(&trace->stacks, id);
+    size_t depth = interner_size(&trace->stacks, id) / sizeof *words - 1;
+    return (struct stack){words, depth, (enum reason)words[depth]};
+}

@@ -1,0 +1,32 @@
+# Tests and static checks. A unit test is linked with the sources in tests/lib.
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
+TESTS ?= $(wildcard tests/unit/*_test.c tests/cli/*.bats)
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/lib/*.c) \
+		$(BUILD)/libformats.a $(BUILD)/libtrace.a
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARY_LIBS) $$($(PKG_CONFIG) --libs cmocka) $(LDLIBS) -o $@
+
+.PHONY: check lint format
+SELECTED_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
+check: all $(filter $(UNIT_TESTS),$(SELECTED_TESTS))
+	@BUILD='$(abspath $(BUILD))' CORPUS='$(abspath $(CORPUS))' SANITIZE='$(SANITIZE)' \
+		tests/run $(SELECTED_TESTS)
+
+FILES ?= $(shell find .ci fixtures formats libtrace mk tests tools -type f)
+C_FILES = $(filter %.c %.h %.cc,$(FILES))
+C_SOURCES = $(filter-out tests/% fixtures/%,$(filter %.c,$(FILES)))
+SHELL_FILES = $(shell grep -lE '^\#!.*(/sh|bash|bats)$$|^\# shellcheck shell' $(FILES) </dev/null)
+PYTHON_SOURCES = $(filter-out tests/% fixtures/%,$(filter %.py,$(FILES)))
+
+format:
+	clang-format -i $(C_FILES)
+
+lint: | $(AFTER_DEPS)
+	$(if $(C_FILES),clang-format --dry-run -Werror $(C_FILES))
+	$(if $(C_SOURCES),gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(C_SOURCES))
+	$(if $(C_SOURCES),clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(C_SOURCES))
+	echo $(filter %.c,$(FILES)) | tr ' ' '\n' | \
+		xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(LANGUAGE)
+	$(if $(SHELL_FILES),shellcheck -x $(SHELL_FILES))
+	$(if $(PYTHON_SOURCES),mypy --strict --cache-dir=$(BUILD)/mypy $(PYTHON_SOURCES))

@@ -1,0 +1,20 @@
+# The Debian packages that each goal needs. `make deps GOAL` installs those that are missing.
+PACKAGES := gcc libc6-dev pkg-config libelf-dev libdw-dev libdebuginfod-dev libzstd-dev \
+	liblzma-dev libdeflate-dev libjansson-dev libiberty-dev libxxhash-dev libcapstone-dev
+
+PACKAGES_demo := libdevel-nytprof-perl
+
+PACKAGES_check := $(PACKAGES_demo) bats libcmocka-dev jq zstd xz-utils mandoc linux-perf python3 time
+PACKAGES_check += g++ clang lld mold llvm rustc binutils elfutils dwz libc6-dbg python3.11-dbg
+PACKAGES_check += debuginfod curl
+PACKAGES_check += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+PACKAGES_check += nodejs openjdk-17-jdk-headless
+
+PACKAGES_lint := clang clang-format clang-tidy shellcheck mypy libcmocka-dev
+
+PACKAGES_bench := $(PACKAGES_demo) linux-perf python3 python3.11-dbg libc6-dbg nodejs \
+	openjdk-17-jre-headless openjdk-17-dbg
+
+.PHONY: deps
+deps:
+	@mk/install-packages $(sort $(PACKAGES) $(foreach goal,$(MAKECMDGOALS),$(PACKAGES_$(goal))))
