@@ -1,0 +1,116 @@
+#include "libtrace/symbolize/jit_ranges.h"
+
+void jit_ranges_deinit(struct jit_ranges *ranges) {
+    array_deinit(&ranges->ranges);
+    array_deinit(&ranges->bounds);
+    free(ranges->starts);
+    free(ranges->numbers);
+}
+
+// The start (even `which`) or the end (odd) of range `which` / 2.
+struct edge {
+    uint64_t address;
+    uint32_t which;
+};
+
+static int compare_edges(const void *left, const void *right) {
+    return COMPARE(((const struct edge *)left)->address, ((const struct edge *)right)->address);
+}
+
+// Fills `bounds`, and returns for each edge its position there. The caller frees the result.
+static uint32_t *rank_edges(struct jit_ranges *ranges) {
+    size_t count = 2 * ranges->ranges.count;
+    AUTO_FREE struct edge *edges = reallocate(NULL, count, sizeof *edges);
+    for (uint32_t i = 0; i < count; i++) {
+        struct address_range range = ranges->ranges.items[i / 2];
+        edges[i] = (struct edge){i % 2 ? range.end : range.start, i};
+    }
+    qsort(edges, count, sizeof *edges, compare_edges);
+    uint32_t *ranks = allocate_zeroed(count, sizeof *ranks);
+    for (size_t i = 0; i < count; i++) {
+        if (!i || edges[i].address != edges[i - 1].address)
+            array_push(&ranges->bounds, edges[i].address);
+        ranks[edges[i].which] = (uint32_t)ranges->bounds.count - 1;
+    }
+    return ranks;
+}
+
+// Until `numbers` is there, this only counts.
+static void add_to_node(struct jit_ranges *ranges, size_t node, uint32_t number) {
+    if (ranges->numbers)
+        ranges->numbers[--ranges->starts[node]] = number;
+    else
+        ranges->starts[node]++;
+}
+
+static void add_to_nodes(struct jit_ranges *ranges, const uint32_t *ranks) {
+    size_t leaves = ranges->bounds.count;
+    for (size_t number = ranges->ranges.count; number; number--) {
+        size_t low = leaves + ranks[2 * number - 2], high = leaves + ranks[2 * number - 1];
+        for (; low < high; low /= 2, high /= 2) {
+            if (low % 2)
+                add_to_node(ranges, low++, (uint32_t)number);
+            if (high % 2)
+                add_to_node(ranges, --high, (uint32_t)number);
+        }
+    }
+}
+
+void jit_ranges_index(struct jit_ranges *ranges) {
+    if (!ranges->ranges.count)
+        return;
+    AUTO_FREE uint32_t *ranks = rank_edges(ranges);
+    size_t nodes = 2 * ranges->bounds.count;
+    ranges->starts = allocate_zeroed(nodes + 1, sizeof *ranges->starts);
+    add_to_nodes(ranges, ranks);
+    for (size_t node = 1; node <= nodes; node++)
+        ranges->starts[node] += ranges->starts[node - 1];
+    ranges->numbers = allocate_zeroed(ranges->starts[nodes], sizeof *ranges->numbers);
+    add_to_nodes(ranges, ranks);
+}
+
+// The node of the gap that holds the address, or 0.
+static size_t leaf_at(const struct jit_ranges *ranges, uint64_t address) {
+    size_t low = 0, high = ranges->bounds.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (ranges->bounds.items[middle] <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? ranges->bounds.count + low - 1 : 0;
+}
+
+// Where the node's numbers above `limit` begin.
+static size_t position_after(const struct jit_ranges *ranges, size_t node, uint32_t limit) {
+    size_t low = ranges->starts[node], high = ranges->starts[node + 1];
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (ranges->numbers[middle] <= limit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+uint32_t jit_ranges_last(const struct jit_ranges *ranges, uint64_t address, uint32_t limit) {
+    uint32_t last = 0;
+    for (size_t node = leaf_at(ranges, address); node; node /= 2) {
+        size_t after = position_after(ranges, node, limit);
+        if (after > ranges->starts[node] && ranges->numbers[after - 1] > last)
+            last = ranges->numbers[after - 1];
+    }
+    return last;
+}
+
+uint32_t jit_ranges_next(const struct jit_ranges *ranges, uint64_t address, uint32_t skipped) {
+    uint32_t next = 0;
+    for (size_t node = leaf_at(ranges, address); node; node /= 2) {
+        size_t after = position_after(ranges, node, skipped);
+        if (after < ranges->starts[node + 1] && (!next || ranges->numbers[after] < next))
+            next = ranges->numbers[after];
+    }
+    return next;
+}
