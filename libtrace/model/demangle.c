@@ -1,0 +1,136 @@
+#include "libtrace/model/demangle.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+// libiberty's own limit of 1024 bytes refuses real templates. Its stack grows with the size.
+enum { MAX_MANGLED_SIZE = 8192, MAX_DEMANGLED_SIZE = 1 << 17, MAX_TREE_NODES = 1 << 17 };
+
+typedef int demangler(const char *name, int options, demangle_callbackref add, void *argument);
+
+struct output {
+    struct buffer *buffer;
+    size_t start;
+    jmp_buf too_long;
+};
+
+// Back references let a short name stand for terabytes, and a callback has no other way to stop.
+static void add_piece(const char *piece, size_t size, void *argument) {
+    struct output *output = argument;
+    if (output->buffer->count - output->start + size > MAX_DEMANGLED_SIZE)
+        longjmp(output->too_long, 1);
+    buffer_add(output->buffer, piece, size);
+}
+
+static bool run(demangler *demangle, struct buffer *out, const char *name, int options) {
+    struct output output = {.buffer = out, .start = out->count};
+    if (setjmp(output.too_long) == 0) {
+        if (demangle(name, options, add_piece, &output) && out->count > output.start)
+            return true;
+    }
+    out->count = output.start;
+    return false;
+}
+
+static bool has_no_pair(const struct demangle_component *node) {
+    switch (node->type) {
+    case DEMANGLE_COMPONENT_NAME:
+    case DEMANGLE_COMPONENT_OPERATOR:
+    case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+    case DEMANGLE_COMPONENT_SUB_STD:
+    case DEMANGLE_COMPONENT_CHARACTER:
+    case DEMANGLE_COMPONENT_NUMBER:
+    case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+    case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+    case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+    case DEMANGLE_COMPONENT_FIXED_TYPE:
+        return true;
+    default:
+        return false;
+    }
+}
+
+// Counts the nodes as a walk meets them, shared ones each time. They all lie in one array, which
+// tells a child from the number that some kinds of node keep in its place.
+static bool tree_is_small(const struct demangle_component *root, const void *nodes, size_t count) {
+    AUTO_ARRAY ARRAY(const struct demangle_component *) pending = {0};
+    array_push(&pending, root);
+    for (size_t met = 0; pending.count; met++) {
+        const struct demangle_component *node = pending.items[--pending.count];
+        uintptr_t offset = (uintptr_t)node - (uintptr_t)nodes;
+        if (met > MAX_TREE_NODES)
+            return false;
+        if (offset >= count * sizeof *node || offset % sizeof *node || has_no_pair(node))
+            continue;
+        bool number_first = node->type == DEMANGLE_COMPONENT_CTOR ||
+                            node->type == DEMANGLE_COMPONENT_DTOR ||
+                            node->type == DEMANGLE_COMPONENT_EXTENDED_OPERATOR;
+        bool number_second =
+            node->type == DEMANGLE_COMPONENT_LAMBDA || node->type == DEMANGLE_COMPONENT_DEFAULT_ARG;
+        if (!number_first)
+            array_push(&pending, node->u.s_binary.left);
+        if (!number_second)
+            array_push(&pending, node->u.s_binary.right);
+    }
+    return true;
+}
+
+// The search for a parameter pack walks the whole tree and prints nothing meanwhile.
+static bool packs_are_safe(const char *name, size_t size, int options) {
+    if (!strstr(name, "Dp") && !strstr(name, "sp") && !strstr(name, "sZ") && !strstr(name, "sP"))
+        return true;
+    AUTO_FREE void *nodes = NULL;
+    const struct demangle_component *root = cplus_demangle_v3_components(name, options, &nodes);
+    return root && tree_is_small(root, nodes, 2 * size);
+}
+
+static bool copy_if_mangled(char *copy, const char *name, size_t size, const char *scheme) {
+    size_t prefix = strlen(scheme);
+    if (size <= prefix || size > MAX_MANGLED_SIZE || memcmp(name, scheme, prefix) != 0)
+        return false;
+    memcpy(copy, name, size);
+    copy[size] = 0;
+    return true;
+}
+
+bool demangle_cxx(struct buffer *out, const char *name, size_t size, bool whole) {
+    char copy[MAX_MANGLED_SIZE + 1];
+    int options = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (whole ? DMGL_PARAMS : 0);
+    return copy_if_mangled(copy, name, size, "_Z") && packs_are_safe(copy, size, options) &&
+           run(cplus_demangle_v3_callback, out, copy, options);
+}
+
+// "FG" or "DG" and a number binds that many lifetimes, which libiberty counts through even where
+// it prints nothing. This zeroes such numbers when they are long. Real names have the pattern only
+// by chance, in a crate's hash.
+static bool zero_long_binders(char *name) {
+    bool changed = false;
+    for (char *at = name; (at = strchr(at + 1, 'G'));) {
+        size_t digits = 0;
+        while (isalnum((unsigned char)at[1 + digits]))
+            digits++;
+        if (strchr("FD", at[-1]) && digits > 2 && at[1 + digits] == '_') {
+            memset(at + 1, '0', digits);
+            changed = true;
+        }
+    }
+    return changed;
+}
+
+bool demangle_rust(struct buffer *out, const char *name, size_t size, bool whole) {
+    char copy[MAX_MANGLED_SIZE + 1];
+    int options = whole ? DMGL_VERBOSE : 0;
+    if (copy_if_mangled(copy, name, size, "_ZN"))
+        return run(rust_demangle_callback, out, copy, options);
+    if (!copy_if_mangled(copy, name, size, "_R"))
+        return false;
+    if (!zero_long_binders(copy))
+        return run(rust_demangle_callback, out, copy, options);
+    size_t start = out->count;
+    if (run(rust_demangle_callback, out, copy, 0) &&
+        !memmem(out->items + start, out->count - start, "G000", 4))
+        return true;
+    out->count = start;
+    return false;
+}

@@ -1,0 +1,12 @@
+// libiberty's demanglers, held to bounds of stack, time and output whatever the name.
+// Each adds to `out`, or returns false and adds nothing. `whole` keeps arguments and hashes.
+#pragma once
+
+#include <stdbool.h>
+
+#include "libtrace/base/buffer.h"
+
+bool demangle_cxx(struct buffer *out, const char *name, size_t size, bool whole);
+
+// Rust's older mangling is valid C++ too, so try this one first.
+bool demangle_rust(struct buffer *out, const char *name, size_t size, bool whole);

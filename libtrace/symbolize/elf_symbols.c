@@ -1,0 +1,108 @@
+#include "libtrace/symbolize/elf_symbols.h"
+
+#include "libtrace/base/text.h"
+#include "libtrace/binary/elf_table.h"
+#include "libtrace/binary/module_layout.h"
+#include "libtrace/symbolize/function_extents.h"
+
+struct reading {
+    struct symbol_table *table;
+    const struct elf_file *file;
+    struct function_extents extents;
+    const uint64_t *layout; // for a relocatable file
+    bool has_locals;
+};
+
+// Compilers' labels, and the mapping symbols of Arm and RISC-V such as "$x" and "$d.1".
+static bool is_annotation(const char *name) {
+    return !*name || *name == '$' || text_starts_with(name, ".L") ||
+           text_starts_with(name, ".annobin");
+}
+
+static uint32_t flags_of(const struct elf_table_entry *entry) {
+    unsigned binding = GELF_ST_BIND(entry->symbol.st_info);
+    return (binding == STB_LOCAL ? SYMBOL_LOCAL : 0U) | (binding == STB_WEAK ? SYMBOL_WEAK : 0U) |
+           (entry->old_version ? SYMBOL_OLD_VERSION : 0U) |
+           (GELF_ST_TYPE(entry->symbol.st_info) == STT_GNU_IFUNC ? SYMBOL_RESOLVER : 0U) |
+           (entry->symbol.st_size ? 0U : SYMBOL_UNSIZED);
+}
+
+// How far a symbol without a size may reach. It must not swallow functions that lost their names.
+static uint64_t unsized_limit(const struct reading *reading, uint64_t start,
+                              const struct elf_section *section, uint64_t section_start) {
+    uint64_t section_end = section_start + section->header.sh_size;
+    if (start < section_start || start >= section_end)
+        return start;
+    uint64_t end = function_extents_end(&reading->extents, start);
+    if (end)
+        return end;
+    if (!reading->has_locals && strcmp(section->name, ".init") != 0 &&
+        strcmp(section->name, ".fini") != 0)
+        return start + 1;
+    uint64_t next = function_extents_next(&reading->extents, start);
+    return next < section_end ? next : section_end;
+}
+
+static void add_entry(const struct reading *reading, const struct elf_table_entry *entry) {
+    const struct elf_section *section = &reading->file->sections.items[entry->section];
+    unsigned type = GELF_ST_TYPE(entry->symbol.st_info);
+    bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
+    if (!entry->section || !(section->header.sh_flags & SHF_EXECINSTR) || !entry->symbol.st_name)
+        return;
+    if (!function && ((type != STT_NOTYPE && type != STT_OBJECT) || is_annotation(entry->name)))
+        return;
+    uint64_t start = entry->symbol.st_value, section_start = section->header.sh_addr;
+    if (reading->layout) {
+        section_start = reading->layout[entry->section];
+        start += section_start;
+    }
+    if (function && reading->file->header.e_machine == EM_ARM)
+        start &= ~(uint64_t)1; // the bit that marks Thumb code
+    uint64_t end = entry->symbol.st_size ? start + entry->symbol.st_size
+                                         : unsized_limit(reading, start, section, section_start);
+    if (type == STT_OBJECT)
+        symbol_table_add(reading->table, start, start, NULL, 0);
+    else
+        symbol_table_add(reading->table, start, end, entry->name, flags_of(entry));
+}
+
+static void add_table(struct elf_symbols *symbols, const struct binary *binary,
+                      const struct elf_file *file, uint32_t type) {
+    AUTO_ELF_TABLE struct elf_table table = elf_table_open(file, type);
+    symbols->damaged |= table.damaged;
+    if (!table.count)
+        return;
+    AUTO_FREE uint64_t *layout = file->header.e_type == ET_REL ? module_layout(file) : NULL;
+    struct reading reading = {&symbols->table, file, function_extents_of(binary->code), layout,
+                              type == SHT_SYMTAB};
+    array_reserve(&symbols->table.symbols, symbols->table.symbols.count + table.count);
+    struct elf_table_entry entry;
+    for (size_t i = 1; elf_table_read(&table, i, &entry); i++)
+        add_entry(&reading, &entry);
+}
+
+void elf_symbols_init(struct elf_symbols *symbols, const struct binary *binary, bool is_vdso) {
+    (void)is_vdso;
+    *symbols = (struct elf_symbols){0};
+    add_table(symbols, binary, binary->symbols, SHT_SYMTAB);
+    if (binary->symbols != binary->code)
+        add_table(symbols, binary, binary->code, SHT_DYNSYM);
+    symbol_table_sort(&symbols->table);
+}
+
+void elf_symbols_deinit(struct elf_symbols *symbols) {
+    symbol_table_deinit(&symbols->table);
+}
+
+bool elf_symbols_address_of(const struct elf_file *file, const char *name, uint64_t *address) {
+    AUTO_ELF_TABLE struct elf_table table = elf_table_open(file, SHT_SYMTAB);
+    struct elf_table_entry entry;
+    // Global symbols come last.
+    for (size_t i = table.count; i-- && elf_table_read(&table, i, &entry);) {
+        if (entry.symbol.st_shndx != SHN_UNDEF && strcmp(entry.name, name) == 0) {
+            *address = entry.symbol.st_value;
+            return true;
+        }
+    }
+    return false;
+}

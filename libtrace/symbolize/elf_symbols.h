@@ -1,0 +1,17 @@
+// The functions that a binary's ELF files name: .symtab, .dynsym, MiniDebugInfo and PLT stubs.
+#pragma once
+
+#include "libtrace/binary/binary.h"
+#include "libtrace/symbolize/symbol_table.h"
+
+struct elf_symbols {
+    struct symbol_table table; // by linker address; for a .ko file, as module_layout.h has it
+    bool damaged;              // a table could not be read
+};
+
+// Any thread may load. `is_vdso` adds the local functions that exported ones jump to.
+void elf_symbols_init(struct elf_symbols *symbols, const struct binary *binary, bool is_vdso);
+void elf_symbols_deinit(struct elf_symbols *symbols);
+
+// The address of a symbol of any kind in the file's .symtab. It reads the whole table.
+bool elf_symbols_address_of(const struct elf_file *file, const char *name, uint64_t *address);
