@@ -1,0 +1,83 @@
+// Rules, which say where the caller of the code at one address is, and the state that they act on.
+#pragma once
+
+#include "libtrace/base/cursor.h"
+#include "libtrace/unwind/abi.h"
+
+enum rule_kind {
+    RULE_MISSING,       // nothing is known, and nothing may be guessed
+    RULE_ROOT,          // there is no caller
+    RULE_OFFSETS,       // the fields of the rule say it all
+    RULE_EXPRESSIONS,   // CFI that they cannot express
+    RULE_FRAME_POINTER, // nothing is known, but the frame pointer may be tried
+    RULE_GENERATED,     // the same for generated code that no map lists
+};
+
+enum rule_flag {
+    RULE_GUESS = 1,       // it does not come from unwind info
+    RULE_SIGNAL = 2,      // the caller made no call: it was interrupted
+    RULE_WANTS_FILE = 4,  // a file that we lack might give a better rule
+    RULE_AFTER_CLONE = 8, // there is no caller if register 0 is 0: this is the new thread
+};
+
+struct saved_register {
+    int32_t offset;
+    uint32_t number;
+};
+
+// Offsets count from the canonical frame address (CFA): the stack pointer before the call.
+// Rules are compared as bytes, so this has no padding.
+struct rule {
+    struct Dwarf_Frame_s *frame; // RULE_EXPRESSIONS
+    int32_t cfa_offset;          // from cfa_register
+    int32_t return_offset;
+    uint32_t lost; // the registers whose values in the caller cannot be had
+    uint8_t kind, flags;
+    uint8_t cfa_register;
+    uint8_t return_register; // NO_REGISTER if the return address is at return_offset
+    uint64_t saved_count;
+    struct saved_register saved[REGISTER_COUNT];
+};
+
+// The bytes of a rule that are in use. A stored rule has no more than these.
+static inline size_t rule_size(const struct rule *rule) {
+    return offsetof(struct rule, saved) + rule->saved_count * sizeof *rule->saved;
+}
+
+static inline void rule_save(struct rule *rule, unsigned number, int32_t offset) {
+    rule->saved[rule->saved_count++] = (struct saved_register){offset, number};
+}
+
+enum step {
+    STEP_DONE,
+    STEP_ROOT,
+    STEP_UNKNOWN,   // the rule needs what we do not know
+    STEP_PAST_COPY, // it reads above the copy of the stack
+    STEP_ASTRAY,    // it leads where no caller can be
+};
+
+static inline bool frame_knows(const struct snapshot *frame, uint64_t number) {
+    return number < REGISTER_COUNT && frame->known_registers >> number & 1;
+}
+
+static inline enum step frame_read(const struct snapshot *frame, uint64_t address, uint64_t *word) {
+    // No thread's stack is this deep, so an address further up is not in it.
+    const uint64_t largest_stack = UINT64_C(1) << 30;
+    uint64_t offset = address - frame->stack_address;
+    if (offset >= largest_stack)
+        return STEP_ASTRAY;
+    if (offset + WORD_SIZE > frame->stack_size)
+        return STEP_PAST_COPY;
+    memcpy(word, frame->stack + offset, WORD_SIZE);
+    *word = le64toh(*word);
+    return STEP_DONE;
+}
+
+// Gives a register the value that was saved at an address. Compilers leave a register described as
+// saved after the epilogue has popped it, so one whose slot is below the stack keeps its value.
+static inline void frame_restore(struct snapshot *frame, unsigned number, uint64_t address) {
+    if (frame_read(frame, address, &frame->registers[number]) == STEP_DONE)
+        frame->known_registers |= 1U << number;
+    else if (address >= frame->stack_address)
+        frame->known_registers &= ~(1U << number);
+}
