@@ -66,6 +66,7 @@ static int worth(const struct trace *trace, struct finding finding) {
     case REASON_FILE_UNREADABLE:
     case REASON_FILE_DAMAGED:
     case REASON_FILE_CHANGED:
+    case REASON_JIT_MAP_STALE:
         return 2;
     default:
         return 3;
