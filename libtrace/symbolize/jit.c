@@ -1,83 +1,125 @@
 #include "libtrace/symbolize/jit.h"
 
-#include "libtrace/base/file.h"
-#include "libtrace/symbolize/perf_map.h"
-
-struct listing {
-    bool sought, found;
-    struct buffer text;
-    struct perf_map map;
-};
+#include "libtrace/symbolize/jit_frame.h"
+#include "libtrace/symbolize/jit_lookup.h"
+#include "libtrace/symbolize/jit_refiner.h"
 
 struct jit_names {
     struct trace *trace;
-    ARRAY(struct listing) listings;
+    struct jit_search *search;
+    struct jit_refiner *refiner;
 };
 
 struct jit_names *jit_names_create(struct trace *trace, const struct search_options *options,
                                    struct symbolizer *symbolizer) {
-    (void)options, (void)symbolizer;
     struct jit_names *names = NEW(struct jit_names);
     names->trace = trace;
+    names->search = jit_search_create(trace, options);
+    names->refiner = jit_refiner_create(trace, names->search, symbolizer);
     return names;
 }
 
 void jit_names_destroy(struct jit_names *names) {
-    ARRAY_EACH(listing, &names->listings) {
-        array_deinit(&listing->text);
-        perf_map_deinit(&listing->map);
-    }
-    array_deinit(&names->listings);
+    if (!names)
+        return;
+    jit_refiner_destroy(names->refiner);
+    jit_search_destroy(names->search);
     free(names);
 }
 
 bool jit_names_refresh(struct jit_names *names) {
-    (void)names;
-    return false;
+    return jit_search_refresh(names->search);
 }
 
 void jit_names_refine(struct jit_names *names, struct sample *sample) {
-    (void)names, (void)sample;
+    jit_refiner_run(names->refiner, sample);
 }
 
-static const struct listing *listing_of(struct jit_names *names, module_id module) {
-    struct listing *listing = array_at(&names->listings, module);
-    if (!listing->sought) {
-        listing->sought = true;
-        string_id path = trace_module(names->trace, module)->facts.path;
-        listing->found = file_read(trace_text(names->trace, path), &listing->text);
-        perf_map_parse(cursor_over(listing->text.items, listing->text.count), &listing->map);
+static struct jit_entry entry_of(struct jit_names *names, const struct location *location) {
+    return jit_look_up(names->search, names->trace, location->facts.module,
+                       location_lookup_offset(location), location->facts.version);
+}
+
+static struct finding finding_of(struct jit_names *names, const struct location *location) {
+    struct jit_entry entry = entry_of(names, location);
+    if (!entry.name.left)
+        return (struct finding){.no_name = entry.missing, .depth = LOOKUP_LINES};
+    struct frame frame = jit_frame_from_text(names->trace, entry.name);
+    const struct jit_dump_line *line =
+        entry.dump ? jit_dump_line_at(entry.dump, entry.body, location_lookup_offset(location))
+                   : NULL;
+    if (line && line->file.left)
+        frame.file = trace_add_bytes(names->trace, line->file.at, line->file.left);
+    if (line && frame.file)
+        frame.line = line->line;
+    return (struct finding){.frames = trace_add_frames(names->trace, &frame, 1),
+                            .no_lines = frame.line ? REASON_NONE : REASON_JIT_NO_LINES,
+                            .depth = LOOKUP_LINES};
+}
+
+// A process that has only inherited code shows the file that its names come from.
+static void report(struct jit_names *names, module_id id) {
+    struct module *module = trace_module(names->trace, id);
+    for (int forks = 0; id && forks < JIT_MAX_ANCESTORS; forks++) {
+        jit_search_report(names->search, id);
+        const struct module *ancestor = trace_module(names->trace, id);
+        if (!module->part_file[PART_SYMBOLS]) {
+            module->part_file[PART_SYMBOLS] = ancestor->part_file[PART_SYMBOLS];
+            module->trust = ancestor->trust;
+        }
+        id = jit_search_parent(names->search, id);
     }
-    return listing;
 }
 
 void jit_names_run(struct jit_names *names, const location_id *locations, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const struct location *location = trace_location(names->trace, locations[i]);
-        const struct listing *listing = listing_of(names, location->facts.module);
-        uint32_t entry =
-            jit_ranges_last(&listing->map.entries, location_lookup_offset(location), UINT32_MAX);
-        struct finding finding = {.depth = LOOKUP_LINES};
-        if (entry) {
-            struct cursor text = perf_map_name(&listing->map, entry);
-            string_id name = trace_add_bytes(names->trace, text.at, text.left);
-            struct frame frame = {.function = name, .symbol = name, .kind = FRAME_JIT};
-            finding.frames = trace_add_frames(names->trace, &frame, 1);
-        } else {
-            finding.no_name = listing->found ? REASON_JIT_MAP_GAP : REASON_ANONYMOUS_CODE;
-        }
-        trace_improve_finding(names->trace, locations[i], finding);
+        report(names, location->facts.module);
+        trace_improve_finding(names->trace, locations[i], finding_of(names, location));
     }
 }
 
 enum jit_code jit_names_code_at(struct jit_names *names, module_id module, uint64_t address,
                                 struct address_range *extent) {
-    const struct perf_map *map = &listing_of(names, module)->map;
-    uint32_t entry = jit_ranges_last(&map->entries, address, UINT32_MAX);
-    if (!entry)
+    struct jit_entry entry =
+        jit_look_up(names->search, names->trace, module, address, jit_version_unknown);
+    if (!entry.name.left)
         return JIT_CODE_UNLISTED;
-    *extent = jit_ranges_get(&map->entries, entry);
-    struct cursor name = perf_map_name(map, entry);
-    bool python = name.left > 4 && memcmp(name.at, "py::", 4) == 0;
-    return python ? JIT_CODE_PYTHON_TRAMPOLINE : JIT_CODE_OTHER;
+    *extent = entry.extent;
+    return jit_text_is_python(entry.name) ? JIT_CODE_PYTHON_TRAMPOLINE : JIT_CODE_OTHER;
+}
+
+bool jit_names_body(struct jit_names *names, location_id location, struct jit_body *body) {
+    struct jit_entry entry = entry_of(names, trace_location(names->trace, location));
+    *body = (struct jit_body){.extent = entry.extent};
+    if (entry.dump)
+        body->code = jit_dump_body(entry.dump, entry.body)->code;
+    return entry.name.left;
+}
+
+static void add_source(const struct trace *trace, module_id module, enum jit_format format,
+                       const struct jit_file *found, struct jit_source_list *sources) {
+    array_push(sources, (struct jit_source){found ? found->path : NULL,
+                                            jit_target_path(trace, module, format),
+                                            jit_bundle_path(trace, module, format)});
+}
+
+void jit_names_sources(struct jit_names *names, module_id module, struct jit_source_list *sources) {
+    for (int forks = 0; module && forks < JIT_MAX_ANCESTORS; forks++) {
+        struct jit_sources own = jit_search_sources(names->search, module);
+        bool dumps = trace_module(names->trace, module)->process->jitdump;
+        if (own.map || !dumps)
+            add_source(names->trace, module, JIT_PERF_MAP, own.map, sources);
+        if (dumps)
+            add_source(names->trace, module, JIT_DUMP, own.dump, sources);
+        module = jit_search_parent(names->search, module);
+    }
+}
+
+void jit_source_list_deinit(struct jit_source_list *sources) {
+    ARRAY_EACH(source, sources) {
+        free(source->target);
+        free(source->bundled);
+    }
+    array_deinit(sources);
 }

@@ -59,6 +59,10 @@ static void add_to_nodes(struct jit_ranges *ranges, const uint32_t *ranks) {
 void jit_ranges_index(struct jit_ranges *ranges) {
     if (!ranges->ranges.count)
         return;
+    free(ranges->starts);
+    free(ranges->numbers);
+    ranges->numbers = NULL;
+    ranges->bounds.count = 0;
     AUTO_FREE uint32_t *ranks = rank_edges(ranges);
     size_t nodes = 2 * ranges->bounds.count;
     ranges->starts = allocate_zeroed(nodes + 1, sizeof *ranges->starts);
@@ -69,8 +73,7 @@ void jit_ranges_index(struct jit_ranges *ranges) {
     add_to_nodes(ranges, ranks);
 }
 
-// The node of the gap that holds the address, or 0.
-static size_t leaf_at(const struct jit_ranges *ranges, uint64_t address) {
+static size_t bounds_up_to(const struct jit_ranges *ranges, uint64_t address) {
     size_t low = 0, high = ranges->bounds.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -79,7 +82,13 @@ static size_t leaf_at(const struct jit_ranges *ranges, uint64_t address) {
         else
             high = middle;
     }
-    return low ? ranges->bounds.count + low - 1 : 0;
+    return low;
+}
+
+// The node of the gap that holds the address, or 0.
+static size_t leaf_at(const struct jit_ranges *ranges, uint64_t address) {
+    size_t below = bounds_up_to(ranges, address);
+    return below ? ranges->bounds.count + below - 1 : 0;
 }
 
 // Where the node's numbers above `limit` begin.
@@ -113,4 +122,14 @@ uint32_t jit_ranges_next(const struct jit_ranges *ranges, uint64_t address, uint
             next = ranges->numbers[after];
     }
     return next;
+}
+
+uint32_t jit_ranges_lowest(const struct jit_ranges *ranges, struct address_range within) {
+    if (within.start >= within.end)
+        return 0;
+    uint32_t first = jit_ranges_next(ranges, within.start, 0);
+    size_t above = bounds_up_to(ranges, within.start);
+    if (first || above == ranges->bounds.count || ranges->bounds.items[above] >= within.end)
+        return first;
+    return jit_ranges_next(ranges, ranges->bounds.items[above], 0);
 }

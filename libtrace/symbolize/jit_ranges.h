@@ -19,6 +19,7 @@ enum { JIT_RANGES_MAX = INT32_MAX };
 
 void jit_ranges_deinit(struct jit_ranges *ranges);
 
+// May be called again after more were pushed.
 void jit_ranges_index(struct jit_ranges *ranges);
 
 // The last of the first `limit` ranges that holds the address, or 0.
@@ -26,6 +27,9 @@ uint32_t jit_ranges_last(const struct jit_ranges *ranges, uint64_t address, uint
 
 // The first range after the first `skipped` that holds the address, or 0.
 uint32_t jit_ranges_next(const struct jit_ranges *ranges, uint64_t address, uint32_t skipped);
+
+// The first range that holds the lowest address of `within` that any holds, or 0 if none overlaps.
+uint32_t jit_ranges_lowest(const struct jit_ranges *ranges, struct address_range within);
 
 static inline struct address_range jit_ranges_get(const struct jit_ranges *ranges,
                                                   uint32_t number) {

@@ -1,7 +1,6 @@
 // Perf maps: the lines of "START SIZE NAME", in hex, in which a process lists its generated code.
 #pragma once
 
-#include "libtrace/base/buffer.h"
 #include "libtrace/base/cursor.h"
 #include "libtrace/symbolize/jit_ranges.h"
 

@@ -1,0 +1,11 @@
+// What the text that a runtime gives to its generated code says about the function.
+#pragma once
+
+#include "libtrace/base/cursor.h"
+#include "libtrace/model/trace.h"
+
+// A frame without a line. `symbol` is the text, which is not empty. `function` is the same for all
+// the code of one function: it has no V8 tier, Java signature or C++ arguments.
+struct frame jit_frame_from_text(struct trace *trace, struct cursor text);
+
+bool jit_text_is_python(struct cursor text);
