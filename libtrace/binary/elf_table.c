@@ -4,15 +4,14 @@
 
 enum { VERSION_HIDDEN = 0x8000 };
 
-static Elf_Data *data_of(const struct elf_table *table, const struct elf_section *section) {
+Elf_Data *elf_table_data(const struct elf_table *table, const struct elf_section *section) {
     return elf_getdata(elf_getscn(table->elf, (size_t)(section - table->file->sections.items)),
                        NULL);
 }
 
 static void open_section(struct elf_table *table, const struct elf_section *section) {
     const struct elf_file *file = table->file;
-    table->elf = elf_file_handle(file);
-    table->entries = data_of(table, section);
+    table->entries = elf_table_data(table, section);
     if (section->header.sh_link < file->sections.count)
         table->names = elf_file_section_bytes(file, &file->sections.items[section->header.sh_link]);
     // With a NUL at the end, no name needs checking, which would touch every page of them.
@@ -25,9 +24,9 @@ static void open_section(struct elf_table *table, const struct elf_section *sect
         if (other->header.sh_link != (size_t)(section - file->sections.items))
             continue;
         if (other->header.sh_type == SHT_SYMTAB_SHNDX)
-            table->large_indexes = data_of(table, other);
+            table->large_indexes = elf_table_data(table, other);
         if (other->header.sh_type == SHT_GNU_versym)
-            table->versions = data_of(table, other);
+            table->versions = elf_table_data(table, other);
     }
 }
 
@@ -35,10 +34,11 @@ struct elf_table elf_table_open(const struct elf_file *file, uint32_t type) {
     struct elf_table table = {.file = file};
     if (!file)
         return table;
+    table.elf = elf_file_handle(file);
     // Section headers come last, so they are what a cut file loses first.
     table.damaged = file->header.e_shoff && file->sections.count < 2;
     ARRAY_EACH(section, &file->sections)
-        if (section->header.sh_type == type && !table.elf)
+        if (section->header.sh_type == type && !table.entries)
             open_section(&table, section);
     return table;
 }

@@ -27,5 +27,12 @@ void elf_table_close(struct elf_table *table);
 
 bool elf_table_read(const struct elf_table *table, size_t index, struct elf_table_entry *entry);
 
+// The content of any section of the table's file, or NULL. It lasts until the table is closed.
+Elf_Data *elf_table_data(const struct elf_table *table, const struct elf_section *section);
+
+static inline bool elf_section_has_relocations(const struct elf_section *section) {
+    return section->header.sh_type == SHT_RELA || section->header.sh_type == SHT_REL;
+}
+
 // Entry `index` of the data of a SHT_RELA or SHT_REL section. False past the last one.
 bool elf_table_relocation(Elf_Data *data, size_t index, GElf_Rela *relocation);
