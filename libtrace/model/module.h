@@ -62,6 +62,8 @@ enum trust { TRUST_NONE, TRUST_BUILD_ID, TRUST_INODE, TRUST_PATH, TRUST_USER, TR
 struct module {
     struct module_facts facts;
     struct jit_process *process; // MODULE_JIT only
+    uint64_t mapping_time;       // when it was first mapped, on the clock of facts.recording; 0 if
+                                 // unknown. A file that was written later is not this one
 
     // Findings.
     string_id found_build_id;        // where none was recorded, that of the file we accepted
