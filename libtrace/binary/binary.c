@@ -3,7 +3,7 @@
 // Linkers put each segment at the first offset that agrees with its address modulo the alignment.
 // That can be repeated for as long as the segments so far are as large in the file as in memory,
 // which a writable one need not be, and no gap between them is more than alignment explains.
-static bool lay_out_again(const struct elf_file *debug, uint64_t offset, uint64_t *address) {
+static bool lay_out_again(const struct elf_file *debug, const GElf_Phdr *wanted, uint64_t *offset) {
     const GElf_Phdr *previous = NULL;
     uint64_t file_end = 0;
     ARRAY_EACH(segment, &debug->segments) {
@@ -20,31 +20,51 @@ static bool lay_out_again(const struct elf_file *debug, uint64_t offset, uint64_
         } else if (padding) {
             return false;
         }
-        uint64_t start = file_end + padding;
-        if ((segment->p_flags & PF_X) && offset - start < segment->p_memsz) {
-            *address = offset - start + segment->p_vaddr;
+        *offset = file_end + padding;
+        if (segment == wanted)
             return true;
-        }
-        file_end = start + segment->p_memsz;
+        file_end = *offset + segment->p_memsz;
         previous = segment;
     }
     return false;
 }
 
+static bool is_code(const GElf_Phdr *segment) {
+    return segment->p_type == PT_LOAD && (segment->p_flags & PF_X);
+}
+
 // eu-strip copies the program headers into a debug file as they were; objcopy empties them.
-static bool keeps_offsets(const struct elf_file *debug) {
-    ARRAY_EACH(segment, &debug->segments)
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
-            return segment->p_filesz == segment->p_memsz;
-    return false;
+static bool original_offset(const struct elf_file *debug, const GElf_Phdr *segment,
+                            uint64_t *offset) {
+    *offset = segment->p_offset;
+    return segment->p_filesz == segment->p_memsz || lay_out_again(debug, segment, offset);
 }
 
 bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address) {
     if (binary->code)
         return elf_file_offset_to_address(binary->code, offset, address);
-    const struct elf_file *debug = binary->debug ? binary->debug : binary->symbols;
+    const struct elf_file *debug = binary->debug ?: binary->symbols;
     if (!debug)
         return false;
-    return keeps_offsets(debug) ? elf_file_offset_to_address(debug, offset, address)
-                                : lay_out_again(debug, offset, address);
+    ARRAY_EACH(segment, &debug->segments) {
+        uint64_t start;
+        if (is_code(segment) && original_offset(debug, segment, &start) &&
+            offset - start < segment->p_memsz) {
+            *address = offset - start + segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool binary_knows_layout(const struct binary *binary) {
+    const struct elf_file *debug = binary->debug ?: binary->symbols;
+    if (binary->code || !debug)
+        return binary->code;
+    ARRAY_EACH(segment, &debug->segments) {
+        uint64_t start;
+        if (is_code(segment) && !original_offset(debug, segment, &start))
+            return false;
+    }
+    return true;
 }

@@ -18,3 +18,6 @@ struct binary {
 // The linker address of the code at an offset in a MODULE_FILE or MODULE_VDSO. A separate debug
 // file has lost its file offsets, so with only that this fails unless the layout leaves no doubt.
 bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address);
+
+// Whether binary_offset_to_address works for all of the code.
+bool binary_knows_layout(const struct binary *binary);

@@ -1,90 +1,181 @@
 #include "libtrace/binary/finder.h"
 
-#include <sys/auxv.h>
+#include <errno.h>
 
-struct finder {
-    struct trace *trace;
-    ARRAY(struct binary *) binaries;
-    ARRAY(struct elf_file *) files;
-};
+#include "libtrace/base/file.h"
+#include "libtrace/base/text.h"
+#include "libtrace/binary/downloads.h"
+#include "libtrace/binary/search.h"
+
+static const char deleted_mark[] = " (deleted)";
+
+static bool check_options(const struct search_options *options, struct error *error) {
+    struct stat status;
+    if (options->sysroot && stat(options->sysroot, &status) != 0)
+        return error_set(error, "--sysroot %s: %s", options->sysroot, strerror(errno));
+    if (options->sysroot && !S_ISDIR(status.st_mode))
+        return error_set(error, "--sysroot %s: %s", options->sysroot, strerror(ENOTDIR));
+    if (options->kallsyms) {
+        AUTO_CLOSE int descriptor = file_open_regular(options->kallsyms, &status);
+        if (descriptor < 0)
+            return error_set(error, "--kallsyms %s: %s", options->kallsyms,
+                             errno == ENODEV ? "not a regular file" : strerror(errno));
+    }
+    if (options->vmlinux) {
+        enum reason outcome;
+        struct elf_file *file = candidate_open(options->vmlinux, &outcome, error);
+        if (!file)
+            return error_prefix(error, "--vmlinux %s", options->vmlinux);
+        elf_file_close(file);
+    }
+    return true;
+}
+
+static char *without_final_slashes(const char *path) {
+    size_t length = strlen(path);
+    while (length && path[length - 1] == '/')
+        length--;
+    return allocated(strndup(path, length));
+}
+
+// A symbol path that is gone is no error: TRACE_SYMBOL_PATH may serve several machines.
+static void add_symbol_path(struct finder *finder, const char *directory) {
+    if (access(directory, R_OK) != 0)
+        search_notice(finder->options, "symbol path %s: %s", directory, strerror(errno));
+    else
+        array_push(&finder->symbol_paths,
+                   (struct symbol_path){.directory = without_final_slashes(directory)});
+}
 
 struct finder *finder_create(struct trace *trace, const struct search_options *options,
                              struct error *error) {
-    (void)options, (void)error;
+    if (!check_options(options, error))
+        return NULL;
     struct finder *finder = NEW(struct finder);
     finder->trace = trace;
+    finder->options = options;
+    ARRAY_EACH(directory, &options->symbol_paths)
+        if (**directory)
+            add_symbol_path(finder, *directory);
+    if (options->sysroot)
+        finder->sysroot = without_final_slashes(options->sysroot);
+    const char *home = getenv("HOME");
+    if (home && *home)
+        finder->perf_cache = allocate_format("%s/.debug", home);
     return finder;
+}
+
+static void destroy_search(struct search *search) {
+    if (!search)
+        return;
+    free(search->path);
+    free(search->code_origin.path);
+    free(search->debug_origin.path);
+    free(search);
 }
 
 void finder_destroy(struct finder *finder) {
     if (!finder)
         return;
-    ARRAY_EACH(binary, &finder->binaries)
-        free(*binary);
+    downloads_destroy(finder->downloads);
+    ARRAY_EACH(path, &finder->symbol_paths) {
+        free(path->directory);
+        heap_deinit(&path->heap);
+    }
+    ARRAY_EACH(search, &finder->searches)
+        destroy_search(*search);
     ARRAY_EACH(file, &finder->files)
         elf_file_close(*file);
-    array_deinit(&finder->binaries);
+    ARRAY_EACH(relatives, &finder->relatives)
+        array_deinit(relatives);
+    array_deinit(&finder->symbol_paths);
+    array_deinit(&finder->searches);
     array_deinit(&finder->files);
+    array_deinit(&finder->relatives);
+    interner_deinit(&finder->related_ids);
+    interner_deinit(&finder->binaries);
+    free(finder->sysroot);
+    free(finder->perf_cache);
     free(finder);
 }
 
-static struct elf_file *open_own_vdso(struct error *error) {
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    if (!header)
-        return NULL;
-    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    return elf_file_from_memory("[vdso]", memcpy(allocate_zeroed(1, size), header, size), size,
-                                error);
+static size_t undeleted_length(const char *path) {
+    return strlen(path) - (text_ends_with(path, deleted_mark) ? strlen(deleted_mark) : 0);
 }
 
-static void take(struct finder *finder, struct binary *binary, struct elf_file *file,
-                 const char *build_id) {
-    if (!file)
-        return;
-    array_push(&finder->files, file);
-    if (*build_id && strcmp(build_id, file->build_id) != 0) {
-        binary->missing = REASON_FILE_CHANGED;
-        return;
+static struct search *create_search(struct finder *finder, module_id id) {
+    struct search *search = NEW(struct search);
+    search->finder = finder;
+    search->id = id;
+    search->module = trace_module(finder->trace, id);
+    const char *path = search_text(search, search->module->facts.path);
+    search->path = allocated(strndup(path, undeleted_length(path)));
+    search->was_deleted = text_ends_with(path, deleted_mark);
+    search->build_id = search_text(search, module_build_id(search->module));
+    for (unsigned part = 0; part < PART_COUNT; part++)
+        if (search->module->part_file[part])
+            search->parts_given |= 1U << part;
+    return search;
+}
+
+static struct relatives *relatives_of(struct finder *finder, const struct module *module) {
+    struct build_id key = build_id_key(trace_text(finder->trace, module->facts.build_id));
+    return array_at(&finder->relatives,
+                    interner_add(&finder->related_ids, key.hex, RECORDED_ID_DIGITS));
+}
+
+static void relate_new_modules(struct finder *finder) {
+    while (finder->modules_related < finder->trace->modules.count) {
+        module_id id = (module_id)finder->modules_related++;
+        const struct module *module = trace_module(finder->trace, id);
+        if (id && module->facts.kind == MODULE_FILE && module->facts.build_id) {
+            struct relatives *relatives = relatives_of(finder, module);
+            array_push(relatives, id);
+        }
     }
-    if (!binary->code && elf_file_section(file, ".text"))
-        binary->code = file;
-    if (!binary->symbols && elf_file_section(file, ".symtab"))
-        binary->symbols = file;
-    if (!binary->debug && elf_file_section(file, ".debug_info"))
-        binary->debug = file;
+}
+
+static void try_path_of(struct search *search, module_id relative) {
+    const struct finder *finder = search->finder;
+    const char *path = search_text(search, trace_module(finder->trace, relative)->facts.path);
+    int length = (int)undeleted_length(path);
+    if (relative == search->id || path[0] != '/')
+        return;
+    if (finder->sysroot)
+        search_try(search, finder->sysroot, IF_PRESENT, "%.*s", length, path);
+    if (!finder->options->no_default_paths)
+        search_try(search, NULL, IF_PRESENT, "%.*s", length, path);
+}
+
+// The same build may have run from another path too, and that copy may be the one that is left.
+// Returns whether that gave more.
+static bool try_relatives(struct search *search) {
+    struct finder *finder = search->finder;
+    if (search_is_done(search) || !search->module->facts.build_id)
+        return false;
+    relate_new_modules(finder);
+    const struct relatives *relatives = relatives_of(finder, search->module);
+    unsigned content = search->content;
+    while (search->relatives_tried < relatives->count)
+        try_path_of(search, relatives->items[search->relatives_tried++]);
+    return search->content != content;
 }
 
 const struct binary *finder_find(struct finder *finder, module_id module) {
-    struct binary **known = array_at(&finder->binaries, module);
-    if (*known)
-        return *known;
-    struct binary *binary = *known = NEW(struct binary);
-    const struct module *subject = trace_module(finder->trace, module);
-    if (module_is_kernel(subject)) {
-        binary->kallsyms = "/proc/kallsyms";
-        return binary;
+    struct search **slot = array_at(&finder->searches, module);
+    bool is_new = !*slot;
+    if (is_new) {
+        *slot = create_search(finder, module);
+        places_search(*slot);
     }
-    struct error error;
-    enum reason outcome;
-    const char *path = trace_text(finder->trace, subject->facts.path);
-    const char *id = trace_text(finder->trace, subject->facts.build_id);
-    binary->missing = REASON_FILE_MISSING;
-    take(finder, binary,
-         subject->facts.kind == MODULE_VDSO ? open_own_vdso(&error)
-                                            : elf_file_open(path, &outcome, &error),
-         id);
-    if (binary->code)
-        id = binary->code->build_id;
-    if (*id && !binary->debug) {
-        AUTO_FREE char *debug = allocate_format("/usr/lib/debug/.build-id/%.2s/%s.debug", id, id + 2);
-        take(finder, binary, elf_file_open(debug, &outcome, &error), id);
+    struct search *search = *slot;
+    bool has_more = search->modules_seen != finder->trace->modules.count && try_relatives(search);
+    search->modules_seen = finder->trace->modules.count;
+    if (has_more)
+        places_search(search);
+    if (is_new || has_more) {
+        places_search_alternate(search);
+        search_publish(search);
     }
-    if (binary->code || binary->symbols || binary->debug)
-        binary->missing = REASON_NONE;
-    return binary;
-}
-
-bool finder_fetch(struct finder *finder, const module_id *modules, size_t count, unsigned needs) {
-    (void)finder, (void)modules, (void)count, (void)needs;
-    return false;
+    return search->published;
 }

@@ -37,3 +37,7 @@ enum need { NEED_CODE = 1, NEED_SYMBOLS = 2, NEED_LINES = 4 };
 // Downloads what the modules lack, in the order given and several at a time. No server is asked
 // twice for one file. Returns whether finder_find now has more for any of them.
 bool finder_fetch(struct finder *finder, const module_id *modules, size_t count, unsigned needs);
+
+// The local path of a source file of the module, from a server or the cache; else NULL. `path` is
+// absolute, as the debug info has it. The finder owns the result.
+const char *finder_fetch_source(struct finder *finder, module_id module, const char *path);

@@ -1,0 +1,109 @@
+#include "libtrace/binary/identity.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+
+#include "libtrace/base/file.h"
+
+static const uint64_t second = 1000000000;
+
+static uint64_t nanoseconds(struct timespec time) {
+    return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * second + (uint64_t)time.tv_nsec;
+}
+
+bool identity_is_this_host(const struct trace *trace, const struct module *module) {
+    struct utsname here;
+    return uname(&here) == 0 && strcmp(here.nodename, trace_text(trace, module->facts.host)) == 0;
+}
+
+bool identity_is_this_kernel(const struct trace *trace, const struct module *module) {
+    struct utsname here;
+    return identity_is_this_host(trace, module) && uname(&here) == 0 &&
+           strcmp(here.release, trace_text(trace, module->facts.kernel_release)) == 0;
+}
+
+// Without a wall clock in the recording, its own file was at least written after the mapping.
+static uint64_t mapped_by(const struct trace *trace, const struct module *module) {
+    if (!module->facts.recording)
+        return 0;
+    const struct recording *recording = trace_recording(trace, module->facts.recording);
+    if (recording->wall_clock_offset && module->mapping_time)
+        return recording->wall_clock_offset + module->mapping_time;
+    struct stat status;
+    if (stat(trace_text(trace, recording->source), &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
+    return nanoseconds(status.st_mtim);
+}
+
+struct mapped_file identity_of_module(const struct trace *trace, const struct module *module) {
+    return (struct mapped_file){
+        .inode = module->facts.inode,
+        .generation = module->facts.inode_generation,
+        .mapped_by = mapped_by(trace, module),
+        .same_host = identity_is_this_host(trace, module),
+    };
+}
+
+// What the filesystem tells beyond `struct stat`; 0 where it does not.
+struct inode_details {
+    uint64_t generation, birth;
+    bool renumbers; // stat may give another inode number than perf saw
+};
+
+static struct inode_details inode_details(const char *path) {
+    struct inode_details details = {0};
+    struct stat status;
+    AUTO_CLOSE int descriptor = file_open_regular(path, &status);
+    struct statfs filesystem;
+    if (descriptor < 0 || fstatfs(descriptor, &filesystem) != 0)
+        return details;
+    details.renumbers = filesystem.f_type == OVERLAYFS_SUPER_MAGIC ||
+                        filesystem.f_type == NFS_SUPER_MAGIC ||
+                        filesystem.f_type == FUSE_SUPER_MAGIC || filesystem.f_type == V9FS_MAGIC;
+    uint32_t generation[2] = {0}; // the request is declared for a long, and filled with an int
+    if (!details.renumbers && ioctl(descriptor, FS_IOC_GETVERSION, generation) == 0)
+        details.generation = generation[0];
+    struct statx extended;
+    if (statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &extended) == 0 &&
+        (extended.stx_mask & STATX_BTIME))
+        details.birth = nanoseconds(
+            (struct timespec){extended.stx_btime.tv_sec, (long)extended.stx_btime.tv_nsec});
+    return details;
+}
+
+static enum trust object(struct error *objection, const char *text) {
+    error_set(objection, "%s", text);
+    return TRUST_NONE;
+}
+
+enum trust identity_check(const struct mapped_file *mapped, const struct elf_file *file,
+                          struct error *objection) {
+    struct inode_details details = inode_details(file->path);
+    uint64_t limit = mapped->mapped_by ? mapped->mapped_by : UINT64_MAX;
+    bool same_inode = mapped->inode && mapped->inode == file->status.st_ino;
+    // The time of the last change of status proves only that a file is untouched: a new link moves
+    // it too, and perf makes one for its cache.
+    bool untouched = mapped->mapped_by && nanoseconds(file->status.st_ctim) <= limit;
+    if (mapped->inode && !same_inode && !(details.renumbers && untouched)) {
+        error_set(objection, "inode %" PRIu64 ", but %" PRIu64 " was recorded",
+                  (uint64_t)file->status.st_ino, mapped->inode);
+        return TRUST_NONE;
+    }
+    bool has_generations = same_inode && mapped->generation && details.generation;
+    if (has_generations && mapped->generation != details.generation)
+        return object(objection, "a new file with the recorded inode number");
+    if (!untouched && (nanoseconds(file->status.st_mtim) > limit || details.birth > limit))
+        return object(objection, "written after it was mapped");
+    if (has_generations)
+        return TRUST_INODE;
+    if (!mapped->same_host)
+        return object(objection, "not known to be recorded on this host");
+    if (!mapped->at_own_path)
+        return object(objection, "nothing shows that it is the recorded file");
+    return same_inode ? TRUST_INODE : TRUST_PATH;
+}
