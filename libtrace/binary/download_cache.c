@@ -38,7 +38,8 @@ char *download_cache_directory(void) {
 // Each version of the library spells the name of a source file differently, so we have our own.
 char *download_cache_path(const char *cache, const struct worker_request *request) {
     if (request->artifact != ARTIFACT_SOURCE)
-        return allocate_format("%s/%s/%s", cache, request->id.hex, artifact_name(request->artifact));
+        return allocate_format("%s/%s/%s", cache, request->id.hex,
+                               artifact_name(request->artifact));
     return allocate_format("%s/%s/source-%016" PRIx64, cache, request->id.hex,
                            (uint64_t)XXH64(request->source, strlen(request->source), 0));
 }
@@ -57,7 +58,8 @@ enum reason download_check(const char *path, const struct worker_request *reques
                            struct error *detail) {
     struct stat status;
     error_set(detail, "%s", "");
-    if (stat(path, &status) != 0 || !status.st_size) // other clients remember a miss as an empty file
+    if (stat(path, &status) != 0 ||
+        !status.st_size) // other clients remember a miss as an empty file
         return REASON_ABSENT;
     if (request->artifact == ARTIFACT_SOURCE)
         return REASON_FOUND;

@@ -1,9 +1,9 @@
 // A child process that asks one debuginfod server for one file at a time.
 //
 // libdebuginfod takes its servers, cache and timeouts from the environment alone, cannot be
-// interrupted while it looks up a host name, and files whatever it is sent in its cache. A child has
-// an environment of its own, can be killed, and gets a private cache, from which only checked files
-// move on.
+// interrupted while it looks up a host name, and files whatever it is sent in its cache. A child
+// has an environment of its own, can be killed, and gets a private cache, from which only checked
+// files move on.
 #pragma once
 
 #include <limits.h>
@@ -47,7 +47,8 @@ bool download_worker_start(struct download_worker *worker, const struct debuginf
 void download_worker_stop(struct download_worker *worker);
 
 // If the worker has died, the next report says so.
-void download_worker_ask(const struct download_worker *worker, const struct worker_request *request);
+void download_worker_ask(const struct download_worker *worker,
+                         const struct worker_request *request);
 
 // Call when the socket is readable.
 void download_worker_read(const struct download_worker *worker, struct worker_report *report);

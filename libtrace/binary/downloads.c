@@ -340,7 +340,8 @@ static void take_report(struct downloads *downloads, struct line *line) {
 static void check_patience(struct downloads *downloads, struct line *line) {
     if (downloads->patience <= 0 || now() - line->last_news < downloads->patience)
         return;
-    AUTO_FREE char *detail = allocate_format("timed out after %g s of silence", downloads->patience);
+    AUTO_FREE char *detail =
+        allocate_format("timed out after %g s of silence", downloads->patience);
     hang_up(line);
     give_up(downloads, line->server, REASON_SERVER_STALLED, detail,
             "raise DEBUGINFOD_TIMEOUT to wait longer, or pass --offline");

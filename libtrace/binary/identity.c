@@ -10,6 +10,8 @@
 
 #include "libtrace/base/file.h"
 
+const char identity_too_new[] = "written after it was mapped";
+
 static const uint64_t second = 1000000000;
 
 static uint64_t nanoseconds(struct timespec time) {
@@ -98,7 +100,7 @@ enum trust identity_check(const struct mapped_file *mapped, const struct elf_fil
     if (has_generations && mapped->generation != details.generation)
         return object(objection, "a new file with the recorded inode number");
     if (!untouched && (nanoseconds(file->status.st_mtim) > limit || details.birth > limit))
-        return object(objection, "written after it was mapped");
+        return object(objection, identity_too_new);
     if (has_generations)
         return TRUST_INODE;
     if (!mapped->same_host)

@@ -19,6 +19,9 @@ struct mapped_file identity_of_module(const struct trace *trace, const struct mo
 enum trust identity_check(const struct mapped_file *mapped, const struct elf_file *file,
                           struct error *objection);
 
+// The objection to a file that was rewritten in place.
+extern const char identity_too_new[];
+
 // Whether the module was recorded on a host of this name, and that still runs the same release.
 bool identity_is_this_host(const struct trace *trace, const struct module *module);
 bool identity_is_this_kernel(const struct trace *trace, const struct module *module);

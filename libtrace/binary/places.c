@@ -137,7 +137,8 @@ static const struct heap *indexed(struct finder *finder, struct symbol_path *pat
         path->is_indexed = true;
         heap_index(&path->heap, path->directory);
         if (path->heap.is_partial)
-            search_notice(finder->options, "%s: searched only its first %d files; name a smaller directory",
+            search_notice(finder->options,
+                          "%s: searched only its first %d files; name a smaller directory",
                           path->directory, MAX_HEAP_ENTRIES);
     }
     return &path->heap;
@@ -232,9 +233,10 @@ static void try_everywhere(struct search *search) {
 static void try_given_vmlinux(struct search *search) {
     const char *path = search->finder->options->vmlinux;
     if (path && search_try(search, NULL, BY_USER, "%s", path) == REASON_OTHER_BUILD)
-        search_notice(search->finder->options,
-                      "%s: not the recorded kernel, so it is not used; pass the one with build ID %s",
-                      path, search->build_id);
+        search_notice(
+            search->finder->options,
+            "%s: not the recorded kernel, so it is not used; pass the one with build ID %s", path,
+            search->build_id);
 }
 
 void places_search(struct search *search) {
@@ -250,7 +252,8 @@ void places_search(struct search *search) {
     try_everywhere(search);
     // Only the code names a debug file that has no build ID, and it may have turned up late.
     if (search->found.code != code && read_debug_link(search))
-        try_everywhere(search);
+        ARRAY_EACH(path, &search->finder->symbol_paths)
+            try_heap(search, path);
 }
 
 // A relative link starts at the real place of the debug file, not at a .build-id link to it.

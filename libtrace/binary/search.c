@@ -93,7 +93,8 @@ static void assign_roles(struct search *search, const struct elf_file *file, con
         found->debug = file;
     if (gained & HAS_DWARF)
         credit(search, PART_LINES, path);
-    if ((gained & HAS_EH_FRAME) || ((gained & HAS_DEBUG_FRAME) && !(search->content & HAS_EH_FRAME)))
+    if ((gained & HAS_EH_FRAME) ||
+        ((gained & HAS_DEBUG_FRAME) && !(search->content & HAS_EH_FRAME)))
         credit(search, PART_UNWIND, path);
     search->content |= content;
 }
@@ -113,30 +114,31 @@ void search_accept(struct search *search, const char *place, struct elf_file *fi
     assign_roles(search, kept, path);
 }
 
-// A stream has lost the times by which a file may have been turned down, but has the verdict.
-static const char *earlier_objection(const struct search *search, const char *place) {
+// A stream has lost the times by which a file was turned down, but has the verdict.
+static bool was_too_new(const struct search *search, const char *place) {
     ARRAY_EACH(attempt, &search->module->attempts)
-        if (attempt->outcome == REASON_OTHER_FILE &&
+        if (strcmp(search_text(search, attempt->detail), identity_too_new) == 0 &&
             strcmp(search_text(search, attempt->place), place) == 0)
-            return search_text(search, attempt->detail);
-    return NULL;
+            return true;
+    return false;
 }
 
 static enum trust check_inode(const struct search *search, const char *place,
                               const struct elf_file *file, unsigned how, struct error *detail) {
-    const char *objection = earlier_objection(search, place);
-    if (objection) {
-        error_set(detail, "%s", objection);
-        return TRUST_NONE;
-    }
     struct mapped_file mapped = identity_of_module(search->finder->trace, search->module);
     mapped.at_own_path = (how & AT_OWN_PATH) && !search->was_deleted;
+    if (was_too_new(search, place))
+        mapped.mapped_by = 1;
     return identity_check(&mapped, file, detail);
 }
 
 // Returns TRUST_NONE with the outcome and its detail.
 static enum trust judge(const struct search *search, const char *place, const struct elf_file *file,
                         unsigned how, enum reason *outcome, struct error *detail) {
+    enum trust trust = how & BY_USER ? TRUST_USER : how & BY_PATH ? TRUST_PATH : TRUST_NONE;
+    *outcome = REASON_OTHER_FILE;
+    if ((how & BY_INODE) && !(trust = check_inode(search, place, file, how, detail)))
+        return TRUST_NONE;
     *outcome = REASON_OTHER_BUILD;
     bool excused = !*file->build_id && (how & (BY_LINK_CRC | BY_USER));
     if (*search->build_id && !excused)
@@ -147,13 +149,8 @@ static enum trust judge(const struct search *search, const char *place, const st
         error_set(detail, "its CRC is not the one in .gnu_debuglink");
         return TRUST_NONE;
     }
-    if (how & (BY_USER | BY_PATH))
-        return how & BY_USER ? TRUST_USER : TRUST_PATH;
-    *outcome = REASON_OTHER_FILE;
-    if (how & BY_INODE)
-        return check_inode(search, place, file, how, detail);
-    error_set(detail, "nothing shows that it is the recorded file");
-    return TRUST_NONE;
+    error_set(detail, "no build ID was recorded");
+    return trust;
 }
 
 static void blame(struct search *search, enum reason outcome) {
@@ -223,7 +220,8 @@ const char *search_turn_to_alternate(struct search *search) {
     const struct elf_file *debug = search->found.debug;
     if (!debug || search->found.alternate)
         return NULL;
-    struct cursor link = elf_file_section_bytes(debug, elf_file_section(debug, ".gnu_debugaltlink"));
+    struct cursor link =
+        elf_file_section_bytes(debug, elf_file_section(debug, ".gnu_debugaltlink"));
     const char *name = cursor_string(&link);
     search->alternate_id = build_id_from_bytes(link.at, link.left);
     if (!*search->alternate_id.hex)

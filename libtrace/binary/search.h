@@ -23,8 +23,8 @@ struct finder {
     struct trace *trace;
     const struct search_options *options;
     ARRAY(struct symbol_path) symbol_paths;
-    char *sysroot;    // without a final slash; NULL if there is none
-    char *perf_cache; // ~/.debug; NULL without a home
+    char *sysroot;                   // without a final slash; NULL if there is none
+    char *perf_cache;                // ~/.debug; NULL without a home
     ARRAY(struct search *) searches; // by module
     ARRAY(struct elf_file *) files;
     struct interner binaries;

@@ -17,7 +17,7 @@ struct server {
 void server_init(struct server *server, const char *policy, const char *url);
 void server_deinit(struct server *server);
 
-// Words a report with an error as an attempt's outcome and detail, and counts it against the server.
-// `is_hopeless` tells whether to give the server up.
+// Words a report with an error as an attempt's outcome and detail, and counts it against the
+// server. `is_hopeless` tells whether to give the server up.
 enum reason server_judge_error(struct server *server, const struct worker_report *report,
                                struct error *detail, bool *is_hopeless);
