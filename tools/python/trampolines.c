@@ -1,0 +1,107 @@
+#include "trampolines.h"
+
+#include "perf_map.h"
+
+#include <search.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+// The frame of CPython's own trampolines, which unwinders step over without unwind info.
+#if defined(__x86_64__)
+static const uint8_t instructions[] = {
+    0x55,             // push %rbp
+    0x48, 0x89, 0xe5, // mov %rsp, %rbp
+    0xff, 0xd1,       // call *%rcx
+    0x5d,             // pop %rbp
+    0xc3,             // ret
+};
+#elif defined(__aarch64__)
+static const uint32_t instructions[] = {
+    0xa9bf7bfd, // stp x29, x30, [sp, #-16]!
+    0x910003fd, // mov x29, sp
+    0xd63f0060, // blr x3
+    0xa8c17bfd, // ldp x29, x30, [sp], #16
+    0xd65f03c0, // ret
+};
+#else
+#error "trampolines exist for x86-64 and AArch64 only"
+#endif
+
+enum { ARENA_SIZE = 64 * 1024, ARENA_TRAMPOLINES = ARENA_SIZE / sizeof instructions };
+
+struct named_trampoline {
+    char *address;
+    char name[];
+};
+
+static char *arena;
+static size_t arena_used;
+static void *by_name;
+
+// Filled before it becomes executable, so that no page is ever both that and writable.
+static char *map_arena(void) {
+    char *start =
+        mmap(NULL, ARENA_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED)
+        return NULL;
+    for (size_t i = 0; i < ARENA_TRAMPOLINES; i++)
+        memcpy(start + i * sizeof instructions, instructions, sizeof instructions);
+    __builtin___clear_cache(start, start + ARENA_SIZE);
+    if (mprotect(start, ARENA_SIZE, PROT_READ | PROT_EXEC) == 0)
+        return start;
+    munmap(start, ARENA_SIZE);
+    return NULL;
+}
+
+static bool have_spare_trampoline(void) {
+    if (!arena || arena_used == ARENA_TRAMPOLINES) {
+        arena = map_arena();
+        arena_used = 0;
+    }
+    return arena != NULL;
+}
+
+bool trampolines_allowed(void) {
+    return have_spare_trampoline();
+}
+
+static void mask(char *text, size_t length, const char *characters) {
+    for (size_t i = 0; i < length; i++)
+        if (strchr(characters, text[i]))
+            text[i] = '?';
+}
+
+// A line end would start another entry of the map, and a colon ends the function's name.
+static struct named_trampoline *make_entry(const char *function, const char *file) {
+    size_t size = sizeof "py:::" + strlen(function) + strlen(file);
+    struct named_trampoline *entry = malloc(sizeof *entry + size);
+    if (!entry)
+        return NULL;
+    entry->address = arena + arena_used * sizeof instructions;
+    snprintf(entry->name, size, "py::%s:%s", function, file);
+    mask(entry->name, size - 1, "\r\n");
+    mask(entry->name + strlen("py::"), strlen(function), ":");
+    return entry;
+}
+
+static int compare_names(const void *left, const void *right) {
+    const struct named_trampoline *a = left, *b = right;
+    return strcmp(a->name, b->name);
+}
+
+trampoline *trampoline_named(const char *function, const char *file) {
+    struct named_trampoline *entry = have_spare_trampoline() ? make_entry(function, file) : NULL;
+    if (!entry)
+        return NULL;
+    struct named_trampoline **found = tsearch(entry, &by_name, compare_names);
+    if (found && *found == entry) {
+        arena_used++;
+        perf_map_add(entry->address, sizeof instructions, entry->name);
+    } else {
+        free(entry);
+    }
+    return found ? (trampoline *)(*found)->address : NULL;
+}
