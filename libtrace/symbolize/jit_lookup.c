@@ -54,7 +54,7 @@ static struct jit_entry dump_entry(struct jit_sources sources, struct lineage li
 }
 
 // After an exec the next program writes to the same path, over or after the lines of this one.
-static bool is_contested(struct jit_search *search, module_id module, uint64_t address) {
+static bool may_be_successors(struct jit_search *search, module_id module, uint64_t address) {
     for (int seen = 0; (module = jit_search_successor(search, module)); seen++)
         if (seen == MAX_SUCCESSORS || (jit_search_sources(search, module).map &&
                                        jit_search_has_mapped(search, module, address)))
@@ -62,27 +62,41 @@ static bool is_contested(struct jit_search *search, module_id module, uint64_t a
     return false;
 }
 
-static struct jit_entry map_entry(struct jit_search *search, const struct jit_file *file,
-                                  struct lineage lineage, uint64_t address) {
+// The only line for an address that two different programs had may be the first one's, unless the
+// map's age has shown that the second wrote to it.
+static bool may_be_predecessors(struct jit_search *search, const struct trace *trace,
+                                module_id module, uint64_t address) {
+    const struct module *own = trace_module(trace, module);
+    module_id previous = jit_search_predecessor(search, module);
+    return previous && !trace_recording(trace, own->facts.recording)->wall_clock_offset &&
+           trace_module(trace, previous)->process->comm != own->process->comm &&
+           jit_search_has_mapped(search, previous, address);
+}
+
+static struct jit_entry map_entry(struct jit_search *search, const struct trace *trace,
+                                  const struct jit_file *file, struct lineage lineage,
+                                  uint64_t address) {
     uint32_t limit =
         lineage.heir ? jit_search_inherited_entries(search, lineage.heir, file) : UINT32_MAX;
     uint32_t number = jit_ranges_last(&file->map.entries, address, limit);
     if (!number)
         return gap;
-    if (is_contested(search, lineage.module, address))
+    bool only = jit_ranges_next(&file->map.entries, address, 0) == number;
+    if (may_be_successors(search, lineage.module, address) ||
+        (only && may_be_predecessors(search, trace, lineage.module, address)))
         return (struct jit_entry){.missing = REASON_JIT_MAP_STALE};
     return (struct jit_entry){.name = perf_map_name(&file->map, number),
                               .extent = jit_ranges_get(&file->map.entries, number)};
 }
 
-static struct jit_entry own_entry(struct jit_search *search, struct lineage lineage,
-                                  uint64_t address, uint32_t version) {
+static struct jit_entry own_entry(struct jit_search *search, const struct trace *trace,
+                                  struct lineage lineage, uint64_t address, uint32_t version) {
     struct jit_sources sources = jit_search_sources(search, lineage.module);
     struct jit_entry entry = {.missing = sources.missing};
     if (sources.dump)
         entry = dump_entry(sources, lineage, address, version);
     if (sources.map && !entry.name.left && entry.missing != REASON_JIT_TIME_UNKNOWN)
-        entry = map_entry(search, sources.map, lineage, address);
+        entry = map_entry(search, trace, sources.map, lineage, address);
     return entry;
 }
 
@@ -91,7 +105,7 @@ struct jit_entry jit_look_up(struct jit_search *search, const struct trace *trac
     struct lineage lineage = {.module = module};
     enum reason missing = REASON_ANONYMOUS_CODE;
     for (int forks = 0; lineage.module && forks < JIT_MAX_ANCESTORS; forks++) {
-        struct jit_entry entry = own_entry(search, lineage, address, version);
+        struct jit_entry entry = own_entry(search, trace, lineage, address, version);
         if (entry.name.left || entry.missing == REASON_JIT_TIME_UNKNOWN)
             return entry;
         if (entry.missing != REASON_ANONYMOUS_CODE)

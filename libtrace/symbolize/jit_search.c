@@ -33,7 +33,7 @@ struct verdicts {
 struct process {
     struct verdicts verdicts;
     struct jit_regions regions;
-    module_id successor;
+    module_id predecessor, successor;
     bool reported;
 
     // What was known when the verdicts were reached.
@@ -112,6 +112,7 @@ static void meet_new_processes(struct jit_search *search) {
                                 map_key(module->facts.recording, (uint32_t)module->process->pid));
         if (*last)
             search->processes.items[*last]->successor = id;
+        search->processes.items[id]->predecessor = (module_id)*last;
         *last = id;
     }
 }
@@ -124,6 +125,10 @@ static struct process *process_of(struct jit_search *search, module_id module) {
 module_id jit_search_parent(const struct jit_search *search, module_id module) {
     module_id parent = facts_of(search, module)->parent;
     return parent && facts_of(search, parent) ? parent : 0;
+}
+
+module_id jit_search_predecessor(struct jit_search *search, module_id module) {
+    return process_of(search, module)->predecessor;
 }
 
 module_id jit_search_successor(struct jit_search *search, module_id module) {

@@ -31,7 +31,9 @@ void jit_search_report(struct jit_search *search, module_id module);
 // The process that this one was forked from, if it inherited generated code; else 0.
 module_id jit_search_parent(const struct jit_search *search, module_id module);
 
-// The next process or image of the recording with the same pid, and so the same map path; or 0.
+// The previous and the next process or image of the recording that has the same pid, and so the
+// same map path; or 0.
+module_id jit_search_predecessor(struct jit_search *search, module_id module);
 module_id jit_search_successor(struct jit_search *search, module_id module);
 
 // Whether the process itself, and not an ancestor, made the address executable.
