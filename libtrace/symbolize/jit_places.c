@@ -41,14 +41,15 @@ char *jit_bundle_path(const struct trace *trace, module_id module, enum jit_form
     const struct recording *recording = recording_of(trace, module);
     // Bundles outlive us, so this text is frozen. It holds only what is known from the first sample
     // on: a process that was seen to start has no regions yet, but one that was attached to has.
-    AUTO_ARRAY struct buffer facts = {0};
-    buffer_format(&facts, "%s\n%" PRId32 "\n%" PRIu64, trace_text(trace, recording->host),
-                  process->pid, process->start_time);
-    if (!process->start_time && process->regions.count)
-        buffer_format(&facts, "\n%" PRIx64, process->regions.items[0].start);
-    return allocate_format(
-        "jit/%016" PRIx64 "/%s-%" PRId32 ".%s", (uint64_t)XXH64(facts.items, facts.count, 0),
-        format == JIT_DUMP ? "jit" : "perf", process->pid, format == JIT_DUMP ? "dump" : "map");
+    uint64_t region =
+        !process->start_time && process->regions.count ? process->regions.items[0].start : 0;
+    AUTO_FREE char *facts =
+        allocate_format("%s %" PRId32 " %" PRIu64 " %" PRIx64, trace_text(trace, recording->host),
+                        process->pid, process->start_time, region);
+    uint64_t key = XXH64(facts, strlen(facts), 0);
+    return format == JIT_DUMP
+               ? allocate_format("jit/%016" PRIx64 "/jit-%" PRId32 ".dump", key, process->pid)
+               : allocate_format("jit/%016" PRIx64 "/perf-%" PRId32 ".map", key, process->pid);
 }
 
 // A jitdump is named after the pid inside the process's namespace.

@@ -13,8 +13,29 @@ struct edge {
     uint32_t which;
 };
 
-static int compare_edges(const void *left, const void *right) {
-    return COMPARE(((const struct edge *)left)->address, ((const struct edge *)right)->address);
+enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+
+// A radix sort, as qsort would take most of the time of loading a map. It may replace the array.
+static void sort_edges(struct edge **edges, size_t count) {
+    uint64_t varying = 0;
+    for (size_t i = 0; i < count; i++)
+        varying |= (*edges)[i].address ^ (*edges)[0].address;
+    struct edge *from = *edges, *to = allocate_zeroed(count, sizeof *to);
+    for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+        if (!((varying >> shift) % DIGITS))
+            continue;
+        size_t ends[DIGITS] = {0};
+        for (size_t i = 0; i < count; i++)
+            ends[(from[i].address >> shift) % DIGITS]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            ends[digit] += ends[digit - 1];
+        for (size_t i = count; i--;)
+            to[--ends[(from[i].address >> shift) % DIGITS]] = from[i];
+        *edges = to;
+        to = from;
+        from = *edges;
+    }
+    free(to);
 }
 
 // Fills `bounds`, and returns for each edge its position there. The caller frees the result.
@@ -25,7 +46,7 @@ static uint32_t *rank_edges(struct jit_ranges *ranges) {
         struct address_range range = ranges->ranges.items[i / 2];
         edges[i] = (struct edge){i % 2 ? range.end : range.start, i};
     }
-    qsort(edges, count, sizeof *edges, compare_edges);
+    sort_edges(&edges, count);
     uint32_t *ranks = allocate_zeroed(count, sizeof *ranks);
     for (size_t i = 0; i < count; i++) {
         if (!i || edges[i].address != edges[i - 1].address)

@@ -105,9 +105,10 @@ static void meet_new_processes(struct jit_search *search) {
     for (module_id id = (module_id)search->processes.count; id < search->trace->modules.count;
          id++) {
         const struct module *module = id ? trace_module(search->trace, id) : NULL;
-        array_push(&search->processes, module && module->process ? NEW(struct process) : NULL);
-        if (!search->processes.items[id])
+        array_push(&search->processes, NULL);
+        if (!module || !module->process)
             continue;
+        search->processes.items[id] = NEW(struct process);
         uint64_t *last = map_at(&search->last_by_pid,
                                 map_key(module->facts.recording, (uint32_t)module->process->pid));
         if (*last)
@@ -349,21 +350,21 @@ static void add_attempts(struct trace *trace, module_id module, const struct ver
     }
 }
 
-void jit_search_report(struct jit_search *search, module_id id) {
-    struct jit_sources sources = jit_search_sources(search, id);
-    struct process *process = process_of(search, id);
+void jit_search_report(struct jit_search *search, module_id module) {
+    struct jit_sources sources = jit_search_sources(search, module);
+    struct process *process = process_of(search, module);
     if (process->reported)
         return;
     process->reported = true;
-    add_attempts(search->trace, id, &process->verdicts);
-    struct module *module = trace_module(search->trace, id);
+    add_attempts(search->trace, module, &process->verdicts);
+    struct module *known = trace_module(search->trace, module);
     const struct jit_file *best = sources.dump ? sources.dump : sources.map;
     if (!best)
         return;
-    module->trust = TRUST_PATH;
-    module->part_file[PART_SYMBOLS] = trace_add_text(search->trace, best->path);
+    known->trust = TRUST_PATH;
+    known->part_file[PART_SYMBOLS] = trace_add_text(search->trace, best->path);
     if (sources.dump)
-        module->part_file[PART_CODE] = module->part_file[PART_SYMBOLS];
+        known->part_file[PART_CODE] = known->part_file[PART_SYMBOLS];
     if (sources.dump && sources.dump->dump.lines.count)
-        module->part_file[PART_LINES] = module->part_file[PART_SYMBOLS];
+        known->part_file[PART_LINES] = known->part_file[PART_SYMBOLS];
 }

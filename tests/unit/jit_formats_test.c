@@ -87,8 +87,7 @@ TEST(a_map_reads_the_same_however_it_was_saved) {
     const char *forms[] = {
         "1a0 10 a b\r\n",
         "0x00000000000001A0 0X10 a b\n",
-        "\xef\xbb\xbf"
-        "1a0 10 a b\n",
+        "\357\273\2771a0 10 a b\n",
         "START SIZE NAME\n\n  1a0\t10   a b \n\n",
         "1a0 10 a b\n1a0 10\n1a0 zz c\n1a0 10c\n-1 200 c\n",
         "1a0 10 a b\n100000000000001a0 10 too long\n1a0 ffffffffffffffff wraps\n",
