@@ -99,6 +99,10 @@ void finder_destroy(struct finder *finder) {
     free(finder);
 }
 
+const struct search_options *finder_options(const struct finder *finder) {
+    return finder->options;
+}
+
 static size_t undeleted_length(const char *path) {
     return strlen(path) - (text_ends_with(path, deleted_mark) ? strlen(deleted_mark) : 0);
 }

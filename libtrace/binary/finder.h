@@ -27,6 +27,8 @@ struct finder *finder_create(struct trace *trace, const struct search_options *o
                              struct error *error);
 void finder_destroy(struct finder *finder);
 
+const struct search_options *finder_options(const struct finder *finder);
+
 // Searches the disk the first time it is asked for a module, and never the network. The finder
 // owns the result, which is never NULL. Not for MODULE_JIT, _KERNEL_SYMBOL or _IMPORTED.
 const struct binary *finder_find(struct finder *finder, module_id module);
