@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/model/snapshot.h"
+#include "libtrace/unwind/instruction.h"
 
 enum { WORD_SIZE = 8, NO_REGISTER = 0xff };
 
@@ -18,6 +19,17 @@ struct abi {
     uint8_t link_register; // where a call leaves the return address; NO_REGISTER if on the stack
     uint32_t callee_saved;
     uint64_t address_mask; // the bits of a pointer that are the address, in user space
+    // Whether the caller's stack starts right above the saved frame pointer and return address.
+    bool frame_record_is_on_top;
+
+    bool (*decode)(struct cursor code, struct instruction *instruction);
+    uint8_t longest_call; // in bytes
+
+    // CPython's trampolines, which differ in size. The first is the one to try without a map.
+    struct code_pattern python_trampolines[4];
+    // glibc's clone and clone3 around the system call, and where in that it returns to.
+    struct code_pattern clones[2];
+    uint8_t clone_returns_at;
 
     // What a signal handler returns to, and where the kernel left the interrupted state: offsets
     // from the stack pointer there, 0 for a register that is not saved.

@@ -54,6 +54,9 @@ enum step {
     STEP_UNKNOWN,   // the rule needs what we do not know
     STEP_PAST_COPY, // it reads above the copy of the stack
     STEP_ASTRAY,    // it leads where no caller can be
+    STEP_UNMAPPED,  // the caller is in no mapping
+    STEP_OTHER_STACK,
+    STEP_TOO_DEEP,
 };
 
 static inline bool frame_knows(const struct snapshot *frame, uint64_t number) {

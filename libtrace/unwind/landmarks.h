@@ -1,0 +1,21 @@
+// Recognizes the few pieces of code that unwinding treats specially. Addresses are the linker's.
+#pragma once
+
+#include "libtrace/binary/elf_file.h"
+#include "libtrace/unwind/abi.h"
+
+// Whether a call instruction can end at the address.
+bool landmark_follows_call(const struct abi *abi, const struct elf_file *file, uint64_t address);
+
+// Whether the address is in the code that a signal handler returns to, or just after it.
+bool landmark_is_sigreturn(const struct abi *abi, const struct elf_file *file, uint64_t address);
+
+// Whether the address is where clone's system call returns, in the parent and in the new thread.
+bool landmark_is_after_clone(const struct abi *abi, const struct elf_file *file, uint64_t address);
+
+// Whether the kernel starts a process at the file's entry point. That of a library means nothing.
+bool landmark_has_entry(const struct elf_file *file);
+
+// The code around an address that is entered like a function but has no symbol: a PLT stub, or the
+// .init or .fini section. Empty if there is none.
+struct cursor landmark_stub_at(const struct elf_file *file, uint64_t address, uint64_t *start);
