@@ -2,7 +2,8 @@
 
 #include <elf.h>
 
-#define CODE(bytes) {bytes, sizeof(bytes) - 1}
+#define CODE(bytes)                                                                                \
+    { bytes, sizeof(bytes) - 1 }
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 // sub $8,%rsp; call *%rcx; add $8,%rsp; ret
@@ -26,7 +27,8 @@ static const struct abi x86_64 = {
     .longest_call = 8,
     .python_trampolines = {CODE(X86_64_TRAMPOLINE), CODE(X86_64_FRAMED_TRAMPOLINE),
                            CODE(ENDBR64 X86_64_TRAMPOLINE), CODE(ENDBR64 X86_64_FRAMED_TRAMPOLINE)},
-    .clones = {CODE("\xb8\x38\x00\x00\x00" X86_64_CLONE), CODE("\xb8\xb3\x01\x00\x00" X86_64_CLONE)},
+    .clones = {CODE("\xb8\x38\x00\x00\x00" X86_64_CLONE),
+               CODE("\xb8\xb3\x01\x00\x00" X86_64_CLONE)},
     .clone_returns_at = 7,
     .sigreturn = CODE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), // mov $15,%rax; syscall
     .signal_pc = 168,

@@ -2,11 +2,13 @@
 
 #include <dwarf.h>
 
+#include "libtrace/binary/debug_sections.h"
 #include "libtrace/unwind/expression.h"
 
 struct cfi_table {
     Dwarf_CFI *eh_frame, *debug_frame;
-    Dwarf *dwarf; // owns debug_frame
+    struct debug_sections sections;
+    struct debug_handle handle; // owns debug_frame
     bool tried_eh_frame, tried_debug_frame;
 };
 
@@ -21,7 +23,8 @@ void cfi_tables_deinit(struct cfi_tables *tables) {
         free(*frame);
     ARRAY_EACH(table, &tables->tables) {
         dwarf_cfi_end(table->eh_frame);
-        dwarf_end(table->dwarf);
+        debug_handle_close(&table->handle);
+        debug_sections_deinit(&table->sections);
     }
     array_deinit(&tables->frames);
     array_deinit(&tables->tables);
@@ -49,9 +52,10 @@ static Dwarf_CFI *debug_frame_of(struct cfi_tables *tables, const struct elf_fil
     if (!file)
         return NULL;
     struct cfi_table *table = table_of(tables, file);
-    if (!table->tried_debug_frame && elf_file_section(file, ".debug_frame")) {
-        table->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-        table->debug_frame = dwarf_getcfi(table->dwarf);
+    if (!table->tried_debug_frame) {
+        debug_sections_init(&table->sections, file, DEBUG_FOR_UNWINDING, NULL);
+        table->handle = debug_handle_open(&table->sections);
+        table->debug_frame = dwarf_getcfi(table->handle.dwarf);
     }
     table->tried_debug_frame = true;
     return table->debug_frame;

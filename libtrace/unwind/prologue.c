@@ -126,7 +126,8 @@ static void follow(struct reader *reader, struct path path) {
         uint32_t *known = &reader->layout_by_offset[path.offset];
         uint32_t layout = join(reader, *known, path.layout);
         struct instruction instruction;
-        struct cursor rest = cursor_range(reader->code, path.offset, reader->code.left - path.offset);
+        struct cursor rest =
+            cursor_range(reader->code, path.offset, reader->code.left - path.offset);
         if (layout == *known || !reader->abi->decode(rest, &instruction))
             return;
         *known = layout;
@@ -175,11 +176,12 @@ static bool make_rule(const struct abi *abi, const struct layout *layout, struct
         anchors = layout->anchored & abi->callee_saved;
     if (!anchors || link & ~(layout->intact | layout->saved))
         return false;
-    *rule = (struct rule){.kind = RULE_OFFSETS,
-                          .cfa_register = (uint8_t)__builtin_ctz(anchors),
-                          .return_register = link & ~layout->saved ? abi->link_register : NO_REGISTER,
-                          .return_offset = link ? layout->slot[abi->link_register] : -WORD_SIZE,
-                          .lost = link | (abi->callee_saved & ~layout->intact & ~layout->saved)};
+    *rule =
+        (struct rule){.kind = RULE_OFFSETS,
+                      .cfa_register = (uint8_t)__builtin_ctz(anchors),
+                      .return_register = link & ~layout->saved ? abi->link_register : NO_REGISTER,
+                      .return_offset = link ? layout->slot[abi->link_register] : -WORD_SIZE,
+                      .lost = link | (abi->callee_saved & ~layout->intact & ~layout->saved)};
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (layout->saved & abi->callee_saved & register_bit(number))
             rule_save(rule, number, layout->slot[number]);
@@ -198,8 +200,8 @@ bool prologue_find_rule(struct prologues *prologues, const struct abi *abi, stru
     if (offset >= function.left || function.left > LARGEST_FUNCTION)
         return false;
     uintptr_t key[] = {(uintptr_t)function.at, function.left};
-    uint32_t **table =
-        array_at(&prologues->layout_by_offset, interner_add(&prologues->functions, key, sizeof key));
+    uint32_t **table = array_at(&prologues->layout_by_offset,
+                                interner_add(&prologues->functions, key, sizeof key));
     if (!*table)
         *table = read_function(&prologues->layouts, abi, function);
     uint32_t layout = (*table)[offset];

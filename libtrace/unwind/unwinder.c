@@ -111,8 +111,8 @@ static inline enum step advance(const struct walker *walker, const struct rule *
     const struct abi *abi = walker->abi;
     struct snapshot *frame = &at->frame;
     uint64_t before = frame->registers[abi->stack_pointer];
-    enum step step = rule->kind == RULE_OFFSETS ? step_by_offsets(abi, rule, frame)
-                                                : cfi_step(abi, rule, frame);
+    enum step step =
+        rule->kind == RULE_OFFSETS ? step_by_offsets(abi, rule, frame) : cfi_step(abi, rule, frame);
     if (step != STEP_DONE)
         return step;
     uint64_t after = frame->registers[abi->stack_pointer];
@@ -255,8 +255,8 @@ static enum step push_frames(struct walker *walker) {
         if (step == STEP_OTHER_STACK || !walker->abi)
             return walker->abi ? step : STEP_UNKNOWN;
         const struct rule *rule = rulebook_rule(walker->book, at->place.location);
-        bool is_plain =
-            rule->kind == RULE_OFFSETS && !rule->flags && frame_knows(&at->frame, rule->cfa_register);
+        bool is_plain = rule->kind == RULE_OFFSETS && !rule->flags &&
+                        frame_knows(&at->frame, rule->cfa_register);
         step = is_plain ? advance(walker, rule, 0, at) : step_with_care(walker, rule);
     }
     return step;
