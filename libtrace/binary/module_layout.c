@@ -6,7 +6,7 @@
 // at its own alignment, with ".init" sections in memory of their own.
 uint64_t *module_layout(const struct elf_file *file) {
     uint64_t *addresses = allocate_zeroed(file->sections.count + 1, sizeof *addresses);
-    uint64_t text = MODULE_TEXT_ADDRESS, elsewhere = 1U << 31;
+    uint64_t text = MODULE_TEXT_ADDRESS, elsewhere = MODULE_TEXT_ADDRESS + MODULE_TEXT_LIMIT;
     bool predictable = true;
     for (size_t i = 0; i < file->sections.count; i++) {
         const struct elf_section *section = &file->sections.items[i];

@@ -4,8 +4,8 @@
 #include "libtrace/binary/elf_file.h"
 
 // The text starts here rather than at 0, which in DWARF marks a discarded function.
-enum { MODULE_TEXT_ADDRESS = 0x10000 };
+enum { MODULE_TEXT_ADDRESS = 0x10000, MODULE_TEXT_LIMIT = 1 << 30 };
 
 // The address of each section, by index, for the caller to free. Code that the kernel frees after
-// loading lies out of reach of any offset, and what is not code lies at 0.
+// loading lies beyond the limit, and what is not code lies at 0.
 uint64_t *module_layout(const struct elf_file *file);

@@ -2,14 +2,18 @@
 
 #include "libtrace/base/text.h"
 #include "libtrace/binary/elf_table.h"
+#include "libtrace/binary/mini_debug_info.h"
 #include "libtrace/binary/module_layout.h"
 #include "libtrace/symbolize/function_extents.h"
+#include "libtrace/symbolize/plt.h"
+#include "libtrace/symbolize/vdso.h"
 
 struct reading {
-    struct symbol_table *table;
+    struct symbol_table *table, *resolvers;
     const struct elf_file *file;
     struct function_extents extents;
     const uint64_t *layout; // for a relocatable file
+    const bool *is_code;    // by section
     bool has_locals;
 };
 
@@ -47,7 +51,7 @@ static void add_entry(const struct reading *reading, const struct elf_table_entr
     const struct elf_section *section = &reading->file->sections.items[entry->section];
     unsigned type = GELF_ST_TYPE(entry->symbol.st_info);
     bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
-    if (!entry->section || !(section->header.sh_flags & SHF_EXECINSTR) || !entry->symbol.st_name)
+    if (!reading->is_code[entry->section] || !entry->symbol.st_name)
         return;
     if (!function && ((type != STT_NOTYPE && type != STT_OBJECT) || is_annotation(entry->name)))
         return;
@@ -64,34 +68,71 @@ static void add_entry(const struct reading *reading, const struct elf_table_entr
         symbol_table_add(reading->table, start, start, NULL, 0);
     else
         symbol_table_add(reading->table, start, end, entry->name, flags_of(entry));
+    if (type == STT_GNU_IFUNC)
+        symbol_table_add(reading->resolvers, start, start + 1, entry->name, flags_of(entry));
 }
 
-static void add_table(struct elf_symbols *symbols, const struct binary *binary,
-                      const struct elf_file *file, uint32_t type) {
+// mold has symbols of its own for PLT stubs, spelled differently from everyone else's.
+static bool *find_code_sections(const struct elf_file *file) {
+    bool *is_code = allocate_zeroed(file->sections.count, sizeof *is_code);
+    for (size_t i = 1; i < file->sections.count; i++) {
+        const struct elf_section *section = &file->sections.items[i];
+        is_code[i] = section->header.sh_flags & SHF_EXECINSTR && !section_is_plt(section);
+    }
+    return is_code;
+}
+
+static void add_table(struct elf_symbols *symbols, struct symbol_table *resolvers,
+                      const struct binary *binary, const struct elf_file *file, uint32_t type) {
     AUTO_ELF_TABLE struct elf_table table = elf_table_open(file, type);
     symbols->damaged |= table.damaged;
     if (!table.count)
         return;
     AUTO_FREE uint64_t *layout = file->header.e_type == ET_REL ? module_layout(file) : NULL;
-    struct reading reading = {&symbols->table, file, function_extents_of(binary->code), layout,
-                              type == SHT_SYMTAB};
+    AUTO_FREE bool *is_code = find_code_sections(file);
+    struct reading reading = {
+        &symbols->table, resolvers,         file, function_extents_of(binary->code), layout,
+        is_code,         type == SHT_SYMTAB};
     array_reserve(&symbols->table.symbols, symbols->table.symbols.count + table.count);
     struct elf_table_entry entry;
     for (size_t i = 1; elf_table_read(&table, i, &entry); i++)
         add_entry(&reading, &entry);
 }
 
+// It does unless `strip -K` or its like has cut it down.
+static bool symtab_repeats_dynsym(const struct binary *binary) {
+    if (!binary->code || !binary->symbols)
+        return false;
+    const struct elf_section *all = elf_file_section(binary->symbols, ".symtab");
+    const struct elf_section *exported = elf_file_section(binary->code, ".dynsym");
+    return all && exported && all->header.sh_size > exported->header.sh_size;
+}
+
 void elf_symbols_init(struct elf_symbols *symbols, const struct binary *binary, bool is_vdso) {
-    (void)is_vdso;
+    struct symbol_table resolvers = {0};
     *symbols = (struct elf_symbols){0};
-    add_table(symbols, binary, binary->symbols, SHT_SYMTAB);
-    if (binary->symbols != binary->code)
-        add_table(symbols, binary, binary->code, SHT_DYNSYM);
+    add_table(symbols, &resolvers, binary, binary->symbols, SHT_SYMTAB);
+    const struct elf_section *mini =
+        binary->code && !binary->symbols ? elf_file_section(binary->code, ".gnu_debugdata") : NULL;
+    if (mini) {
+        symbols->mini = mini_debug_info_open(binary->code, mini);
+        symbols->damaged |= !symbols->mini;
+        add_table(symbols, &resolvers, binary, symbols->mini, SHT_SYMTAB);
+    }
+    if (!symtab_repeats_dynsym(binary))
+        add_table(symbols, &resolvers, binary, binary->code, SHT_DYNSYM);
+    symbol_table_sort(&resolvers);
+    if (binary->code)
+        plt_add_symbols(&symbols->table, binary->code, &resolvers);
+    symbol_table_deinit(&resolvers);
     symbol_table_sort(&symbols->table);
+    if (is_vdso && binary->code)
+        vdso_add_symbols(&symbols->table, binary->code);
 }
 
 void elf_symbols_deinit(struct elf_symbols *symbols) {
     symbol_table_deinit(&symbols->table);
+    elf_file_close(symbols->mini);
 }
 
 bool elf_symbols_address_of(const struct elf_file *file, const char *name, uint64_t *address) {

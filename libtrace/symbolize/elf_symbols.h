@@ -6,6 +6,7 @@
 
 struct elf_symbols {
     struct symbol_table table; // by linker address; for a .ko file, as module_layout.h has it
+    struct elf_file *mini;     // unpacked MiniDebugInfo, which names point into
     bool damaged;              // a table could not be read
 };
 

@@ -1,78 +1,268 @@
+// A run asks the symbol tables, then has the pool read the DWARF of all binaries at once, and only
+// then writes to the trace, in the order of its locations: ids never depend on timing.
 #include "libtrace/symbolize/symbolizer.h"
 
+#include "libtrace/base/text.h"
 #include "libtrace/model/names.h"
-#include "libtrace/symbolize/elf_symbols.h"
+#include "libtrace/symbolize/name_sources.h"
+
+// A program can have thousands of .dwo files, and they go missing together.
+enum { MOST_SPLIT_ATTEMPTS = 8 };
+
+// One binary's share of a run.
+struct job {
+    struct task task;
+    struct binary_tables *tables;
+    ARRAY(struct debug_query) queries;
+    bool intact;
+    unsigned split_attempts;
+};
+
+// What a run has learnt of one location.
+struct progress {
+    struct job *job;
+    const char *symbol;
+    size_t query; // 1 + its index in the job; 0 if DWARF is not asked
+    bool placed;  // it has an address in the binary's files
+};
 
 struct symbolizer {
     struct trace *trace;
-    struct finder *finder;
+    struct pool *pool;
     enum lookup_depth depth;
-    struct map tables_by_binary;
-    ARRAY(struct elf_symbols *) tables;
+    struct name_sources sources;
+    ARRAY(struct job *) job_by_tables, jobs; // of the run under way
+    struct map id_by_text;                   // keyed by where a source keeps the text
+    ARRAY(string_id) function_by_symbol;
+    ARRAY(struct frame) frames;
+    struct buffer name;
 };
 
 struct symbolizer *symbolizer_create(struct trace *trace, struct finder *finder, struct pool *pool,
                                      enum lookup_depth depth) {
-    (void)pool;
     struct symbolizer *symbolizer = NEW(struct symbolizer);
-    *symbolizer = (struct symbolizer){.trace = trace, .finder = finder, .depth = depth};
+    *symbolizer = (struct symbolizer){.trace = trace,
+                                      .pool = pool,
+                                      .depth = depth,
+                                      .sources = {.trace = trace, .finder = finder, .pool = pool}};
     return symbolizer;
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer) {
-    ARRAY_EACH(table, &symbolizer->tables) {
-        elf_symbols_deinit(*table);
-        free(*table);
-    }
-    array_deinit(&symbolizer->tables);
-    map_deinit(&symbolizer->tables_by_binary);
+    if (!symbolizer)
+        return;
+    name_sources_deinit(&symbolizer->sources);
+    array_deinit(&symbolizer->job_by_tables);
+    array_deinit(&symbolizer->jobs);
+    map_deinit(&symbolizer->id_by_text);
+    array_deinit(&symbolizer->function_by_symbol);
+    array_deinit(&symbolizer->frames);
+    array_deinit(&symbolizer->name);
     free(symbolizer);
 }
 
+// NULL for a module that has no files.
+static struct module_source *source_of(struct symbolizer *symbolizer, module_id module) {
+    enum module_kind kind = trace_module(symbolizer->trace, module)->facts.kind;
+    if (!module || kind == MODULE_KERNEL_SYMBOL || kind == MODULE_JIT || kind == MODULE_IMPORTED)
+        return NULL;
+    return name_sources_of(&symbolizer->sources, module);
+}
+
 void symbolizer_prefetch(struct symbolizer *symbolizer, module_id module) {
-    (void)symbolizer, (void)module;
+    struct module_source *source = symbolizer->depth ? source_of(symbolizer, module) : NULL;
+    if (!source)
+        return;
+    name_sources_prefetch(&symbolizer->sources, source);
+    if (symbolizer->depth == LOOKUP_LINES && source->tables->debug)
+        debug_info_prefetch(source->tables->debug);
+}
+
+static const struct table_symbol *find_symbol(struct symbolizer *symbolizer,
+                                              struct binary_tables *tables, uint64_t address) {
+    return symbol_table_find(&name_sources_symbols(&symbolizer->sources, tables)->table, address);
 }
 
 bool symbolizer_symbol_at(struct symbolizer *symbolizer, module_id module, uint64_t address,
                           struct symbol *symbol) {
-    const struct binary *binary = finder_find(symbolizer->finder, module);
-    uint64_t *slot = map_at(&symbolizer->tables_by_binary, (uintptr_t)binary);
-    if (!*slot) {
-        struct elf_symbols *symbols = NEW(struct elf_symbols);
-        elf_symbols_init(symbols, binary, false);
-        array_push(&symbolizer->tables, symbols);
-        *slot = symbolizer->tables.count;
-    }
+    struct module_source *source = source_of(symbolizer, module);
     const struct table_symbol *found =
-        symbol_table_find(&symbolizer->tables.items[*slot - 1]->table, address);
+        source ? find_symbol(symbolizer, source->tables, address) : NULL;
     if (found)
         *symbol = (struct symbol){found->name, found->start, found->end - found->start};
     return found;
 }
 
-void symbolizer_run(struct symbolizer *symbolizer, const location_id *locations, size_t count) {
-    struct trace *trace = symbolizer->trace;
-    AUTO_ARRAY struct buffer name = {0};
-    for (size_t i = 0; i < count; i++) {
-        const struct location *location = trace_location(trace, locations[i]);
-        module_id module = location->facts.module;
-        struct finding finding = {.no_name = REASON_KERNEL_SYMBOLS_MISSING,
-                                  .depth = symbolizer->depth};
-        if (!module_is_kernel(trace_module(trace, module))) {
-            const struct binary *binary = finder_find(symbolizer->finder, module);
-            uint64_t address;
-            struct symbol symbol;
-            finding.no_name = binary->missing ? binary->missing : REASON_STRIPPED;
-            if (binary_offset_to_address(binary, location_lookup_offset(location), &address) &&
-                symbolizer_symbol_at(symbolizer, module, address, &symbol)) {
-                name.count = 0;
-                name_add_short(&name, symbol.name);
-                struct frame frame = {.function = trace_add_text(trace, buffer_text(&name))};
-                frame.symbol = trace_add_text(trace, symbol.name);
-                finding.frames = trace_add_frames(trace, &frame, 1);
-                finding.no_name = REASON_NONE;
-            }
-        }
-        trace_improve_finding(trace, locations[i], finding);
+static void run_job(void *argument) {
+    struct job *job = argument;
+    debug_info_look_up(job->tables->debug, job->queries.items, job->queries.count);
+}
+
+static struct job *job_for(struct symbolizer *symbolizer, struct binary_tables *tables) {
+    struct job **job = array_at(&symbolizer->job_by_tables, tables->number);
+    if (!*job) {
+        *job = NEW(struct job);
+        **job = (struct job){.task = {.run = run_job, .argument = *job}, .tables = tables};
+        array_push(&symbolizer->jobs, *job);
     }
+    return *job;
+}
+
+static struct progress ask_tables(struct symbolizer *symbolizer, const struct location *location) {
+    struct module_source *source = source_of(symbolizer, location->facts.module);
+    if (!source)
+        return (struct progress){0};
+    struct progress progress = {.job = job_for(symbolizer, source->tables)};
+    uint64_t address;
+    progress.placed = name_sources_address(&symbolizer->sources, source,
+                                           location_lookup_offset(location), &address);
+    if (!progress.placed)
+        return progress;
+    const struct table_symbol *symbol = find_symbol(symbolizer, source->tables, address);
+    progress.symbol = symbol ? symbol->name : NULL;
+    if (source->tables->debug && (!symbol || symbolizer->depth == LOOKUP_LINES)) {
+        array_push(&progress.job->queries, (struct debug_query){.address = address});
+        progress.query = progress.job->queries.count;
+    }
+    return progress;
+}
+
+static const char *ask_kernel(struct symbolizer *symbolizer, const struct location *location) {
+    struct module_source *source = source_of(symbolizer, location->facts.module);
+    if (source && source->listing)
+        return name_sources_listed_name(&symbolizer->sources, source,
+                                        location_lookup_offset(location));
+    const struct module *module = trace_module(symbolizer->trace, location->facts.module);
+    if (module->facts.kind == MODULE_KERNEL_SYMBOL)
+        return trace_text(symbolizer->trace, module->facts.path);
+    return NULL;
+}
+
+static bool is_intact(const struct binary *binary) {
+    const struct elf_file *files[] = {binary->code, binary->symbols, binary->debug,
+                                      binary->alternate};
+    for (size_t i = 0; i < LENGTH(files); i++)
+        if (files[i] && (!i || files[i] != files[i - 1]) && !elf_file_is_intact(files[i]))
+            return false;
+    return true;
+}
+
+static string_id add_text(struct symbolizer *symbolizer, const char *text) {
+    uint64_t *id = map_at(&symbolizer->id_by_text, (uintptr_t)text);
+    if (!*id)
+        *id = trace_add_text(symbolizer->trace, text);
+    return (string_id)*id;
+}
+
+static void add_frame(struct symbolizer *symbolizer, struct source_frame source,
+                      enum frame_kind kind) {
+    struct frame frame = {.symbol = add_text(symbolizer, source.function),
+                          .file = add_text(symbolizer, source.file),
+                          .line = source.line,
+                          .kind = kind};
+    string_id *function = array_at(&symbolizer->function_by_symbol, frame.symbol);
+    if (!*function) {
+        symbolizer->name.count = 0;
+        name_add_short(&symbolizer->name, trace_text(symbolizer->trace, frame.symbol));
+        *function = trace_add_text(symbolizer->trace, buffer_text(&symbolizer->name));
+    }
+    frame.function = *function;
+    array_push(&symbolizer->frames, frame);
+}
+
+// The symbol table names the outermost frame wherever it can, so that both depths agree.
+static frames_id add_frames(struct symbolizer *symbolizer, const char *symbol,
+                            struct debug_answer answer, enum frame_kind kind) {
+    struct source_frame outermost = {.file = ""};
+    if (answer.count)
+        outermost = answer.frames[answer.count - 1];
+    if (symbol)
+        outermost.function = symbol;
+    if (!outermost.function || !*outermost.function)
+        return 0;
+    symbolizer->frames.count = 0;
+    if (symbolizer->depth == LOOKUP_LINES) {
+        for (size_t i = 0; i + 1 < answer.count; i++)
+            add_frame(symbolizer, answer.frames[i], kind);
+    } else {
+        outermost = (struct source_frame){.function = outermost.function, .file = ""};
+    }
+    add_frame(symbolizer, outermost, kind);
+    return trace_add_frames(symbolizer->trace, symbolizer->frames.items, symbolizer->frames.count);
+}
+
+static enum reason why_unnamed(struct symbolizer *symbolizer, const struct module *module,
+                               const struct progress *progress) {
+    if (!progress->job)
+        return module_is_kernel(module) ? REASON_KERNEL_SYMBOLS_MISSING : REASON_NOT_SYMBOLIZED;
+    struct binary_tables *tables = progress->job->tables;
+    const struct binary *binary = tables->binary;
+    if (!progress->job->intact || name_sources_symbols(&symbolizer->sources, tables)->damaged)
+        return REASON_FILE_DAMAGED;
+    if (progress->placed)
+        return REASON_STRIPPED;
+    if (binary->missing)
+        return binary->missing;
+    if (module_is_kernel(module))
+        return REASON_KERNEL_SYMBOLS_MISSING;
+    return binary->code ? REASON_STRIPPED : REASON_FILE_MISSING;
+}
+
+static void note_split_attempt(struct symbolizer *symbolizer, module_id id, struct job *job,
+                               struct debug_answer answer) {
+    if (job->split_attempts == MOST_SPLIT_ATTEMPTS)
+        return;
+    const struct module *module = trace_module(symbolizer->trace, id);
+    size_t before = module->attempts.count;
+    struct attempt attempt = {add_text(symbolizer, answer.split_place), answer.split_outcome, 0};
+    trace_add_attempt(symbolizer->trace, id, attempt);
+    job->split_attempts += module->attempts.count > before;
+}
+
+static void store_finding(struct symbolizer *symbolizer, location_id location,
+                          const struct progress *progress) {
+    module_id id = trace_location(symbolizer->trace, location)->facts.module;
+    const struct module *module = trace_module(symbolizer->trace, id);
+    struct debug_answer answer = {.no_lines = REASON_NO_DEBUG_INFO};
+    if (progress->query)
+        answer = progress->job->queries.items[progress->query - 1].answer;
+    if (progress->query && answer.split_place)
+        note_split_attempt(symbolizer, id, progress->job, answer);
+    struct finding finding = {.depth = symbolizer->depth};
+    if (!progress->job || progress->job->intact)
+        finding.frames = add_frames(symbolizer, progress->symbol, answer,
+                                    module_is_kernel(module) ? FRAME_KERNEL : FRAME_NATIVE);
+    if (!finding.frames)
+        finding.no_name = why_unnamed(symbolizer, module, progress);
+    else if (symbolizer->depth == LOOKUP_LINES)
+        finding.no_lines = answer.no_lines;
+    trace_improve_finding(symbolizer->trace, location, finding);
+}
+
+void symbolizer_run(struct symbolizer *symbolizer, const location_id *locations, size_t count) {
+    const struct trace *trace = symbolizer->trace;
+    AUTO_FREE struct progress *progress = allocate_zeroed(count + 1, sizeof *progress);
+    for (size_t i = 0; i < count; i++)
+        symbolizer_prefetch(symbolizer, trace_location(trace, locations[i])->facts.module);
+    for (size_t i = 0; i < count; i++)
+        progress[i] = ask_tables(symbolizer, trace_location(trace, locations[i]));
+    ARRAY_EACH(job, &symbolizer->jobs)
+        if ((*job)->queries.count)
+            pool_submit(symbolizer->pool, &(*job)->task);
+    for (size_t i = 0; i < count; i++)
+        if (!progress[i].symbol)
+            progress[i].symbol = ask_kernel(symbolizer, trace_location(trace, locations[i]));
+    ARRAY_EACH(job, &symbolizer->jobs) {
+        if ((*job)->queries.count)
+            pool_await(symbolizer->pool, &(*job)->task);
+        (*job)->intact = is_intact((*job)->tables->binary);
+    }
+    for (size_t i = 0; i < count; i++)
+        store_finding(symbolizer, locations[i], &progress[i]);
+    ARRAY_EACH(job, &symbolizer->jobs) {
+        symbolizer->job_by_tables.items[(*job)->tables->number] = NULL;
+        array_deinit(&(*job)->queries);
+        free(*job);
+    }
+    symbolizer->jobs.count = 0;
 }

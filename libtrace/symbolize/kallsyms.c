@@ -1,0 +1,200 @@
+#include "libtrace/symbolize/kallsyms.h"
+
+#include <ctype.h>
+#include <errno.h>
+
+#include "libtrace/base/file.h"
+#include "libtrace/base/interner.h"
+#include "libtrace/base/text.h"
+#include "libtrace/symbolize/symbol_table.h"
+
+enum { BLOCK_SIZE = 1 << 18, LONGEST_LINE = 1 << 12, SMALLEST_PAGE = 1 << 12 };
+
+struct kallsyms {
+    int descriptor; // -1 once all is read
+    bool past_text;
+    struct arena blocks;
+    char *line, *filled, *block_end; // the unfinished line, in the last block
+    struct symbol_table kernel;
+    struct interner module_names;
+    ARRAY(struct symbol_table) modules;
+};
+
+// Ends the next word with a NUL, and steps over it.
+static char *take_word(char **line) {
+    char *word = *line;
+    while (*word && (unsigned char)*word <= ' ')
+        word++;
+    char *end = word;
+    while ((unsigned char)*end > ' ')
+        end++;
+    *line = *end ? end + 1 : end;
+    *end = 0;
+    return word;
+}
+
+// 0 for what is not a number, which is also what a user without the right to see it gets.
+static uint64_t parse_address(const char *word) {
+    uint64_t address = 0;
+    for (; *word; word++) {
+        unsigned digit = (unsigned)*word - '0', letter = ((unsigned)*word | ' ') - 'a';
+        if ((digit > 9 && letter > 5) || address >> 60)
+            return 0;
+        address = address << 4 | (digit <= 9 ? digit : letter + 10);
+    }
+    return address;
+}
+
+static bool ends_text(const char *name) {
+    return name[0] == '_' && name[1] == 'e' &&
+           (strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0);
+}
+
+// "ADDRESS TYPE NAME", and "[MODULE]" if it is in one.
+static void parse_line(struct kallsyms *listing, char *line) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (*line == *byte_order_mark && text_starts_with(line, byte_order_mark))
+        line += strlen(byte_order_mark);
+    uint64_t address = parse_address(take_word(&line));
+    const char *type = take_word(&line), *name = take_word(&line), *module = take_word(&line);
+    if (!address || !*name || type[1] || *name == '$' || (name[0] == '.' && name[1] == 'L'))
+        return;
+    struct symbol_table *table = &listing->kernel;
+    if (*module == '[') {
+        uint32_t id = interner_add(&listing->module_names, module + 1, strcspn(module + 1, "]"));
+        table = array_at(&listing->modules, id);
+    }
+    bool code = tolower((unsigned char)*type) == 't' || tolower((unsigned char)*type) == 'w';
+    if (ends_text(name)) {
+        listing->past_text = true;
+        code = false;
+    }
+    // Kernel names are not ranked by binding: an alias's spelling says more.
+    symbol_table_add(table, address, UINT64_MAX, code ? name : NULL, SYMBOL_UNSIZED);
+}
+
+// Names stay in the blocks that they were read into.
+static void start_block(struct kallsyms *listing) {
+    size_t carried = (size_t)(listing->filled - listing->line);
+    char *block = arena_allocate(&listing->blocks, BLOCK_SIZE);
+    if (carried > LONGEST_LINE)
+        carried = 0;
+    if (carried)
+        memcpy(block, listing->line, carried);
+    listing->line = block;
+    listing->filled = block + carried;
+    listing->block_end = block + BLOCK_SIZE - 1;
+}
+
+static void read_more(struct kallsyms *listing) {
+    if (listing->filled == listing->block_end)
+        start_block(listing);
+    char *at = listing->filled;
+    ssize_t got = read(listing->descriptor, at, (size_t)(listing->block_end - at));
+    if (got < 0 && errno == EINTR)
+        return;
+    if (got <= 0) {
+        // A last line without an end may be cut in its name, so it only ends the one before.
+        *at = 0;
+        size_t before = listing->kernel.symbols.count;
+        parse_line(listing, listing->line);
+        if (listing->kernel.symbols.count > before)
+            listing->kernel.symbols.items[before].name = NULL;
+        close(listing->descriptor);
+        listing->descriptor = -1;
+        return;
+    }
+    listing->filled += got;
+    while ((at = memchr(at, '\n', (size_t)(listing->filled - at)))) {
+        *at++ = 0;
+        parse_line(listing, listing->line);
+        listing->line = at;
+    }
+}
+
+// Nothing says where the last symbol ends. A module's text fills whole pages; the kernel's ends in
+// a label, unless the listing was cut.
+static void sort(struct symbol_table *table, bool is_module) {
+    symbol_table_sort(table);
+    for (size_t i = table->symbols.count; i-- && table->symbols.items[i].end == UINT64_MAX;) {
+        struct table_symbol *last = &table->symbols.items[i];
+        last->end = (is_module ? last->start | (SMALLEST_PAGE - 1) : last->start) + 1;
+    }
+}
+
+static void read_on(struct kallsyms *listing, bool to_the_end) {
+    if (listing->descriptor < 0)
+        return;
+    while (listing->descriptor >= 0 && (to_the_end || !listing->past_text))
+        read_more(listing);
+    // The last symbol so far may yet get its end from the next.
+    if (listing->descriptor >= 0) {
+        symbol_table_sort(&listing->kernel);
+        return;
+    }
+    sort(&listing->kernel, false);
+    ARRAY_EACH(module, &listing->modules)
+        sort(module, true);
+}
+
+struct kallsyms *kallsyms_open(const char *path) {
+    struct kallsyms *listing = NEW(struct kallsyms);
+    struct stat status;
+    listing->descriptor = file_open_regular(path, &status);
+    // Only /proc, which states no size, is slow and sure to be in order of address.
+    read_on(listing, listing->descriptor >= 0 && status.st_size);
+    return listing;
+}
+
+void kallsyms_close(struct kallsyms *listing) {
+    if (!listing)
+        return;
+    close_pointee(&listing->descriptor);
+    ARRAY_EACH(module, &listing->modules)
+        symbol_table_deinit(module);
+    array_deinit(&listing->modules);
+    interner_deinit(&listing->module_names);
+    symbol_table_deinit(&listing->kernel);
+    arena_deinit(&listing->blocks);
+    free(listing);
+}
+
+bool kallsyms_address_of(struct kallsyms *listing, const char *name, uint64_t *address) {
+    ARRAY_EACH(symbol, &listing->kernel.symbols) {
+        if (strcmp(symbol->name, name) == 0) {
+            *address = symbol->start;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *kallsyms_kernel_function(struct kallsyms *listing, uint64_t address) {
+    const struct table_symbol *symbol = symbol_table_find(&listing->kernel, address);
+    if (!symbol || symbol->end == UINT64_MAX) {
+        read_on(listing, true);
+        symbol = symbol_table_find(&listing->kernel, address);
+    }
+    return symbol ? symbol->name : NULL;
+}
+
+// "/lib/modules/6.1/snd-pcm.ko.xz" and "[snd_pcm]" are both snd_pcm to the kernel.
+static uint32_t find_module(const struct kallsyms *listing, const char *module) {
+    const char *base = *module == '[' ? module + 1 : text_base_name(module);
+    AUTO_FREE char *name = allocated(strndup(base, strcspn(base, ".]")));
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return interner_find(&listing->module_names, name, strlen(name));
+}
+
+const char *kallsyms_module_function(struct kallsyms *listing, const char *module,
+                                     uint64_t offset) {
+    read_on(listing, true);
+    uint32_t id = find_module(listing, module);
+    if (!id || !listing->modules.items[id].symbols.count)
+        return NULL;
+    const struct symbol_table *table = &listing->modules.items[id];
+    uint64_t text = table->symbols.items[0].start & ~(uint64_t)(SMALLEST_PAGE - 1);
+    const struct table_symbol *symbol = symbol_table_find(table, text + offset);
+    return symbol ? symbol->name : NULL;
+}

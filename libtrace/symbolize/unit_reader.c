@@ -1,0 +1,152 @@
+#include "libtrace/symbolize/unit_reader.h"
+
+#include "libtrace/symbolize/die_attributes.h"
+#include "libtrace/symbolize/line_table.h"
+
+struct unit {
+    struct unit_reader *reader;
+    struct die_names *names;
+    struct line_table lines;
+    ARRAY(const char *) paths; // by file number, once joined
+    ARRAY(struct source_frame) frames;
+    struct debug_answer blank; // what is wrong with the unit as a whole
+};
+
+void unit_reader_init(struct unit_reader *reader, const struct debug_files *files) {
+    *reader = (struct unit_reader){.files = files, .main = debug_handle_open(&files->sections)};
+    // A dwz file may hold strings alone, which libdw refuses unless there is a section of units.
+    static const uint8_t no_units[1];
+    struct debug_sections alternate = files->alternate;
+    if (alternate.bytes[DEBUG_STR].left && !alternate.bytes[DEBUG_INFO].left)
+        alternate.bytes[DEBUG_INFO] = cursor_over(no_units, sizeof no_units);
+    if (alternate.bytes[DEBUG_INFO].left)
+        reader->alternate = debug_handle_open(&alternate);
+    if (reader->main.dwarf && reader->alternate.dwarf)
+        dwarf_setalt(reader->main.dwarf, reader->alternate.dwarf);
+}
+
+void unit_reader_deinit(struct unit_reader *reader) {
+    debug_handle_close(&reader->main);
+    debug_handle_close(&reader->alternate);
+    die_names_deinit(&reader->names);
+    array_deinit(&reader->scopes);
+    interner_deinit(&reader->texts);
+    arena_deinit(&reader->frames);
+}
+
+static const char *keep_text(struct unit_reader *reader, const char *text) {
+    return interner_bytes(&reader->texts, interner_add(&reader->texts, text, strlen(text)));
+}
+
+static const char *path_of(struct unit *unit, uint64_t file) {
+    if (file >= unit->lines.files.count)
+        return "";
+    const char **path = array_at(&unit->paths, file);
+    if (!*path) {
+        AUTO_ARRAY struct buffer joined = {0};
+        line_table_add_path(&unit->lines, file, &joined);
+        *path = keep_text(unit->reader, buffer_text(&joined));
+    }
+    return *path;
+}
+
+static enum reason why_unreadable(const struct unit_reader *reader) {
+    return reader->files->lacks_alternate ? REASON_DWZ_MISSING : REASON_DEBUG_INFO_DAMAGED;
+}
+
+static struct source_frame call_site(struct unit *unit, Dwarf_Die *call) {
+    uint64_t file = UINT64_MAX, line = 0;
+    die_number(call, DW_AT_call_file, &file);
+    die_number(call, DW_AT_call_line, &line);
+    return (struct source_frame){.file = path_of(unit, file), .line = (uint32_t)line};
+}
+
+static struct debug_answer answer(struct unit *unit, const struct unit_query *query) {
+    struct unit_reader *reader = unit->reader;
+    struct debug_answer answer = unit->blank;
+    struct source_frame frame = {.file = ""};
+    if (query->has_row)
+        frame = (struct source_frame){.file = path_of(unit, query->file), .line = query->line};
+    else if (!answer.no_lines)
+        answer.no_lines = REASON_NO_DEBUG_INFO;
+    unit->frames.count = 0;
+    for (uint32_t at = query->scope; at; at = reader->scopes.items[at].outer) {
+        struct scope *scope = &reader->scopes.items[at];
+        frame.function = die_names_find(unit->names, &scope->die, &reader->texts);
+        if (!scope->outer)
+            break;
+        // Without its name, what it calls would seem to be called by its caller.
+        if (frame.function) {
+            array_push(&unit->frames, frame);
+        } else {
+            unit->frames.count = 0;
+            answer.no_lines = why_unreadable(reader);
+        }
+        frame = call_site(unit, &scope->die);
+    }
+    array_push(&unit->frames, frame);
+    answer.count = unit->frames.count;
+    answer.frames = arena_copy(&reader->frames, unit->frames.items, answer.count * sizeof frame);
+    return answer;
+}
+
+static void find_rows(struct unit *unit, Dwarf_Die *die, struct unit_queries queries) {
+    const struct debug_files *files = unit->reader->files;
+    const char *directory = die_text(die, DW_AT_comp_dir);
+    uint64_t offset;
+    if (!dwarf_hasattr(die, DW_AT_stmt_list))
+        return;
+    if (!die_number(die, DW_AT_stmt_list, &offset) ||
+        !line_table_init(&unit->lines, &files->sections, &files->alternate, offset, directory)) {
+        unit->blank.no_lines = REASON_DEBUG_INFO_DAMAGED;
+        return;
+    }
+    line_table_find(&unit->lines, files->code, queries);
+    if (!directory && files->lacks_alternate && dwarf_hasattr(die, DW_AT_comp_dir))
+        unit->blank.no_lines = REASON_DWZ_MISSING;
+}
+
+static void answer_all(struct unit *unit, Dwarf_Die *die, uint64_t split_base,
+                       struct unit_queries queries, struct debug_query *askers) {
+    struct unit_reader *reader = unit->reader;
+    unit_scopes_find(&reader->scopes, die, split_base, reader->files->code, queries);
+    ARRAY_EACH(query, &queries)
+        askers[query->asker].answer = answer(unit, query);
+}
+
+static void answer_split(struct unit *unit, Dwarf_Die *skeleton, struct unit_queries queries,
+                         struct debug_query *askers) {
+    const struct debug_files *files = unit->reader->files;
+    struct split_unit split;
+    if (split_unit_open(&split, &files->split, skeleton, &files->sections)) {
+        struct die_names names = {0};
+        Dwarf_Addr base = 0;
+        dwarf_lowpc(skeleton, &base);
+        unit->names = &names;
+        answer_all(unit, &split.die, base, queries, askers);
+        unit->names = NULL;
+        die_names_deinit(&names);
+    } else {
+        unit->blank.no_lines = REASON_DWO_MISSING;
+        unit->blank.split_place = split.place ? keep_text(unit->reader, split.place) : NULL;
+        unit->blank.split_outcome = split.outcome;
+        answer_all(unit, skeleton, 0, queries, askers);
+    }
+    split_unit_close(&split);
+}
+
+void unit_reader_answer(struct unit_reader *reader, uint64_t offset, struct unit_queries queries,
+                        struct debug_query *askers) {
+    Dwarf_Die die;
+    if (!dwarf_offdie(reader->main.dwarf, offset, &die))
+        return;
+    struct unit unit = {.reader = reader, .names = &reader->names};
+    find_rows(&unit, &die, queries);
+    if (unit_is_skeleton(&die))
+        answer_split(&unit, &die, queries, askers);
+    else
+        answer_all(&unit, &die, 0, queries, askers);
+    line_table_deinit(&unit.lines);
+    array_deinit(&unit.paths);
+    array_deinit(&unit.frames);
+}

@@ -1,0 +1,21 @@
+// The functions and inlined calls around a unit's sampled addresses, found in one walk.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "libtrace/symbolize/unit_query.h"
+
+struct scope {
+    Dwarf_Die die;
+    uint32_t outer; // the scope that this call was inlined into; 0 for a function
+};
+
+struct scopes {
+    struct scope *items; // item 0 is blank
+    size_t count, capacity;
+};
+
+// Sets the `scope` of each query that is in a function. `split_base` is, for a unit in a .dwo file,
+// the address that its skeleton starts at; else 0.
+void unit_scopes_find(struct scopes *scopes, Dwarf_Die *unit, uint64_t split_base,
+                      struct address_range code, struct unit_queries queries);
