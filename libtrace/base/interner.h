@@ -34,8 +34,8 @@ static inline uint32_t interner_limit(const struct interner *interner) {
 
 // The bytes never move, are aligned to 8, and are followed by a NUL.
 static inline const void *interner_bytes(const struct interner *interner, uint32_t id) {
-    static const uint64_t empty;
-    return id ? (const void *)interner->entries.items[id - 1]->bytes : &empty;
+    static const uint64_t empty[64];
+    return id ? (const void *)interner->entries.items[id - 1]->bytes : empty;
 }
 
 static inline size_t interner_size(const struct interner *interner, uint32_t id) {

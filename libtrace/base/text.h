@@ -5,6 +5,12 @@
 
 #include "libtrace/base/buffer.h"
 
+// An array (array.h) of texts that it does not own.
+struct text_list {
+    const char **items;
+    size_t count, capacity;
+};
+
 // Adds the bytes as valid UTF-8, with U+FFFD for each byte that is not part of a character.
 void text_add_utf8(struct buffer *out, const char *bytes, size_t size);
 

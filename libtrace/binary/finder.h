@@ -2,13 +2,9 @@
 // outcome into the module. For the trace's own thread.
 #pragma once
 
+#include "libtrace/base/text.h"
 #include "libtrace/binary/binary.h"
 #include "libtrace/model/trace.h"
-
-struct text_list {
-    const char **items;
-    size_t count, capacity;
-};
 
 struct search_options {
     struct text_list symbol_paths; // --symbol-path, then TRACE_SYMBOL_PATH

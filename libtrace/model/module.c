@@ -4,7 +4,7 @@
 static module_id *slot_for(struct trace *trace, struct module_facts facts) {
     if (facts.build_id) {
         facts.inode = facts.inode_generation = 0;
-        facts.host = facts.kernel_release = 0;
+        facts.host = facts.kernel_release = facts.recording = 0;
     }
     uint32_t key = interner_add(&trace->module_keys, &facts, sizeof facts);
     return array_at(&trace->module_by_key, key);

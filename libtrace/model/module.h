@@ -28,7 +28,7 @@ struct module_facts {
     string_id build_id;             // in lower-case hex
     string_id host, kernel_release; // where it was recorded
     string_id anchor;               // MODULE_KERNEL: the symbol, as a rule "_text"
-    recording_id recording;         // MODULE_JIT: where the process ran
+    recording_id recording;         // the first that had it
     uint32_t serial;                // tells apart modules whose other facts are equal
 };
 
