@@ -1,0 +1,108 @@
+// The numbers of perf.data. They are here, not taken from <linux/perf_event.h>, because recordings
+// are newer than the headers we are built with, and perf's own records are in no header at all.
+#pragma once
+
+enum perf_record_type {
+    RECORD_MMAP = 1,
+    RECORD_LOST = 2,
+    RECORD_COMM = 3,
+    RECORD_EXIT = 4,
+    RECORD_THROTTLE = 5,
+    RECORD_FORK = 7,
+    RECORD_SAMPLE = 9,
+    RECORD_MMAP2 = 10,
+    RECORD_LOST_SAMPLES = 13,
+    RECORD_KSYMBOL = 17,
+    RECORD_HEADER_ATTR = 64,
+    RECORD_HEADER_EVENT_TYPE = 65,
+    RECORD_HEADER_TRACING_DATA = 66,
+    RECORD_HEADER_BUILD_ID = 67,
+    RECORD_FINISHED_ROUND = 68,
+    RECORD_AUXTRACE = 71,
+    RECORD_EVENT_UPDATE = 78,
+    RECORD_HEADER_FEATURE = 80,
+    RECORD_COMPRESSED = 81,
+    RECORD_COMPRESSED2 = 83,
+};
+
+enum { RECORD_HEADER_SIZE = 8 };
+
+// The low bits of a record's `misc`.
+enum perf_cpu_mode {
+    MODE_KERNEL = 1,
+    MODE_USER = 2,
+    MODE_HYPERVISOR = 3,
+    MODE_GUEST_KERNEL = 4,
+    MODE_GUEST_USER = 5,
+    MODE_MASK = 7,
+};
+
+// The other bits, which mean different things in different records.
+enum perf_misc {
+    MISC_PROC_MAP_TIMEOUT = 1 << 12,
+    MISC_MMAP_DATA = 1 << 13,
+    MISC_COMM_EXEC = 1 << 13,
+    MISC_FORK_SYNTHESIZED = 1 << 13,
+    MISC_MMAP_BUILD_ID = 1 << 14,
+    MISC_BUILD_ID_SIZE = 1 << 15,
+};
+
+enum perf_sample_field {
+    SAMPLE_IP = 1 << 0,
+    SAMPLE_TID = 1 << 1,
+    SAMPLE_TIME = 1 << 2,
+    SAMPLE_ADDR = 1 << 3,
+    SAMPLE_READ = 1 << 4,
+    SAMPLE_CALLCHAIN = 1 << 5,
+    SAMPLE_ID = 1 << 6,
+    SAMPLE_CPU = 1 << 7,
+    SAMPLE_PERIOD = 1 << 8,
+    SAMPLE_STREAM_ID = 1 << 9,
+    SAMPLE_RAW = 1 << 10,
+    SAMPLE_BRANCH_STACK = 1 << 11,
+    SAMPLE_REGS_USER = 1 << 12,
+    SAMPLE_STACK_USER = 1 << 13,
+    SAMPLE_IDENTIFIER = 1 << 16,
+};
+
+enum perf_read_field {
+    READ_TIME_ENABLED = 1 << 0,
+    READ_TIME_RUNNING = 1 << 1,
+    READ_ID = 1 << 2,
+    READ_GROUP = 1 << 3,
+    READ_LOST = 1 << 4,
+};
+
+enum perf_branch_flag {
+    BRANCH_CALL_STACK = 1 << 11,
+    BRANCH_HW_INDEX = 1 << 17,
+    BRANCH_COUNTERS = 1 << 19,
+};
+
+enum perf_attr_flag {
+    ATTR_INHERIT = 1 << 1,
+    ATTR_EXCLUDE_USER = 1 << 4,
+    ATTR_EXCLUDE_KERNEL = 1 << 5,
+    ATTR_FREQUENCY = 1 << 10,
+    ATTR_PRECISE_SHIFT = 15,
+    ATTR_SAMPLE_ID_ALL = 1 << 18,
+    ATTR_EXCLUDE_CALLCHAIN_USER = 1 << 22,
+    ATTR_USE_CLOCKID = 1 << 25,
+};
+
+enum perf_event_type { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW };
+
+// In a call chain these, as negative 64-bit numbers, say what mode the next addresses are in.
+enum perf_context { CONTEXT_KERNEL = -128, CONTEXT_USER = -512, CONTEXT_LOWEST = -4095 };
+
+enum perf_feature {
+    FEATURE_BUILD_ID = 2,
+    FEATURE_HOSTNAME = 3,
+    FEATURE_OS_RELEASE = 4,
+    FEATURE_ARCH = 6,
+    FEATURE_COMMAND_LINE = 11,
+    FEATURE_EVENT_DESC = 12,
+    FEATURE_DIR_FORMAT = 24,
+    FEATURE_CLOCK_DATA = 29,
+    FEATURE_LIMIT = 256,
+};

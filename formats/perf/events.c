@@ -1,0 +1,158 @@
+#include "formats/perf/events.h"
+
+#include <inttypes.h>
+
+#include "formats/perf/abi.h"
+#include "libtrace/base/buffer.h"
+
+enum { FIRST_ATTR_SIZE = 64, SOFTWARE_DUMMY = 9 };
+
+void perf_events_deinit(struct perf_events *events) {
+    array_deinit(&events->list);
+    map_deinit(&events->by_id);
+    map_deinit(&events->name_uses);
+}
+
+struct cursor perf_attr_split(struct cursor *cursor) {
+    struct cursor size_field = cursor_range(*cursor, 4, 4);
+    uint32_t size = cursor_u32(&size_field);
+    return cursor_split(cursor, size ? size : FIRST_ATTR_SIZE, 1);
+}
+
+bool perf_events_add(struct perf_events *events, struct cursor attr, struct cursor ids,
+                     struct error *error) {
+    if (attr.left < FIRST_ATTR_SIZE || ids.overrun)
+        return error_set(error, "the description of event %zu is damaged", events->list.count + 1);
+    // The fields that an older attr lacks read as zero, which is what they mean then.
+    struct perf_event event = {.type = cursor_u32(&attr)};
+    cursor_take(&attr, 4);
+    event.config = cursor_u64(&attr);
+    event.period = cursor_u64(&attr);
+    event.sample_type = cursor_u64(&attr);
+    event.read_format = cursor_u64(&attr);
+    event.flags = cursor_u64(&attr);
+    cursor_take(&attr, 24);
+    event.branch_type = cursor_u64(&attr);
+    event.user_registers = cursor_u64(&attr);
+    event.snapshot_size = cursor_u32(&attr);
+    event.clock = (int32_t)cursor_u32(&attr);
+    cursor_take(&attr, 12);
+    event.max_stack = cursor_u16(&attr);
+    array_push(&events->list, event);
+    while (ids.left >= 8)
+        *map_at(&events->by_id, cursor_u64(&ids)) = events->list.count;
+    return true;
+}
+
+struct perf_event *perf_events_find(const struct perf_events *events, uint64_t id) {
+    uint64_t number = map_get(&events->by_id, id);
+    return number ? &events->list.items[number - 1] : NULL;
+}
+
+static size_t size_of_fields(const struct perf_event *event, uint64_t fields) {
+    size_t size = 0;
+    for (uint64_t present = event->sample_type & fields; present; present &= present - 1)
+        size += 8;
+    return size;
+}
+
+// A sample starts with its fields; any other record ends with a few of them.
+static bool read_field(const struct perf_event *event, uint32_t type, struct cursor body,
+                       uint64_t before_in_sample, uint64_t after_in_trailer, uint64_t *value) {
+    if (type == RECORD_SAMPLE)
+        cursor_take(&body, size_of_fields(event, before_in_sample));
+    else if (event->flags & ATTR_SAMPLE_ID_ALL)
+        cursor_take(&body, body.left - 8 - size_of_fields(event, after_in_trailer));
+    else
+        return false;
+    *value = cursor_u64(&body);
+    return !body.overrun;
+}
+
+const struct perf_event *perf_events_of_record(const struct perf_events *events, uint32_t type,
+                                               struct cursor body) {
+    const struct perf_event *first = events->list.items;
+    if (events->list.count <= 1)
+        return first;
+    // perf sees to it that the id is at the same place for all events.
+    uint64_t id = 0;
+    if (first->sample_type & SAMPLE_IDENTIFIER)
+        read_field(first, type, body, 0, 0, &id);
+    else if (first->sample_type & SAMPLE_ID)
+        read_field(first, type, body, SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR,
+                   SAMPLE_STREAM_ID | SAMPLE_CPU, &id);
+    const struct perf_event *event = perf_events_find(events, id);
+    return event || (id && type == RECORD_SAMPLE) ? event : first;
+}
+
+bool perf_record_time(const struct perf_event *event, uint32_t type, struct cursor body,
+                      uint64_t *time) {
+    return (event->sample_type & SAMPLE_TIME) &&
+           read_field(event, type, body, SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID,
+                      SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER, time);
+}
+
+// For a recording that lost its names with its end, or never had any.
+static void add_default_name(struct buffer *name, const struct perf_event *event) {
+    static const char *const hardware[] = {"cycles",
+                                           "instructions",
+                                           "cache-references",
+                                           "cache-misses",
+                                           "branches",
+                                           "branch-misses",
+                                           "bus-cycles",
+                                           "stalled-cycles-frontend",
+                                           "stalled-cycles-backend",
+                                           "ref-cycles"};
+    static const char *const software[] = {
+        "cpu-clock",        "task-clock",   "page-faults",  "context-switches",
+        "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
+        "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
+    if (event->type == TYPE_HARDWARE && (uint32_t)event->config < LENGTH(hardware))
+        buffer_add_text(name, hardware[(uint32_t)event->config]);
+    else if (event->type == TYPE_SOFTWARE && event->config < LENGTH(software))
+        buffer_add_text(name, software[event->config]);
+    else if (event->type == TYPE_TRACEPOINT)
+        buffer_format(name, "tracepoint-%" PRIu64, event->config);
+    else if (event->type == TYPE_RAW)
+        buffer_format(name, "r%" PRIx64, event->config);
+    else
+        buffer_format(name, "type-%" PRIu32 "/config=0x%" PRIx64 "/", event->type, event->config);
+
+    const char *mode = event->flags & ATTR_EXCLUDE_KERNEL ? "u"
+                       : event->flags & ATTR_EXCLUDE_USER ? "k"
+                                                          : "";
+    int precision = (int)(event->flags >> ATTR_PRECISE_SHIFT & 3);
+    if (*mode || precision)
+        buffer_format(name, ":%s%.*s", mode, precision, "ppp");
+}
+
+static string_id unique_name(struct perf_events *events, struct trace *trace,
+                             const struct perf_event *event) {
+    AUTO_ARRAY struct buffer name = {0};
+    if (event->name)
+        buffer_add_text(&name, trace_text(trace, event->name));
+    else
+        add_default_name(&name, event);
+    uint64_t uses = ++*map_at(&events->name_uses, trace_add_text(trace, buffer_text(&name)));
+    if (uses > 1)
+        buffer_format(&name, "#%" PRIu64, uses);
+    return trace_add_text(trace, buffer_text(&name));
+}
+
+void perf_events_publish(struct perf_events *events, struct trace *trace) {
+    for (; events->published < events->list.count; events->published++) {
+        struct perf_event *event = &events->list.items[events->published];
+        // perf adds this one to collect mappings; it never fires.
+        if (event->type == TYPE_SOFTWARE && event->config == SOFTWARE_DUMMY)
+            continue;
+        struct event published = {.name = unique_name(events, trace, event)};
+        if (event->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER))
+            published.flags |= EVENT_HAS_CALL_CHAINS;
+        if (event->flags & ATTR_EXCLUDE_KERNEL)
+            published.flags |= EVENT_EXCLUDES_KERNEL;
+        if (event->sample_type & SAMPLE_STACK_USER)
+            published.snapshot_size = event->snapshot_size;
+        event->id = trace_add_event(trace, published);
+    }
+}

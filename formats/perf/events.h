@@ -1,0 +1,48 @@
+// The events of a perf recording: how each lays out its samples, and which one a record is from.
+#pragma once
+
+#include "libtrace/base/cursor.h"
+#include "libtrace/base/error.h"
+#include "libtrace/model/trace.h"
+
+struct perf_event {
+    uint32_t type;
+    uint64_t config, period, flags;
+    uint64_t sample_type, read_format, branch_type, user_registers;
+    uint32_t snapshot_size, max_stack;
+    int32_t clock;
+    string_id name; // as the recording gives it, or 0
+    event_id id;    // 0 until perf_events_publish
+};
+
+// Zeroed, it is empty.
+struct perf_events {
+    ARRAY(struct perf_event) list;
+    struct map by_id; // the kernel's id -> index + 1
+    size_t published;
+    struct map name_uses;
+};
+
+void perf_events_deinit(struct perf_events *events);
+
+// Adds an event from a perf_event_attr of any size, and the 64-bit ids of its instances.
+bool perf_events_add(struct perf_events *events, struct cursor attr, struct cursor ids,
+                     struct error *error);
+
+// Steps over a perf_event_attr by the size that it states, and returns it.
+struct cursor perf_attr_split(struct cursor *cursor);
+
+// NULL if no event has the id.
+struct perf_event *perf_events_find(const struct perf_events *events, uint64_t id);
+
+// The event that the body of a kernel record belongs to. NULL if there is none, or for a sample
+// whose id is unknown.
+const struct perf_event *perf_events_of_record(const struct perf_events *events, uint32_t type,
+                                               struct cursor body);
+
+// The time of a kernel record. False if it has none.
+bool perf_record_time(const struct perf_event *event, uint32_t type, struct cursor body,
+                      uint64_t *time);
+
+// Adds to the trace the events that it lacks. Their names must have arrived by then.
+void perf_events_publish(struct perf_events *events, struct trace *trace);

@@ -1,0 +1,192 @@
+#include "formats/perf/modules.h"
+
+#include "formats/perf/abi.h"
+#include "libtrace/base/text.h"
+
+enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1 };
+
+static const uint64_t DOUBTFUL = UINT64_MAX;
+static const char KERNEL_NAME[] = "[kernel.kallsyms]";
+
+void perf_modules_deinit(struct perf_modules *modules) {
+    map_deinit(&modules->build_ids);
+    map_deinit(&modules->first_seen);
+    map_deinit(&modules->inodes);
+}
+
+static string_id add_build_id(struct trace *trace, const uint8_t *bytes, size_t size) {
+    static const uint8_t none[BUILD_ID_ROOM];
+    if (!bytes || size > BUILD_ID_ROOM || memcmp(bytes, none, size) == 0)
+        return 0;
+    AUTO_ARRAY struct buffer hex = {0};
+    text_add_hex(&hex, bytes, size);
+    return trace_add_bytes(trace, hex.items, hex.count);
+}
+
+static bool is_kernel_module(const char *path) {
+    return strstr(text_base_name(path), ".ko") ||
+           (path[0] == '[' && !text_starts_with(path, "[kernel"));
+}
+
+bool perf_modules_add_build_id(struct perf_modules *modules, uint16_t misc, struct cursor body) {
+    struct trace *trace = modules->replay->trace;
+    cursor_u32(&body);
+    const uint8_t *bytes = cursor_take(&body, BUILD_ID_ROOM);
+    size_t size = cursor_u32(&body) & 0xff;
+    const char *path = cursor_string(&body);
+    string_id build_id =
+        add_build_id(trace, bytes, misc & MISC_BUILD_ID_SIZE ? size : BUILD_ID_ROOM);
+    unsigned mode = misc & MODE_MASK;
+    if (!build_id || mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
+        return !body.overrun;
+    // The kernel is listed under the path of its vmlinux, if perf found one.
+    if (mode == MODE_KERNEL && !is_kernel_module(path) && !text_starts_with(path, "bpf_"))
+        path = KERNEL_NAME;
+    uint64_t *known = map_at(&modules->build_ids, trace_add_text(trace, path));
+    *known = *known && *known != build_id ? DOUBTFUL : build_id;
+    return !body.overrun;
+}
+
+// perf reads the header's build IDs by path when the recording ends. So if a path stood for two
+// files, as after a rebuild or in a container, there is no telling whose it is.
+static module_id add_with_header_build_id(struct perf_modules *modules, struct module_facts facts) {
+    struct trace *trace = modules->replay->trace;
+    uint64_t build_id = map_get(&modules->build_ids, facts.path);
+    if (!build_id || build_id == DOUBTFUL)
+        return trace_add_module(trace, facts);
+    module_id first = (module_id)map_get(&modules->first_seen, facts.path);
+    uint64_t *inode = map_at(&modules->inodes, facts.path);
+    // Mappings that perf read from /proc have no generation.
+    uint32_t generation = (uint32_t)facts.inode_generation,
+             first_generation = (uint32_t)(*inode >> 32);
+    bool other_file = (uint32_t)*inode != (uint32_t)facts.inode ||
+                      (generation && first_generation && generation != first_generation);
+    if (first && other_file) {
+        trace_forget_build_id(trace, first);
+        *map_at(&modules->build_ids, facts.path) = DOUBTFUL;
+        return trace_add_module(trace, facts);
+    }
+    if (first)
+        return first;
+    *inode = map_key(generation, (uint32_t)facts.inode);
+    facts.build_id = (string_id)build_id;
+    module_id module = trace_add_module(trace, facts);
+    *map_at(&modules->first_seen, facts.path) = module;
+    return module;
+}
+
+static module_id add_module(struct perf_modules *modules, struct module_facts facts,
+                            enum module_kind kind, const char *path) {
+    struct trace *trace = modules->replay->trace;
+    facts.kind = kind;
+    facts.path = trace_add_text(trace, path);
+    facts.recording = modules->replay->recording;
+    facts.host = trace_recording(trace, facts.recording)->host;
+    facts.kernel_release = trace_recording(trace, facts.recording)->kernel_release;
+    return facts.build_id ? trace_add_module(trace, facts)
+                          : add_with_header_build_id(modules, facts);
+}
+
+static void map_in_kernel(struct perf_modules *modules, struct module_facts facts, const char *path,
+                          struct mapping mapping) {
+    if (text_starts_with(path, KERNEL_NAME)) {
+        // The name ends with a symbol, and the offset is that symbol's address, or 0 if hidden.
+        uint64_t anchor = mapping.offset;
+        if (anchor)
+            facts.anchor = trace_add_text(modules->replay->trace, path + strlen(KERNEL_NAME));
+        if (!anchor || mapping.end <= mapping.start)
+            mapping.end = UINT64_MAX;
+        mapping.offset = facts.anchor ? mapping.start - anchor : mapping.start;
+        mapping.module = add_module(modules, facts, MODULE_KERNEL, KERNEL_NAME);
+        modules->kernel_mapped = true;
+    } else if (mapping.start) {
+        enum module_kind kind =
+            is_kernel_module(path) ? MODULE_KERNEL_MODULE : MODULE_KERNEL_SYMBOL;
+        mapping.offset = 0;
+        mapping.module = add_module(modules, facts, kind, path);
+    }
+    if (mapping.module)
+        replay_map_kernel(modules->replay, mapping);
+}
+
+void perf_modules_ensure_kernel(struct perf_modules *modules) {
+    if (!modules->kernel_mapped)
+        map_in_kernel(modules, (struct module_facts){0}, KERNEL_NAME, (struct mapping){0});
+}
+
+static bool is_anonymous(const char *path) {
+    static const char *const starts[] = {
+        "//anon", "/anon_hugepage", "/dev/zero", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"};
+    for (size_t i = 0; i < LENGTH(starts); i++)
+        if (text_starts_with(path, starts[i]))
+            return true;
+    return !*path;
+}
+
+static void map_in_process(struct perf_modules *modules, int32_t pid, struct module_facts facts,
+                           const char *path, struct mapping mapping) {
+    if (text_starts_with(text_base_name(path), "jit-") && text_ends_with(path, ".dump")) {
+        replay_map_jitdump(modules->replay, pid, trace_add_text(modules->replay->trace, path));
+        return;
+    }
+    if (is_anonymous(path)) {
+        mapping.module = GENERATED_CODE;
+    } else if (strcmp(path, "[vdso]") == 0) {
+        // Old kernels give the address as the offset. A 32-bit process has a vdso of its own.
+        mapping.offset = 0;
+        mapping.module =
+            add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? path : "[vdso32]");
+    } else {
+        mapping.module = add_module(modules, facts, MODULE_FILE, path);
+    }
+    replay_map_code(modules->replay, pid, mapping);
+}
+
+bool perf_modules_map(struct perf_modules *modules, uint32_t type, uint16_t misc,
+                      struct cursor body) {
+    int32_t pid = (int32_t)cursor_u32(&body);
+    cursor_u32(&body);
+    struct mapping mapping = {.start = cursor_u64(&body)};
+    if (__builtin_add_overflow(mapping.start, cursor_u64(&body), &mapping.end))
+        mapping.end = UINT64_MAX;
+    mapping.offset = cursor_u64(&body);
+    struct module_facts facts = {0};
+    if (type == RECORD_MMAP2 && (misc & MISC_MMAP_BUILD_ID)) {
+        size_t size = cursor_u32(&body) & 0xff;
+        facts.build_id =
+            add_build_id(modules->replay->trace, cursor_take(&body, BUILD_ID_ROOM), size);
+    } else if (type == RECORD_MMAP2) {
+        cursor_u64(&body);
+        facts.inode = cursor_u64(&body);
+        facts.inode_generation = cursor_u64(&body);
+    }
+    if (type == RECORD_MMAP2)
+        cursor_u64(&body);
+    const char *path = cursor_string(&body);
+    if (body.overrun)
+        return false;
+
+    unsigned mode = misc & MODE_MASK;
+    if (mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
+        return true;
+    if (mode == MODE_KERNEL)
+        map_in_kernel(modules, facts, path, mapping);
+    else if (misc & MISC_MMAP_DATA)
+        replay_map_data(modules->replay, pid, mapping.start, mapping.end);
+    else
+        map_in_process(modules, pid, facts, path, mapping);
+    return true;
+}
+
+bool perf_modules_map_kernel_symbol(struct perf_modules *modules, struct cursor body) {
+    struct mapping mapping = {.start = cursor_u64(&body)};
+    mapping.end = mapping.start + cursor_u32(&body);
+    cursor_u16(&body);
+    bool gone = cursor_u16(&body) & KSYMBOL_UNREGISTER;
+    const char *name = cursor_string(&body);
+    if (!gone)
+        mapping.module = add_module(modules, (struct module_facts){0}, MODULE_KERNEL_SYMBOL, name);
+    perf_modules_ensure_kernel(modules);
+    replay_map_kernel(modules->replay, mapping);
+    return !body.overrun;
+}

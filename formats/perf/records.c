@@ -1,0 +1,146 @@
+#include "formats/perf/records.h"
+
+#include <inttypes.h>
+
+#include "formats/perf/abi.h"
+
+// Types are numbered from 1, and a new one comes every year or so.
+enum { INFLATE_STEP = 1 << 17, TYPE_LIMIT = 1 << 16, LONGEST_MESSAGE = 4096 };
+
+void perf_records_init(struct perf_records *records, struct source *source, uint64_t end) {
+    *records = (struct perf_records){.source = source, .end = end};
+}
+
+void perf_records_deinit(struct perf_records *records) {
+    ZSTD_freeDCtx(records->decompressor);
+    array_deinit(&records->inflated);
+}
+
+// Returns the size that the header states, or 0 if it is not the header of a record.
+static size_t read_header(struct cursor bytes, struct perf_record *record) {
+    record->type = cursor_u32(&bytes);
+    record->misc = cursor_u16(&bytes);
+    size_t size = cursor_u16(&bytes);
+    if (!record->type || record->type >= TYPE_LIMIT || size < RECORD_HEADER_SIZE)
+        return 0;
+    record->body = cursor_split(&bytes, size - RECORD_HEADER_SIZE, 1);
+    return size;
+}
+
+static enum perf_next damaged(const struct perf_records *records, const char *what,
+                              struct error *error) {
+    error_set(error, "damaged at byte %" PRIu64 ": %s", records->source->position, what);
+    return NEXT_DAMAGE;
+}
+
+static enum perf_next cut(const struct perf_records *records, struct error *error) {
+    error_set(error, "truncated in the record at byte %" PRIu64, records->source->position);
+    return NEXT_DAMAGE;
+}
+
+// NEXT_END here means that the compressed records so far hold no further whole record.
+static enum perf_next next_inflated(struct perf_records *records, struct perf_record *record,
+                                    struct error *error) {
+    struct buffer *inflated = &records->inflated;
+    for (;;) {
+        size_t left = inflated->count - records->inflated_start;
+        if (left >= RECORD_HEADER_SIZE) {
+            size_t size =
+                read_header(cursor_over(inflated->items + records->inflated_start, left), record);
+            if (!size)
+                return damaged(records, "a compressed record holds no records", error);
+            if (size <= left) {
+                records->inflated_start += size;
+                record->stays = false;
+                return NEXT_RECORD;
+            }
+        }
+        if (!records->more_to_inflate)
+            return NEXT_END;
+        array_reserve(inflated, left + INFLATE_STEP);
+        memmove(inflated->items, inflated->items + records->inflated_start, left);
+        ZSTD_outBuffer out = {inflated->items, inflated->capacity, left};
+        size_t result = ZSTD_decompressStream(records->decompressor, &out, &records->compressed);
+        if (ZSTD_isError(result))
+            return damaged(records, ZSTD_getErrorName(result), error);
+        records->inflated_start = 0;
+        inflated->count = out.pos;
+        records->more_to_inflate =
+            records->compressed.pos < records->compressed.size || out.pos == out.size;
+    }
+}
+
+static void start_inflating(struct perf_records *records, uint32_t type, struct cursor body) {
+    if (type == RECORD_COMPRESSED2) {
+        uint64_t size = cursor_u64(&body);
+        body.left = size < body.left ? size : body.left;
+    }
+    if (!records->decompressor)
+        records->decompressor = allocated(ZSTD_createDCtx());
+    records->compressed = (ZSTD_inBuffer){body.at, body.left, 0};
+    records->more_to_inflate = true;
+}
+
+// `perf record -o - >file 2>&1` puts perf's closing lines after the records.
+static bool skip_message(struct source *source) {
+    static const char start[] = "[ perf record: ";
+    struct cursor bytes = source_peek(source, LONGEST_MESSAGE);
+    if (bytes.left < strlen(start) || memcmp(bytes.at, start, strlen(start)) != 0)
+        return false;
+    const uint8_t *newline = memchr(bytes.at, '\n', bytes.left);
+    return source_skip(source, newline ? (size_t)(newline - bytes.at) + 1 : bytes.left);
+}
+
+// Two records are followed by a payload that their size leaves out.
+static uint64_t payload_size(struct perf_record record) {
+    if (record.type == RECORD_AUXTRACE)
+        return cursor_u64(&record.body);
+    return record.type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&record.body) : 0;
+}
+
+static enum perf_next next_stored(struct perf_records *records, struct perf_record *record,
+                                  struct error *error) {
+    struct source *source = records->source;
+    size_t size = 0;
+    while (!size) {
+        struct cursor bytes = source_peek(source, RECORD_HEADER_SIZE);
+        if (source->position >= records->end ||
+            (!bytes.left && records->end == UINT64_MAX && !source->read_error))
+            return NEXT_END;
+        if (bytes.left < RECORD_HEADER_SIZE)
+            return cut(records, error);
+        size = read_header(bytes, record);
+        if (!size && !skip_message(source))
+            return damaged(records, "no record starts there", error);
+    }
+    if (size > records->end - source->position)
+        return damaged(records, "a record runs past the end of the data", error);
+    if (record->body.overrun)
+        read_header(source_peek(source, size), record);
+    if (record->body.overrun)
+        return cut(records, error);
+    record->stays = source_is_whole(source);
+    source_skip(source, size);
+
+    uint64_t payload = payload_size(*record);
+    if (payload)
+        record->body = cursor_over(NULL, 0);
+    return !payload || source_skip(source, payload) ? NEXT_RECORD : cut(records, error);
+}
+
+enum perf_next perf_records_next(struct perf_records *records, struct perf_record *record,
+                                 struct error *error) {
+    for (;;) {
+        enum perf_next next =
+            records->decompressor ? next_inflated(records, record, error) : NEXT_END;
+        if (next != NEXT_END)
+            return next;
+        next = next_stored(records, record, error);
+        if (next == NEXT_END && records->inflated.count > records->inflated_start)
+            return cut(records, error);
+        if (next != NEXT_RECORD ||
+            (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2))
+            return next;
+        start_inflating(records, record->type, record->body);
+    }
+}
