@@ -1,0 +1,345 @@
+#include "formats/stream/records.h"
+
+#include "libtrace/replay/kept.h"
+
+enum { KNOWN_LOCATION_FLAGS = 2 * LOCATION_NO_OFFSET - 1, LONGEST_BUILD_ID = 128 };
+
+void stream_records_init(struct stream_records *records, const struct reader_context *context) {
+    *records = (struct stream_records){.context = context, .trace = context->trace};
+}
+
+void stream_records_deinit(struct stream_records *records) {
+    for (size_t tag = 0; tag <= LAST_DEFINING_TAG; tag++)
+        array_deinit(&records->ids[tag]);
+    map_deinit(&records->reasons);
+    stack_builder_deinit(&records->builder);
+    array_deinit(&records->frames);
+    array_deinit(&records->kept_mappings);
+    array_deinit(&records->kept_stack);
+}
+
+void stream_records_restart(struct stream_records *records) {
+    for (size_t tag = 0; tag <= LAST_DEFINING_TAG; tag++)
+        records->ids[tag].count = 0;
+    records->time = 0;
+}
+
+static inline bool bad(const struct stream_records *records) {
+    return records->fields.overrun;
+}
+
+static inline void require(struct stream_records *records, bool condition) {
+    if (!condition)
+        cursor_fail(&records->fields);
+}
+
+static inline uint64_t get(struct stream_records *records) {
+    return cursor_varint(&records->fields);
+}
+
+static inline uint32_t get_up_to(struct stream_records *records, uint64_t most) {
+    uint64_t value = get(records);
+    require(records, value <= most);
+    return bad(records) ? 0 : (uint32_t)value;
+}
+
+static inline int32_t get_signed(struct stream_records *records) {
+    return (int32_t)unzigzag(get_up_to(records, UINT32_MAX));
+}
+
+// Every item takes a byte at least, so a count cannot make us loop or allocate beyond the record.
+static size_t get_count(struct stream_records *records) {
+    return get_up_to(records, records->fields.left);
+}
+
+// A later version may have more values in an enumeration.
+static uint32_t get_known(struct stream_records *records, uint32_t count, uint32_t otherwise) {
+    uint64_t value = get(records);
+    return value < count ? (uint32_t)value : otherwise;
+}
+
+static inline uint32_t get_optional(struct stream_records *records, enum stream_tag tag) {
+    uint32_t number = get_up_to(records, records->ids[tag].count);
+    return number ? records->ids[tag].items[number - 1] : 0;
+}
+
+static inline uint32_t get_required(struct stream_records *records, enum stream_tag tag) {
+    uint32_t id = get_optional(records, tag);
+    require(records, id);
+    return id;
+}
+
+static string_id get_string(struct stream_records *records) {
+    return get_optional(records, TAG_STRING);
+}
+
+// Paths and URLs are made from these.
+static string_id get_build_id(struct stream_records *records) {
+    string_id id = get_string(records);
+    const char *hex = trace_text(records->trace, id);
+    size_t length = strspn(hex, "0123456789abcdef");
+    require(records, !hex[length] && length % 2 == 0 && length <= LONGEST_BUILD_ID);
+    return id;
+}
+
+static enum reason get_reason(struct stream_records *records) {
+    string_id slug = get_string(records);
+    uint64_t *reason = map_at(&records->reasons, slug);
+    if (slug && !*reason)
+        *reason = reason_from_slug(trace_text(records->trace, slug));
+    return (enum reason) * reason;
+}
+
+static uint32_t read_string(struct stream_records *records) {
+    require(records, records->fields.left <= MAX_NAME_SIZE);
+    return trace_add_bytes(records->trace, records->fields.at, records->fields.left);
+}
+
+static uint32_t read_recording(struct stream_records *records) {
+    recording_id id = reader_add_recording(records->context);
+    struct recording *recording = trace_recording(records->trace, id);
+    recording->host = get_string(records);
+    recording->kernel_release = get_string(records);
+    recording->arch = get_string(records);
+    recording->command_line = get_string(records);
+    uint64_t flags = get(records);
+    recording->monotonic_clock = flags & RECORDING_MONOTONIC;
+    recording->searched = flags & RECORDING_SEARCHED;
+    recording->wall_clock_offset = get(records);
+    for (size_t count = get_up_to(records, MAX_LABELS); count && !bad(records); count--) {
+        string_id key = get_string(records);
+        trace_set_label(records->trace, id, key, get_string(records));
+    }
+    return id;
+}
+
+static uint32_t read_event(struct stream_records *records) {
+    struct event event = {.name = get_required(records, TAG_STRING)};
+    event.flags = (uint32_t)get(records);
+    event.snapshot_size = get_up_to(records, UINT32_MAX);
+    return bad(records) ? 0 : trace_add_event(records->trace, event);
+}
+
+static uint32_t read_module(struct stream_records *records) {
+    struct module_facts facts = {.kind = get_known(records, MODULE_KIND_COUNT, MODULE_IMPORTED)};
+    facts.path = get_string(records);
+    facts.build_id = get_build_id(records);
+    facts.inode = get(records);
+    facts.inode_generation = get(records);
+    facts.host = get_string(records);
+    facts.kernel_release = get_string(records);
+    facts.anchor = get_string(records);
+    facts.recording = get_optional(records, TAG_RECORDING);
+    facts.serial = get_up_to(records, UINT32_MAX);
+    require(records, facts.kind != MODULE_JIT || (facts.recording && !facts.build_id));
+    return bad(records) ? 0 : trace_add_module(records->trace, facts);
+}
+
+static struct finding get_finding(struct stream_records *records) {
+    struct finding finding = {.depth = get_known(records, LOOKUP_LINES, LOOKUP_LINES)};
+    finding.no_name = get_reason(records);
+    finding.no_lines = get_reason(records);
+    records->frames.count = 0;
+    for (size_t count = get_up_to(records, MAX_INLINE_DEPTH); count && !bad(records); count--) {
+        struct frame frame = {.function = get_required(records, TAG_STRING)};
+        frame.symbol = get_string(records);
+        frame.file = get_string(records);
+        frame.line = get_up_to(records, UINT32_MAX);
+        frame.kind = get_known(records, FRAME_KIND_COUNT, FRAME_JIT);
+        array_push(&records->frames, frame);
+    }
+    finding.frames = trace_add_frames(records->trace, records->frames.items, records->frames.count);
+    require(records, !finding.frames != !finding.no_name);
+    return finding;
+}
+
+static uint32_t read_location(struct stream_records *records) {
+    struct location_facts facts = {.module = get_optional(records, TAG_MODULE)};
+    facts.offset = get(records);
+    facts.version = get_up_to(records, UINT32_MAX);
+    facts.flags = get(records) & KNOWN_LOCATION_FLAGS;
+    facts.no_module = get_reason(records);
+    struct finding finding = get_finding(records);
+    require(records, facts.module || facts.no_module || (facts.flags & LOCATION_FIXED));
+    if (bad(records))
+        return 0;
+    location_id id =
+        facts.flags & LOCATION_FIXED
+            ? trace_add_fixed_location(records->trace, facts, finding.frames, finding.no_name)
+            : trace_add_location(records->trace, facts);
+    trace_improve_finding(records->trace, id, finding);
+    return id;
+}
+
+static uint32_t read_later_finding(struct stream_records *records) {
+    location_id id = get_required(records, TAG_LOCATION);
+    struct finding finding = get_finding(records);
+    if (!bad(records))
+        trace_improve_finding(records->trace, id, finding);
+    return 0;
+}
+
+static uint32_t read_stack(struct stream_records *records) {
+    enum reason end = get_reason(records);
+    require(records, end);
+    size_t depth = get_up_to(records, MAX_STACK_DEPTH);
+    array_reserve(&records->builder.locations, depth + 1);
+    records->builder.locations.count = depth;
+    for (size_t i = 0; i < depth; i++)
+        records->builder.locations.items[i] = get_required(records, TAG_LOCATION);
+    return bad(records) ? 0 : trace_add_stack(records->trace, &records->builder, end);
+}
+
+static uint32_t read_placement(struct stream_records *records) {
+    records->builder.biases.count = 0;
+    for (size_t count = get_up_to(records, MAX_STACK_DEPTH); count && !bad(records); count--)
+        array_push(&records->builder.biases, get(records));
+    return interner_add(&records->trace->placements, records->builder.biases.items,
+                        records->builder.biases.count * sizeof(uint64_t));
+}
+
+static module_id get_jit_module(struct stream_records *records) {
+    module_id id = get_optional(records, TAG_MODULE);
+    require(records, !id || trace_module(records->trace, id)->process);
+    return bad(records) ? 0 : id;
+}
+
+static uint32_t read_thread(struct stream_records *records) {
+    struct thread thread = {.recording = get_required(records, TAG_RECORDING)};
+    thread.pid = get_signed(records);
+    thread.tid = get_signed(records);
+    thread.comm = get_string(records);
+    thread.jit = get_jit_module(records);
+    return bad(records) ? 0 : trace_add_thread(records->trace, thread);
+}
+
+static uint32_t read_sample(struct stream_records *records) {
+    struct sample *sample = &records->sample;
+    sample->event = get_required(records, TAG_EVENT);
+    sample->thread = get_required(records, TAG_THREAD);
+    sample->stack = get_required(records, TAG_STACK);
+    sample->placement = get_optional(records, TAG_PLACEMENT);
+    sample->has_time = get(records) & 1;
+    records->time += (uint64_t)unzigzag(get(records));
+    sample->time = sample->has_time ? records->time : 0;
+    sample->cpu = get_signed(records);
+    sample->period = get(records);
+    sample->count = get(records);
+    return 0;
+}
+
+static void get_mappings(struct stream_records *records) {
+    records->kept_mappings.count = 0;
+    for (size_t count = get_count(records); count && !bad(records); count--) {
+        struct mapping mapping = {.module = get_required(records, TAG_MODULE)};
+        mapping.start = get(records);
+        mapping.end = mapping.start + get(records);
+        mapping.offset = get(records);
+        array_push(&records->kept_mappings, mapping);
+    }
+    records->kept.mappings = records->kept_mappings.items;
+    records->kept.mapping_count =
+        mappings_sort_distinct(records->kept_mappings.items, records->kept_mappings.count);
+}
+
+static uint32_t read_snapshot(struct stream_records *records) {
+    records->kept = (struct kept_snapshot){.depth = get_up_to(records, MAX_STACK_DEPTH)};
+    struct snapshot *snapshot = &records->kept.snapshot;
+    snapshot->architecture = get_known(records, ARCH_COUNT, ARCH_OTHER);
+    snapshot->pc = get(records);
+    snapshot->pc_flags = get(records) & (LOCATION_RETURN | LOCATION_GUESSED);
+    snapshot->known_registers = get_up_to(records, UINT32_MAX);
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (snapshot->known_registers >> number & 1)
+            snapshot->registers[number] = get(records);
+    get_mappings(records);
+    snapshot->stack_address = get(records);
+    snapshot->stack_is_cut = get(records) & 1;
+    // Its sample may be in the next block.
+    struct cursor stack = cursor_split(&records->fields, get(records), 1);
+    records->kept_stack.count = 0;
+    buffer_add(&records->kept_stack, stack.at, stack.left);
+    snapshot->stack = (const uint8_t *)records->kept_stack.items;
+    snapshot->stack_size = stack.left;
+    return 0;
+}
+
+static uint32_t read_process(struct stream_records *records) {
+    module_id id = get_jit_module(records);
+    require(records, id);
+    if (bad(records))
+        return 0;
+    struct jit_process *process = trace_module(records->trace, id)->process;
+    process->pid = get_signed(records);
+    process->comm = get_string(records);
+    process->start_time = get(records);
+    process->end_time = get(records);
+    module_id parent = get_jit_module(records);
+    require(records, parent < id);
+    process->parent = bad(records) ? 0 : parent;
+    process->jitdump = get_string(records);
+    process->regions.count = process->loaded.count = 0;
+    for (size_t count = get_count(records); count && !bad(records); count--) {
+        uint64_t start = get(records);
+        array_push(&process->regions, (struct address_range){start, start + get(records)});
+    }
+    for (size_t count = get_count(records); count && !bad(records); count--)
+        array_push(&process->loaded, get_string(records));
+    return 0;
+}
+
+// Several streams may tell of one module. What any of them found stands.
+static uint32_t read_search(struct stream_records *records) {
+    module_id id = get_required(records, TAG_MODULE);
+    string_id build_id = get_build_id(records);
+    enum trust trust = get_known(records, TRUST_COUNT, TRUST_NONE);
+    if (bad(records))
+        return 0;
+    struct module *module = trace_module(records->trace, id);
+    module->found_build_id = module->found_build_id ? module->found_build_id : build_id;
+    module->trust = module->trust ? module->trust : trust;
+    for (size_t part = 0, count = get_count(records); part < count; part++) {
+        string_id file = get_string(records);
+        if (part < PART_COUNT && !module->part_file[part])
+            module->part_file[part] = file;
+    }
+    for (size_t count = get_count(records); count && !bad(records); count--) {
+        struct attempt attempt = {.place = get_string(records)};
+        attempt.outcome = get_reason(records);
+        attempt.detail = get_string(records);
+        trace_add_attempt(records->trace, id, attempt);
+    }
+    return 0;
+}
+
+static uint32_t read_totals(struct stream_records *records) {
+    recording_id id = get_required(records, TAG_RECORDING);
+    if (bad(records))
+        return 0;
+    struct recording *recording = trace_recording(records->trace, id);
+    recording->lost = get(records);
+    recording->throttles = get(records);
+    recording->map_timeouts = get(records);
+    recording->damage = get_string(records);
+    return 0;
+}
+
+bool stream_records_read(struct stream_records *records, uint64_t tag, struct cursor fields) {
+    // Each returns the id of what it defines.
+    static uint32_t (*const readers[TAG_LIMIT])(struct stream_records *) = {
+        [TAG_STRING] = read_string,         [TAG_RECORDING] = read_recording,
+        [TAG_EVENT] = read_event,           [TAG_MODULE] = read_module,
+        [TAG_LOCATION] = read_location,     [TAG_STACK] = read_stack,
+        [TAG_PLACEMENT] = read_placement,   [TAG_THREAD] = read_thread,
+        [TAG_SAMPLE] = read_sample,         [TAG_SNAPSHOT] = read_snapshot,
+        [TAG_FINDING] = read_later_finding, [TAG_PROCESS] = read_process,
+        [TAG_SEARCH] = read_search,         [TAG_TOTALS] = read_totals,
+    };
+    if (tag >= TAG_LIMIT || !readers[tag])
+        return true;
+    records->fields = fields;
+    uint32_t id = readers[tag](records);
+    if (tag <= LAST_DEFINING_TAG)
+        array_push(&records->ids[tag], id);
+    return !bad(records);
+}

@@ -1,0 +1,30 @@
+// Takes the records of one trace stream into a trace.
+#pragma once
+
+#include "formats/reader.h"
+#include "formats/stream/tags.h"
+
+struct stream_records {
+    const struct reader_context *context;
+    struct trace *trace;
+    ARRAY(uint32_t) ids[LAST_DEFINING_TAG + 1]; // the stream's number - 1 -> the trace's id
+    struct map reasons;                         // by slug
+    struct cursor fields;                       // of the record at hand
+    struct stack_builder builder;
+    ARRAY(struct frame) frames;
+
+    struct sample sample; // after a TAG_SAMPLE
+    uint64_t time;
+    struct kept_snapshot kept; // after a TAG_SNAPSHOT
+    ARRAY(struct mapping) kept_mappings;
+    struct buffer kept_stack;
+};
+
+void stream_records_init(struct stream_records *records, const struct reader_context *context);
+void stream_records_deinit(struct stream_records *records);
+
+// Forgets the numbers of the last stream, for the next.
+void stream_records_restart(struct stream_records *records);
+
+// False if the record is cut, refers to something undefined or breaks a limit.
+bool stream_records_read(struct stream_records *records, uint64_t tag, struct cursor fields);

@@ -1,0 +1,41 @@
+// The numbers of the trace stream, which trace(5) specifies. None of them may change.
+#pragma once
+
+#include <stdint.h>
+
+// A zstd skippable frame of 12 bytes: our name, and then the version as 32 bits.
+static const char STREAM_MAGIC[16] = "\x5b\x2a\x4d\x18\x0c\0\0\0tracesym";
+enum { STREAM_VERSION = 1, STREAM_HEADER_SIZE = sizeof STREAM_MAGIC + 4 };
+
+enum stream_tag {
+    TAG_STRING = 1,
+    TAG_RECORDING = 2,
+    TAG_EVENT = 3,
+    TAG_MODULE = 4,
+    TAG_LOCATION = 5,
+    TAG_STACK = 6,
+    TAG_PLACEMENT = 7,
+    TAG_THREAD = 8,
+    TAG_SAMPLE = 9,
+    TAG_SNAPSHOT = 10,
+    TAG_FINDING = 11,
+    TAG_PROCESS = 12,
+    TAG_SEARCH = 13,
+    TAG_TOTALS = 14,
+    TAG_END = 15,
+    TAG_LIMIT
+};
+
+// The tags up to this one each define the next number of their kind.
+enum { LAST_DEFINING_TAG = TAG_THREAD };
+
+enum recording_flag { RECORDING_MONOTONIC = 1, RECORDING_SEARCHED = 2 };
+
+// Signed numbers are stored so that those near zero are small.
+static inline uint64_t zigzag(int64_t value) {
+    return (uint64_t)value << 1 ^ (value < 0 ? UINT64_MAX : 0);
+}
+
+static inline int64_t unzigzag(uint64_t value) {
+    return (int64_t)(value >> 1 ^ -(value & 1));
+}

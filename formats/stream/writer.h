@@ -1,0 +1,20 @@
+// Writes a trace stream. Each thing is defined when a sample first needs it, so the bytes depend on
+// the samples alone and not on the numbers that the trace happened to give things.
+#pragma once
+
+#include <stdio.h>
+
+#include "libtrace/base/pool.h"
+#include "libtrace/model/snapshot.h"
+#include "libtrace/model/trace.h"
+
+// `searched` says that this run looks for files. A failure to write shows in ferror(out).
+struct stream_writer *stream_writer_create(const struct trace *trace, FILE *out, struct pool *pool,
+                                           bool searched);
+
+// `kept` may be NULL.
+void stream_writer_add(struct stream_writer *writer, const struct sample *sample,
+                       const struct kept_snapshot *kept);
+
+// Writes what is known only at the end, with every recording and event, and frees the writer.
+void stream_writer_finish(struct stream_writer *writer);
