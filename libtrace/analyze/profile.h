@@ -1,0 +1,24 @@
+// Samples added up by event, group and stack. What a group is, such as a comm or a CPU, is up to
+// the caller. Its size follows the distinct stacks, not the samples. Zeroed, it is empty.
+#pragma once
+
+#include "libtrace/model/trace.h"
+
+struct profile_row {
+    event_id event;
+    uint32_t group;
+    stack_id stack;
+    uint64_t samples, period;
+};
+
+struct profile {
+    ARRAY(struct profile_row) rows; // in the order they were first seen
+
+    // Most stacks are in one row only, which then costs no hashing.
+    ARRAY(uint32_t) first_row; // by stack: index + 1
+    struct interner other_keys;
+    ARRAY(uint32_t) other_rows; // by key: index + 1
+};
+
+void profile_deinit(struct profile *profile);
+void profile_add(struct profile *profile, const struct sample *sample, uint32_t group);

@@ -1,0 +1,44 @@
+// What of a stack people are shown, and what they see each frame called. Every report goes through
+// this, so that they all agree. The trace must be symbolized.
+#pragma once
+
+#include "libtrace/base/buffer.h"
+#include "libtrace/model/trace.h"
+
+// In the order of the choices of --python.
+enum python_view { PYTHON_MIXED, PYTHON_ALL, PYTHON_ONLY };
+
+struct view_options {
+    unsigned python; // an enum python_view
+    bool no_inline;  // only the outermost frame of each location
+    bool lines;      // "mix (a.c:9)"
+    bool raw_names;  // with arguments, compiler tails and versions
+    bool addresses;  // "[libfoo.so <1a2b>]"
+    bool why;        // "[libfoo.so: stripped]"
+};
+
+struct view {
+    const struct trace *trace;
+    struct view_options options;
+    ARRAY(uint8_t) roles; // by location; empty if nothing is hidden
+    ARRAY(location_id) shown;
+};
+
+void view_init(struct view *view, const struct trace *trace, struct view_options options);
+void view_deinit(struct view *view);
+
+// The stack without the locations that are hidden, which may leave none. Valid until the next call.
+struct stack view_stack(struct view *view, stack_id stack);
+
+// The frames to show for a location, innermost first. None if it has no name.
+struct frames view_frames(const struct view *view, location_id location);
+
+// Add the name of a frame, and that of a location without frames. Neither is made printable.
+void view_add_frame_name(const struct view *view, struct buffer *out, const struct frame *frame);
+void view_add_unnamed(const struct view *view, struct buffer *out, location_id location);
+
+// Adds a module's short name without brackets, as in "libc.so.6" and "vdso"; "unknown" for none.
+void view_add_module_name(const struct trace *trace, struct buffer *out, module_id module);
+
+// Whether the file is a CPython executable or its libpython.
+bool module_is_cpython(const struct trace *trace, module_id module);

@@ -1,0 +1,66 @@
+// What the commands that read samples have in common: the shared options, the input, the output,
+// the choice of event, the closing messages and the exit status.
+#pragma once
+
+#include "formats/input.h"
+#include "tools/cli/message.h"
+#include "tools/cli/options.h"
+
+// The rows that several commands have. `view` points to a struct view_options.
+#define EVENT_OPTION(tool)                                                                         \
+    { "event", OPTION_TEXT, &(tool)->event, "NAME", "use the samples of this event", 'e' }
+#define NO_INLINE_OPTION(view)                                                                     \
+    { "no-inline", OPTION_FLAG, &(view)->no_inline, NULL, "leave out inlined calls", 0 }
+#define RAW_NAMES_OPTION(view)                                                                     \
+    {                                                                                              \
+        "raw-names", OPTION_FLAG, &(view)->raw_names, NULL,                                        \
+            "keep arguments, compiler tails and versions", 0                                       \
+    }
+#define PYTHON_OPTION(view)                                                                        \
+    {                                                                                              \
+        "python", OPTION_CHOICE, &(view)->python, "mixed|all|only",                                \
+            "what to show of stacks with Python frames", 0                                         \
+    }
+
+// Zeroed before tool_parse.
+struct tool {
+    // Between tool_parse and tool_open, a command sets what it needs of these.
+    struct input_options options; // resolver.depth starts as LOOKUP_LINES
+    bool binary_output;
+    bool diagnoses;   // it explains missing symbols itself, so no note is due
+    bool owns_output; // -o is not a file for tool_open to make
+
+    struct text_list paths; // the operands, or the default input
+    const char *output_path;
+    const char *event; // through EVENT_OPTION
+
+    // After tool_open.
+    struct trace *trace;
+    struct pool *pool;
+    struct input *input;
+    FILE *out;
+
+    const struct command *command;
+    unsigned threads;
+    bool quiet;
+    struct arena environment;
+    ARRAY(uint8_t) event_wanted;
+};
+
+void tool_parse(struct tool *tool, const struct command *command, int argc, char **argv);
+
+// Opens the output, and starts the input on tool->paths.
+void tool_open(struct tool *tool);
+
+// The next sample, of the event named by --event if there is one. At the end it fails the tool if
+// no input could be read or none had that event. Only a command that writes a stream goes on after
+// a failed input, so that the stream tells of the failure; tool_finish then fails it.
+bool tool_next(struct tool *tool, struct sample *sample);
+
+// After the input's end: the event named by --event, or else the one with most samples, with a note
+// if that leaves others out. 0 if there are no events.
+event_id tool_choose_event(struct tool *tool);
+
+// Commits the output, says what was wrong with the input and what has no name, frees everything,
+// and returns the exit status.
+enum exit_status tool_finish(struct tool *tool);

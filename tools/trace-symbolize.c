@@ -1,0 +1,35 @@
+#include "formats/stream/writer.h"
+#include "tools/cli/tool.h"
+
+int main(int argc, char **argv) {
+    struct tool tool = {0};
+    bool no_symbols = false;
+    const struct option_row options[] = {
+        {"no-symbols", OPTION_FLAG, &no_symbols, NULL, "only convert, for a later run to finish",
+         0},
+        {"label", OPTION_LIST, &tool.options.labels, "KEY=VALUE", "tag every sample", 0},
+        {0}};
+    const struct command command = {
+        .name = "trace-symbolize",
+        .operands = "[FILE...]",
+        .summary = "Turn recordings into a trace stream with functions, lines and inlined calls.",
+        .example = "trace-symbolize perf.data | trace-fold | flamegraph.pl >flame.svg",
+        .options = options};
+    tool_parse(&tool, &command, argc, argv);
+    ARRAY_EACH(label, &tool.options.labels)
+        if (!strchr(*label, '=') || **label == '=')
+            fail_usage("--label takes KEY=VALUE, not '%s'", *label);
+    if (tool.options.labels.count > MAX_LABELS / 2)
+        fail_usage("more than %d labels", MAX_LABELS / 2);
+
+    tool.binary_output = tool.options.keeps_snapshots = tool.options.names_with_samples = true;
+    tool.options.resolver.searches_again = true;
+    tool.options.resolver.depth = no_symbols ? LOOKUP_NONE : LOOKUP_LINES;
+    tool_open(&tool);
+    struct stream_writer *writer =
+        stream_writer_create(tool.trace, tool.out, tool.pool, !no_symbols);
+    for (struct sample sample; tool_next(&tool, &sample);)
+        stream_writer_add(writer, &sample, input_kept(tool.input));
+    stream_writer_finish(writer);
+    return (int)tool_finish(&tool);
+}
