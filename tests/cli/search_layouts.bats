@@ -1,0 +1,168 @@
+#!/usr/bin/env bats
+# Files without a build ID, debug files that stand alone, dwz, and the kernel.
+
+load ../lib/setup
+load ../lib/search
+
+@test "a debug file alone is enough, whatever linked and split it" {
+    need_perf
+    need ld.gold ld.lld mold eu-strip llvm-objcopy
+    for flags in -fuse-ld={bfd,gold,lld,mold} -no-pie -static -Wl,-z,noseparate-code \
+        -Wl,-z,max-page-size=0x200000; do
+        rm -rf by-*
+        mkdir by-{gnu,llvm,elfutils}
+        build_sought app "$flags"
+        record_user perf.data ./app
+        objcopy --only-keep-debug app by-gnu/x
+        llvm-objcopy --only-keep-debug app by-llvm/x
+        eu-strip -f by-elfutils/x app
+        rm app
+        for directory in by-*; do
+            echo "$flags $directory"
+            has_lines --symbol-path "$directory" perf.data
+        done
+    done
+}
+
+@test "a dwz file is found by its link or its build ID, and one from another build is not used" {
+    need_perf
+    need dwz
+    for name in app twin; do build_sought "$name" -DTWIN_$name; done
+    dwz -m shared.dwz -r app twin
+    record_user perf.data ./app
+    has_lines perf.data
+    mkdir heap
+    mv shared.dwz heap/x
+    for name in a b; do build_sought "$name" -DHOT=other_hot -Dsought_inlined=other_inlined; done
+    dwz -m shared.dwz a b
+    names_it perf.data
+    equal "$(trace-fold perf.data | share _inlined)" 0
+    has_lines --symbol-path heap perf.data
+}
+
+@test "a dwz file's absolute path is inside the sysroot" {
+    need_perf
+    need dwz
+    for name in app twin; do build_sought "$name"; done
+    mkdir -p root/usr/lib/debug/.dwz
+    dwz -m root/usr/lib/debug/.dwz/sought -M /usr/lib/debug/.dwz/sought app twin
+    record_user perf.data ./app
+    equal "$(trace-fold perf.data | share sought_inlined)" 0
+    has_lines --sysroot root perf.data
+}
+
+@test "without build IDs, .gnu_debuglink goes by its CRC" {
+    need_perf
+    build_sought app -Wl,--build-id=none
+    split_debug app
+    objcopy --add-gnu-debuglink=app.debug app
+    record_user perf.data ./app
+    has_lines perf.data
+    put app.debug heap/deep/app.debug
+    echo >>app.debug
+    unnamed stripped perf.data
+    has_lines --symbol-path heap perf.data
+}
+
+record_without_build_ids() {
+    need_perf
+    build_sought app
+    build_sought other -DHOT=other_hot
+    cp app saved
+    record perf.data --all-user --no-buildid "$@" ./app
+    has_lines perf.data
+}
+
+@test "with no build ID recorded, a file that was replaced is not used" {
+    record_without_build_ids
+    mv other app
+    unnamed file-changed perf.data
+    unnamed file-changed <perf.data
+}
+
+@test "with no build ID recorded, a file rewritten in place is not used, now or from the stream" {
+    record_without_build_ids
+    sleep 0.1 # file times move in ticks
+    cp other app
+    unnamed file-changed perf.data
+    trace-symbolize -o first.trace perf.data
+    unnamed file-changed first.trace
+    trace-symbolize first.trace | cmp - first.trace
+}
+
+@test "with no build ID recorded, a mirror or a sysroot is taken at its word, and a heap is not" {
+    record_without_build_ids
+    mv other app
+    put saved heap/app
+    unnamed file-changed --symbol-path heap perf.data
+    put saved "root$PWD/app"
+    has_lines --sysroot root perf.data
+    trace-symbolize --symbol-path root -o first.trace perf.data
+    has_lines first.trace
+    trace-symbolize --symbol-path root first.trace | cmp - first.trace
+}
+
+@test "with no build ID recorded, a stream that met a stranger at the path is completed at home" {
+    record_without_build_ids
+    mv app home
+    mv other app
+    trace-symbolize -o far.trace perf.data
+    unnamed file-changed far.trace
+    mv home app
+    has_lines far.trace
+}
+
+@test "a program that was deleted while it ran is found by its build ID" {
+    need_perf
+    build_sought app
+    put app heap/x
+    record perf.data --all-user --buildid-mmap -- bash -c 'exec 7<app; rm app; exec /proc/self/fd/7'
+    unnamed file-missing perf.data
+    has_lines --symbol-path heap perf.data
+}
+
+record_kernel() {
+    need_perf
+    grep -m1 ' T ' /proc/kallsyms | grep -qv '^0* ' || skip "kernel addresses are hidden"
+    record perf.data -- dd if=/dev/urandom of=/dev/null bs=1M count=50 status=none
+    kernel=$(perf buildid-list -i perf.data | awk '/kernel.kallsyms/ { print $1 }')
+    [[ -n $kernel ]] || skip "the kernel cannot be sampled"
+    # A prefix on every function but the anchors shows which listing gave a name.
+    sed -E '/ _s?text$/! s/ ([tT]) / \1 copy_/' /proc/kallsyms >listing
+}
+
+copy_share() {
+    trace-fold "$@" perf.data | share ';copy_'
+}
+
+@test "the kernel is named by --kallsyms, a bundle's listing or perf's cache" {
+    record_kernel
+    unnamed kernel-symbols-missing --no-default-paths perf.data
+    at_least "$(copy_share --kallsyms listing)" 60
+    put listing "bundle/.build-id/${kernel:0:2}/${kernel:2}.kallsyms"
+    at_least "$(copy_share --symbol-path bundle)" 60
+    put listing "cache/.build-id/${kernel:0:2}/${kernel:2}/kallsyms"
+    at_least "$(copy_share --symbol-path cache)" 60
+}
+
+@test "a listing with hidden addresses names nothing, and says so" {
+    record_kernel
+    sed -E 's/^[0-9a-f]+/0000000000000000/' listing >hidden
+    unnamed kernel-symbols-missing --kallsyms hidden perf.data
+    run -0 trace-fold --kallsyms hidden perf.data
+    [[ $output == *"hidden: its addresses are all 0"* ]]
+}
+
+@test "a vmlinux names the kernel only if it has the recorded build ID" {
+    record_kernel
+    printf '%s\n' '.globl _text, _stext' '.type copy_all, @function' '_text: _stext: nop' \
+        'copy_all: .skip 0x2000000' '.size copy_all, 0x2000000' >kernel.s
+    mkdir heap
+    gcc -nostdlib -static kernel.s -Wl,-e,_text,--build-id="0x$kernel" -o heap/image
+    at_least "$(copy_share --no-default-paths --vmlinux heap/image)" 60
+    at_least "$(copy_share --no-default-paths --symbol-path heap)" 60
+    gcc -nostdlib -static kernel.s -Wl,-e,_text,--build-id -o other
+    unnamed kernel-symbols-missing --no-default-paths --vmlinux other perf.data
+    run -0 trace-fold --vmlinux other perf.data
+    [[ $output == *"other: not the recorded kernel"* ]]
+}
