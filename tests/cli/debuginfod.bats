@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Fetching files from debuginfod servers: a real one, and a mock that misbehaves.
-# shellcheck disable=SC2154 # run sets stderr
+# shellcheck disable=SC2154,SC2030,SC2031 # run sets stderr; each test has its own environment
 
 load ../lib/setup
 load ../lib/search

@@ -27,7 +27,7 @@ load ../lib/search
 @test "a dwz file is found by its link or its build ID, and one from another build is not used" {
     need_perf
     need dwz
-    for name in app twin; do build_sought "$name" -DTWIN_$name; done
+    for name in app twin; do build_sought "$name"; done
     dwz -m shared.dwz -r app twin
     record_user perf.data ./app
     has_lines perf.data
@@ -69,7 +69,7 @@ record_without_build_ids() {
     build_sought app
     build_sought other -DHOT=other_hot
     cp app saved
-    record perf.data --all-user --no-buildid "$@" ./app
+    record perf.data --all-user --no-buildid ./app
     has_lines perf.data
 }
 
