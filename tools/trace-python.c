@@ -1,24 +1,21 @@
 // trace-python: runs a command with tools/python's library preloaded.
 #include <errno.h>
 #include <libgen.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "libtrace/base/memory.h"
 #include "libtrace/base/text.h"
 #include "libtrace/binary/elf_file.h"
+#include "tools/cli/message.h"
+#include "tools/cli/options.h"
 
 // As from env and the shell, so that they differ from most programs' own.
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 static const char library_name[] = "libtracesym-python.so";
 
-void out_of_memory(void) {
-    abort();
-}
-
 static void refuse(const char *subject, const char *reason) {
-    fprintf(stderr, "trace-python: %s: %s; running without Python frames\n", subject, reason);
+    complain("%s: %s; running without Python frames", subject, reason);
 }
 
 // PREFIX/lib/tracesym, for PREFIX/bin/trace-python. NULL with errno set.
@@ -93,15 +90,26 @@ static bool is_static_python(const char *name) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2)
-        return 2;
-    char **command = argv + 1;
-    if (is_static_python(command[0]))
-        refuse(command[0], "a fully static program cannot load a library");
+    static const struct option_row no_options[] = {{0}};
+    static const struct command command = {
+        .name = "trace-python",
+        .operands = "COMMAND [ARGUMENT...]",
+        .summary = "Run a command so that perf sees the functions of every Python that it starts.",
+        .example = "perf record --call-graph dwarf,32768 trace-python python app.py",
+        .options = no_options,
+        .runs_a_command = true,
+    };
+    char **program = argv + options_parse(&command, NULL, argc, argv);
+    if (!program[0])
+        fail_usage("no command to run");
+
+    if (is_static_python(program[0]))
+        refuse(program[0], "a fully static program cannot load a library");
     else
         preload_library();
-    execvp(command[0], command);
+
+    execvp(program[0], program);
     int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-    fprintf(stderr, "trace-python: %s: %s\n", command[0], strerror(errno));
+    complain("%s: %s", program[0], strerror(errno));
     return status;
 }
