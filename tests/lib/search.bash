@@ -40,7 +40,7 @@ names_it() {
 }
 
 has_lines() {
-    at_least "$(trace-fold "$@" | share ';sought_hot;sought_inlined ')" 60
+    at_least "$(trace-fold "$@" | share ';sought_hot;sought_inlined')" 60
 }
 
 # unnamed REASON ARGUMENT...: the commonest leaf has no name, for this reason.

@@ -14,6 +14,7 @@ wait_for() {
 start_mock() {
     python3 "$ROOT/tests/lib/mock_debuginfod.py" "$@" >/dev/null 3>&- &
     echo $! >>"$BATS_TEST_TMPDIR/servers"
+    disown
     wait_for test -f "$1.url"
     URL=$(<"$1.url")
 }
@@ -31,6 +32,7 @@ start_debuginfod() {
     URL=http://127.0.0.1:$port
     DEBUGINFOD_URLS='' debuginfod -p "$port" -d :memory: -F "$1" >debuginfod.log 2>&1 3>&- &
     echo $! >>"$BATS_TEST_TMPDIR/servers"
+    disown
     wait_for curl -sf --noproxy '*' -o /dev/null "$URL/buildid/$(build_id "$2")/debuginfo"
     wait_for has_scanned
 }
