@@ -16,15 +16,29 @@ static uint64_t latest_meaning(uint64_t file_time) {
     return file_time + (file_time % second ? second / 20 : 2 * second);
 }
 
-bool jit_written_before_start(struct file_stamp stamp, const struct jit_process *process,
-                              const struct recording *recording) {
-    return process->start_time && recording->wall_clock_offset &&
-           latest_meaning(stamp.written) < process->start_time + recording->wall_clock_offset;
-}
-
 struct time_span {
     uint64_t start, end;
 };
+
+// When the process may have started, in nanoseconds since 1970. perf's own clock drifts.
+static struct time_span start_of(const struct jit_process *process,
+                                 const struct recording *recording) {
+    uint64_t start = process->start_time + recording->wall_clock_offset;
+    uint64_t doubt = recording->monotonic_clock ? second / 10 : 3 * second;
+    if (!process->start_time || !recording->wall_clock_offset || start < doubt)
+        return (struct time_span){0, UINT64_MAX};
+    return (struct time_span){start - doubt, start + doubt};
+}
+
+bool jit_written_after_start(struct file_stamp stamp, const struct jit_process *process,
+                             const struct recording *recording) {
+    return stamp.written > start_of(process, recording).end;
+}
+
+bool jit_written_before_start(struct file_stamp stamp, const struct jit_process *process,
+                              const struct recording *recording) {
+    return latest_meaning(stamp.written) < start_of(process, recording).start;
+}
 
 // When the recording was made. Where its file does not tell, this takes it to be recent.
 static struct time_span span_of(const struct trace *trace, const struct jit_process *process,
@@ -34,8 +48,8 @@ static struct time_span span_of(const struct trace *trace, const struct jit_proc
     if (!source.created || source.created > source.written)
         span.start =
             (source.written ? source.written : (uint64_t)time(NULL) * second) - 60 * second;
-    if (process->start_time && recording->wall_clock_offset)
-        span.start = process->start_time + recording->wall_clock_offset;
+    if (start_of(process, recording).start && (recording->from_stream || !source.created))
+        span.start = start_of(process, recording).start;
     return span;
 }
 

@@ -29,6 +29,8 @@ void jit_guess_deinit(struct jit_guess *guess);
 const struct jit_file *jit_guess_map(const struct jit_guess_context *context, module_id module,
                                      struct jit_guess *guess);
 
-// True only if the recording can tell.
+// Both are false where the recording cannot tell.
+bool jit_written_after_start(struct file_stamp stamp, const struct jit_process *process,
+                             const struct recording *recording);
 bool jit_written_before_start(struct file_stamp stamp, const struct jit_process *process,
                               const struct recording *recording);

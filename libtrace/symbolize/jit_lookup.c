@@ -1,5 +1,7 @@
 #include "libtrace/symbolize/jit_lookup.h"
 
+#include "libtrace/symbolize/jit_guess.h"
+
 // Past these counts an address is taken to be in doubt, so that a lookup stays cheap.
 enum { MAX_BODIES_COMPARED = 256, MAX_SUCCESSORS = 64 };
 
@@ -65,11 +67,13 @@ static bool may_be_successors(struct jit_search *search, module_id module, uint6
 // The only line for an address that two different programs had may be the first one's, unless the
 // map's age has shown that the second wrote to it.
 static bool may_be_predecessors(struct jit_search *search, const struct trace *trace,
-                                module_id module, uint64_t address) {
+                                module_id module, const struct jit_file *map, uint64_t address) {
     const struct module *own = trace_module(trace, module);
+    if (jit_written_after_start(map->stamp, own->process,
+                                trace_recording(trace, own->facts.recording)))
+        return false;
     module_id previous = jit_search_predecessor(search, module);
-    return previous && !trace_recording(trace, own->facts.recording)->wall_clock_offset &&
-           trace_module(trace, previous)->process->comm != own->process->comm &&
+    return previous && trace_module(trace, previous)->process->comm != own->process->comm &&
            jit_search_has_mapped(search, previous, address);
 }
 
@@ -83,7 +87,7 @@ static struct jit_entry map_entry(struct jit_search *search, const struct trace 
         return gap;
     bool only = jit_ranges_next(&file->map.entries, address, 0) == number;
     if (may_be_successors(search, lineage.module, address) ||
-        (only && may_be_predecessors(search, trace, lineage.module, address)))
+        (only && may_be_predecessors(search, trace, lineage.module, file, address)))
         return (struct jit_entry){.missing = REASON_JIT_MAP_STALE};
     return (struct jit_entry){.name = perf_map_name(&file->map, number),
                               .extent = jit_ranges_get(&file->map.entries, number)};

@@ -13,6 +13,7 @@ struct refined_location {
     struct validity validity;
     uint64_t old_bias, bias;
     location_id location;
+    bool came_named; // by a stream; a name that this run gave it says nothing of a sample's time
 };
 
 struct refined_stack {
@@ -35,6 +36,7 @@ struct jit_refiner {
     struct stack_builder builder;
     ARRAY(struct refined_location) locations; // by the location that came in
     ARRAY(struct refined_stack) stacks;       // by the stack that came in
+    ARRAY(uint64_t) settled; // by location: the process and epoch in which it never changes
     struct interner process_files;
     ARRAY(struct file_biases) biases; // by process_files
 };
@@ -53,6 +55,7 @@ void jit_refiner_destroy(struct jit_refiner *refiner) {
     stack_builder_deinit(&refiner->builder);
     array_deinit(&refiner->locations);
     array_deinit(&refiner->stacks);
+    array_deinit(&refiner->settled);
     interner_deinit(&refiner->process_files);
     array_deinit(&refiner->biases);
     free(refiner);
@@ -87,7 +90,7 @@ static uint32_t version_of(struct jit_refiner *refiner, const question *asked, u
 static void refine_generated(struct jit_refiner *refiner, const question *asked,
                              struct refined_location *refined) {
     struct location location = *trace_location(refiner->trace, refined->location);
-    if (location.facts.version != jit_version_unknown || location.finding.frames)
+    if (location.facts.version != jit_version_unknown || refined->came_named)
         return;
     location.facts.version =
         version_of(refiner, asked, location_lookup_offset(&location), &refined->validity);
@@ -142,7 +145,9 @@ static const struct refined_location *refine_location(struct jit_refiner *refine
     struct refined_location *refined = array_at(&refiner->locations, id);
     if (answers(&refined->validity, asked) && refined->old_bias == bias)
         return refined;
-    *refined = (struct refined_location){at_any_time(asked), bias, bias, id};
+    bool came_named = refined->location ? refined->came_named
+                                        : trace_location(refiner->trace, id)->finding.frames != 0;
+    *refined = (struct refined_location){at_any_time(asked), bias, bias, id, came_named};
     struct location_facts facts = trace_location(refiner->trace, id)->facts;
     if (!facts.module || facts.flags & (LOCATION_FIXED | LOCATION_KERNEL))
         return refined;
@@ -166,7 +171,11 @@ static struct refined_stack refine_stack(struct jit_refiner *refiner, const ques
             refine_location(refiner, asked, builder->locations.items[i], builder->biases.items[i],
                             sample->placement);
         narrow(&result.validity, refined->validity.first, refined->validity.last);
-        changed |= refined->location != builder->locations.items[i];
+        if (refined->location != builder->locations.items[i])
+            changed = true;
+        else if (sample->placement && sample->has_time && !refined->validity.first &&
+                 refined->validity.last == UINT64_MAX)
+            *array_at(&refiner->settled, refined->location) = map_key(asked->process, asked->epoch);
         builder->locations.items[i] = refined->location;
         builder->biases.items[i] = refined->bias;
     }
@@ -178,6 +187,17 @@ static struct refined_stack refine_stack(struct jit_refiner *refiner, const ques
     return result;
 }
 
+// The common case, which this finds with one small table.
+static bool is_settled(const struct jit_refiner *refiner, const question *asked, stack_id id) {
+    struct stack stack = trace_stack(refiner->trace, id);
+    uint64_t mark = map_key(asked->process, asked->epoch);
+    for (size_t i = 0; i < stack.depth; i++)
+        if (stack.locations[i] >= refiner->settled.count ||
+            refiner->settled.items[stack.locations[i]] != mark)
+            return false;
+    return true;
+}
+
 void jit_refiner_run(struct jit_refiner *refiner, struct sample *sample) {
     module_id process = trace_thread(refiner->trace, sample->thread)->jit;
     if (!process || !trace_module(refiner->trace, process)->process)
@@ -186,6 +206,8 @@ void jit_refiner_run(struct jit_refiner *refiner, struct sample *sample) {
     if (!sources.map && !sources.dump && !jit_search_parent(refiner->search, process))
         return;
     question asked = {process, jit_search_epoch(refiner->search), 0, UINT64_MAX};
+    if (is_settled(refiner, &asked, sample->stack))
+        return;
     if (sample->has_time)
         asked.first = asked.last = sample->time;
     struct refined_stack *refined = array_at(&refiner->stacks, sample->stack);

@@ -50,6 +50,8 @@ struct jit_search {
     ARRAY(struct process *) processes; // by module
     struct map last_by_pid;            // recording and pid to module
     uint32_t refreshes, epoch;
+    bool live;         // some recording comes through a pipe, so its processes may still be writing
+    bool reconsidered; // a process has other sources than at the last refresh
 };
 
 struct jit_search *jit_search_create(struct trace *trace, const struct search_options *options) {
@@ -83,9 +85,11 @@ void jit_search_destroy(struct jit_search *search) {
 }
 
 bool jit_search_refresh(struct jit_search *search) {
-    bool changed = jit_files_refresh(&search->files);
+    bool changed = search->live && jit_files_refresh(&search->files);
     search->refreshes += changed;
     search->epoch += changed;
+    changed |= search->reconsidered;
+    search->reconsidered = false;
     return changed;
 }
 
@@ -272,6 +276,12 @@ static const struct jit_file *guess_map(struct jit_search *search, module_id mod
     return jit_guess_map(&context, module, guess);
 }
 
+static bool is_piped(const struct jit_search *search, module_id module) {
+    struct stat status;
+    return stat(trace_text(search->trace, recording_of(search, module)->source), &status) != 0 ||
+           !S_ISREG(status.st_mode);
+}
+
 static bool is_current(struct jit_search *search, module_id module) {
     const struct process *process = process_of(search, module);
     const struct jit_process *facts = facts_of(search, module);
@@ -300,7 +310,11 @@ static void decide(struct jit_search *search, module_id module) {
         sources->map = guess_map(search, module, &verdicts->guess);
     sources->missing = why_missing(verdicts);
     sources->timed = sources->dump && is_timed(search, module, sources->dump);
-    search->epoch += sources->map != before.map || sources->dump != before.dump;
+    bool changed = sources->map != before.map || sources->dump != before.dump;
+    search->epoch += changed;
+    search->reconsidered |=
+        changed && process->refreshes && process->refreshes == search->refreshes;
+    search->live = search->live || (afresh && is_piped(search, module));
 
     process->reported = false;
     process->refreshes = search->refreshes;

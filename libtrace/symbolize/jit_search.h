@@ -16,7 +16,7 @@ enum { JIT_MAX_ANCESTORS = 256 };
 struct jit_search *jit_search_create(struct trace *trace, const struct search_options *options);
 void jit_search_destroy(struct jit_search *search);
 
-// Looks at the disk again, and returns whether anything there has changed.
+// Looks at the disk again if a recording may be live. Returns whether any sources have changed.
 bool jit_search_refresh(struct jit_search *search);
 
 // The process's own files. Cheap while nothing new is known of it.
