@@ -31,7 +31,8 @@ void resolver_destroy(struct resolver *resolver) {
 }
 
 bool resolver_may_fetch(const struct resolver *resolver) {
-    return resolver->options->depth && resolver->options->search.servers.count;
+    const struct search_options *search = &resolver->options->search;
+    return resolver->options->depth && (search->servers.count || search->offline);
 }
 
 static enum module_kind kind_of(const struct resolver *resolver, module_id module) {
