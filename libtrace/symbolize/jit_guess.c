@@ -48,8 +48,9 @@ static struct time_span span_of(const struct trace *trace, const struct jit_proc
     if (!source.created || source.created > source.written)
         span.start =
             (source.written ? source.written : (uint64_t)time(NULL) * second) - 60 * second;
-    if (start_of(process, recording).start && (recording->from_stream || !source.created))
-        span.start = start_of(process, recording).start;
+    struct time_span started = start_of(process, recording);
+    if (started.start && (!source.created || source.created > started.end)) // a copy, or a stream
+        span.start = started.start;
     return span;
 }
 
