@@ -1,0 +1,128 @@
+"""Prints our speed and memory beside our peers', as Markdown tables.
+
+usage: compare.py DIR [SECTION...]    DIR holds what `record` made
+"""
+import glob
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+from measure import medians, peak_megabytes, seconds_up_to
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+WORKLOADS = ["calls", "python", "build", "node", "jvm"]
+PERF_REPORT = "perf report --stdio --no-children --no-inline -g folded,0,caller,count -s comm -i {}.data"
+SAMPLY = "samply import --save-only -o samply.json {}.data"
+FOLD = "trace-fold --no-inline {}.data"
+
+
+def shell(command):
+    return subprocess.run(command, shell=True, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def heading(title, *columns):
+    print(f"\n{title}\n\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}", flush=True)
+
+
+def row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def ratio(theirs, ours, target, at_least=""):
+    return f"{at_least}{theirs / ours:.1f}×" + ("" if theirs / ours >= target else f" (misses {target:g}×)")
+
+
+def samples(recording):
+    return sum(event["samples"] for event in json.loads(shell(f"trace-json --info {recording}"))["events"])
+
+
+def peers():
+    has_samply = shutil.which("samply")
+    heading("Seconds, and peak MB without mapped files" + ("" if has_samply else " (samply is not on PATH)"),
+            "Workload", "trace-fold --no-inline", "perf report", "samply import", "trace-symbolize")
+    for name in WORKLOADS:
+        commands = [FOLD, PERF_REPORT, "trace-symbolize {}.data"] + ([SAMPLY] if has_samply else [])
+        commands = [command.format(name) for command in commands]
+        fold, perf, symbolize, *samply = times = medians(*commands)
+        cells = [f"{time:.3f} s, {peak_megabytes(command):.0f} MB" for time, command in zip(times, commands)]
+        row(name, cells[0], f"{cells[1]}: {ratio(perf, fold, 3)}",
+            f"{cells[3]}: {ratio(samply[0], fold, 2)}" if samply else "not run",
+            f"{cells[2]}: {ratio(perf, symbolize, 0 if name == 'jvm' else 1)} perf report")
+
+
+def dwarf():
+    modules = json.loads(shell("trace-diagnose --json jvm.data"))["modules"]
+    build_id = next(module["build_id"] for module in modules if module["path"].endswith("/libjvm.so"))
+    debug_file = f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
+    shell(f"cc -O2 {HERE}/dwarf_begin.c -o dwarf_begin -ldw")
+    ours, theirs = medians("trace-symbolize jvm.data", f"./dwarf_begin {debug_file}", runs=3)
+    heading("Seconds", "trace-symbolize jvm.data", "dwarf_begin on libjvm.so's debug file")
+    row(f"{ours:.2f}", f"{theirs:.2f}: {ratio(theirs, ours, 1 / 1.25)}")
+
+
+def pipeline():
+    # Without the script, perf's half of its pipeline is a lower bound on the whole.
+    script = "perf script --inline -i {}.data"
+    script += " | stackcollapse-perf.pl" if shutil.which("stackcollapse-perf.pl") else ""
+    heading("Seconds; perf runs once, and is stopped at twice the target",
+            "Workload", "trace-symbolize \\| trace-fold", script.replace(" -i {}.data", "").replace("|", "\\|"))
+    for name, target in ("calls", 20), ("python", 20), ("build", 5), ("jvm", 100):
+        ours, = medians(f"trace-symbolize {name}.data | trace-fold", runs=3)
+        theirs, stopped = seconds_up_to(script.format(name), 2 * target * ours)
+        row(name, f"{ours:.2f}", f"{theirs:.1f}: {ratio(theirs, ours, target, 'over ' if stopped else '')}")
+
+
+def scale():
+    record = "perf record -q --no-buildid-cache -e cpu-clock -m 8M"
+    if not os.path.exists("calls10.data"):
+        shell(f"{record} -F 20000 -g -o calls10.data ./calls 80")
+    if not os.path.exists("large.data"):
+        shell(f"{record} -F 8000 --call-graph dwarf -o - /usr/bin/python3 {HERE}/stdlib_mix.py 32 >large.data")
+    small, large = medians(FOLD.format("calls"), FOLD.format("calls10"), runs=3)
+    heading("Growth", "Case", "Result")
+    row(f"{samples('calls10.data') / samples('calls.data'):.1f} times the samples", f"{large / small:.1f} times the time")
+    for tool in "trace-fold", "trace-symbolize":
+        row(f"{os.path.getsize('large.data') / 1e9:.1f} GB of DWARF stacks through a pipe into {tool}",
+            f"{peak_megabytes(f'{tool} < <(cat large.data)', 'VmHWM'):.0f} MB, mapped files included")
+
+
+def tools():
+    shell("trace-symbolize -q -o calls.trace calls.data")
+    commands = ["trace-fold", "trace-report", "trace-report --tree", "trace-filter --focus layer9_",
+                "trace-diff calls.trace", "trace-diagnose", "trace-export --format pprof",
+                "trace-export --format speedscope", "trace-export --format perf-script"]
+    times = medians(*(f"{command} calls.trace" for command in commands), runs=5)
+    heading("Seconds on the stream of calls.data", "Command", "Seconds", "Times trace-fold's", "MB written")
+    for command, time in zip(commands, times):
+        size = int(shell(f"{command} -q calls.trace | wc -c"))
+        row(command, f"{time:.3f}", f"{time / times[0]:.1f}", f"{size / 1e6:.1f}")
+
+
+def annotate():
+    ours, = medians("trace-annotate --top 10 python.data", runs=3)
+    theirs, stopped = seconds_up_to("perf annotate --stdio -l -i python.data", 50 * ours)
+    heading("Seconds on python.data; perf runs once", "trace-annotate --top 10", "perf annotate --stdio -l")
+    row(f"{ours:.2f}", f"{theirs:.1f}: {ratio(theirs, ours, 5, 'over ' if stopped else '')}")
+
+
+def merge():
+    os.makedirs("pieces", exist_ok=True)
+    shell("trace-symbolize -q python.data | trace-filter -q --time 0%-10% -o piece.trace")
+    for rank in range(1000):
+        shell(f"trace-symbolize -q --no-symbols --label rank={rank} -o pieces/{rank}.trace piece.trace")
+    heading(f"Merging streams of {samples('piece.trace'):,} samples each, with 1,024 files allowed open",
+            "Streams", "Seconds", "Peak MB")
+    for count in 10, 100, 1000:
+        command = "prlimit --nofile=1024 trace-fold " + " ".join(sorted(glob.glob("pieces/*"))[:count])
+        row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
+
+
+SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, scale, tools, annotate, merge)}
+os.chdir(sys.argv[1])
+os.environ["DEBUGINFOD_URLS"] = ""
+model = next(line.split(":")[1].strip() for line in shell("lscpu").splitlines() if line.startswith("Model name"))
+print(f"{model}, {len(os.sched_getaffinity(0))} CPUs, {shell('perf --version').strip()}")
+for chosen in sys.argv[2:] or SECTIONS:
+    SECTIONS[chosen]()
