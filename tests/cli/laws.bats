@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# The laws that tracesym(7) states, on every committed recording and on the public ones.
+load ../lib/setup
+load ../lib/recordings
+
+all_recordings() {
+    printf '%s\n' "$RECORDINGS"/*.data
+    [[ -z ${CORPUS:-} ]] || printf '%s\n' "$CORPUS"/perf-data/*
+}
+
+@test "law 1: a tool gives the same bytes on a recording and on its stream" {
+    while read -r recording; do
+        trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o stream "$recording"
+        for tool in trace-fold "trace-fold --no-inline --tid --why" trace-json "trace-json --info" \
+            "trace-diagnose --all" "trace-diagnose --json" "trace-export --format perf-script"; do
+            echo "$tool $recording"
+            $tool -q "${DEMO_SYMBOLS[@]}" "$recording" >direct
+            $tool -q stream | cmp - direct
+        done
+    done < <(all_recordings)
+}
+
+@test "law 2: symbolizing twice changes nothing, and fewer files lose no name" {
+    while read -r recording; do
+        echo "$recording"
+        trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o once "$recording"
+        trace-symbolize -q "${DEMO_SYMBOLS[@]}" once | cmp - once
+        trace-symbolize -q --no-default-paths once | trace-json -q | cmp - <(trace-json -q once)
+    done < <(all_recordings)
+}
+
+# prefixes_hold FILE SHOWS_A_CUT
+prefixes_hold() {
+    local size status identity='[.time_ns, .tid, .period, .stack[0].address]'
+    size=$(stat -c %s "$1")
+    trace-json -q "$1" | jq -c "$identity" | sort >all
+    for length in 0 7 8 16 103 104 $(seq 201 $((size / 12)) $((size - 2))) $((size - 1)); do
+        head -c "$length" "$1" >prefix
+        status=0
+        trace-json -q prefix >some 2>/dev/null || status=$?
+        echo "$1 cut at $length: exit $status"
+        [[ $status == 1 || $status == 3 || ($status == 0 && $2 == no) ]]
+        equal "$(jq -c "$identity" some | sort | comm -23 - all)" ""
+    done
+}
+
+@test "law 3: a prefix gives some of the samples and never others, and shows the cut" {
+    for name in demo flat compressed dwarf two-events; do
+        prefixes_hold "$RECORDINGS/$name.data" yes
+    done
+    prefixes_hold "$RECORDINGS/pipe.data" no
+    make_up long.data <<'END'
+for i in range(60000):
+    r.sample(5, 0x1000 + i % 977)
+END
+    trace-symbolize -q -o long.trace long.data
+    prefixes_hold long.trace yes
+    at_least "$(wc -l <some)" 1
+}
+
+@test "law 4: folded, reported, JSON and diagnosed totals are equal" {
+    while read -r recording; do
+        trace-json --info "$recording" |
+            jq -r '.events[] | select(.samples > 0) | "\(.samples) \(.period) \(.name)"' >events
+        while read -r samples period event; do
+            echo "$recording $event"
+            options=(-q --no-default-paths --event "$event" "$recording")
+            equal "$(trace-fold "${options[@]}" | total)" "$period"
+            equal "$(trace-fold --samples "${options[@]}" | total)" "$samples"
+            equal "$(trace-json "${options[@]}" | jq -rs '"\(length) \(map(.period) | add)"')" "$samples $period"
+            equal "$(trace-diagnose --json "${options[@]}" | jq .samples)" "$samples"
+        done <events
+    done < <(all_recordings)
+}
+
+@test "the output does not depend on the number of threads" {
+    for recording in "$RECORDINGS"/*.data; do
+        trace-symbolize -q -j1 --symbol-path "$RECORDINGS/bin" -o one "$recording"
+        trace-symbolize -q -j8 --symbol-path "$RECORDINGS/bin" "$recording" | cmp - one
+    done
+}
