@@ -4,8 +4,11 @@
 load ../lib/setup
 load ../lib/search
 
-@test "a debug file alone is enough, whatever linked and split it" {
+setup_file() {
     need_perf
+}
+
+@test "a debug file alone is enough, whatever linked and split it" {
     need ld.gold ld.lld mold eu-strip llvm-objcopy
     for flags in -fuse-ld={bfd,gold,lld,mold} -no-pie -static -Wl,-z,noseparate-code \
         -Wl,-z,max-page-size=0x200000; do
@@ -14,7 +17,8 @@ load ../lib/search
         build_sought app "$flags"
         record_user perf.data ./app
         objcopy --only-keep-debug app by-gnu/x
-        llvm-objcopy --only-keep-debug app by-llvm/x
+        # llvm-objcopy 14 refuses a static program.
+        if [[ $flags == -static ]]; then rmdir by-llvm; else llvm-objcopy --only-keep-debug app by-llvm/x; fi
         eu-strip -f by-elfutils/x app
         rm app
         for directory in by-*; do
@@ -24,8 +28,21 @@ load ../lib/search
     done
 }
 
+@test "MiniDebugInfo gives names, and does not end the search for a compressed debug file" {
+    need xz
+    build_sought app
+    record_user perf.data ./app
+    mkdir heap
+    objcopy --only-keep-debug --compress-debug-sections=zlib app heap/x
+    objcopy --only-keep-debug --remove-section '.debug_*' app mini
+    xz mini
+    objcopy --strip-all --add-section .gnu_debugdata=mini.xz app
+    names_it perf.data
+    put app heap/a
+    has_lines --symbol-path heap perf.data
+}
+
 @test "a dwz file is found by its link or its build ID, and one from another build is not used" {
-    need_perf
     need dwz
     for name in app twin; do build_sought "$name"; done
     dwz -m shared.dwz -r app twin
@@ -41,7 +58,6 @@ load ../lib/search
 }
 
 @test "a dwz file's absolute path is inside the sysroot" {
-    need_perf
     need dwz
     for name in app twin; do build_sought "$name"; done
     mkdir -p root/usr/lib/debug/.dwz
@@ -52,7 +68,6 @@ load ../lib/search
 }
 
 @test "without build IDs, .gnu_debuglink goes by its CRC" {
-    need_perf
     build_sought app -Wl,--build-id=none
     split_debug app
     objcopy --add-gnu-debuglink=app.debug app
@@ -65,11 +80,10 @@ load ../lib/search
 }
 
 record_without_build_ids() {
-    need_perf
     build_sought app
     build_sought other -DHOT=other_hot
     cp app saved
-    record perf.data --all-user --no-buildid ./app
+    record perf.data --no-bpf-event --all-user --no-buildid ./app
     has_lines perf.data
 }
 
@@ -109,22 +123,20 @@ record_without_build_ids() {
     trace-symbolize -o far.trace perf.data
     unnamed file-changed far.trace
     mv home app
-    has_lines far.trace
+    trace-symbolize far.trace | has_lines
 }
 
 @test "a program that was deleted while it ran is found by its build ID" {
-    need_perf
     build_sought app
     put app heap/x
-    record perf.data --all-user --buildid-mmap -- bash -c 'exec 7<app; rm app; exec /proc/self/fd/7'
+    record perf.data --no-bpf-event --all-user --buildid-mmap -- bash -c 'exec 7<app; rm app; exec /proc/self/fd/7'
     unnamed file-missing perf.data
     has_lines --symbol-path heap perf.data
 }
 
 record_kernel() {
-    need_perf
     grep -m1 ' T ' /proc/kallsyms | grep -qv '^0* ' || skip "kernel addresses are hidden"
-    record perf.data -- dd if=/dev/urandom of=/dev/null bs=1M count=50 status=none
+    record perf.data --no-bpf-event -- dd if=/dev/urandom of=/dev/null bs=1M count=50 status=none
     kernel=$(perf buildid-list -i perf.data | awk '/kernel.kallsyms/ { print $1 }')
     [[ -n $kernel ]] || skip "the kernel cannot be sampled"
     # A prefix on every function but the anchors shows which listing gave a name.
