@@ -47,7 +47,8 @@ struct label {
 
 // One run of a profiler. The counts and `damage` are final when the input has been read.
 struct recording {
-    string_id host, kernel_release, arch, command_line;
+    string_id host, kernel_release, arch;
+    string_id command_line;     // quoted as by shell_add_word
     ARRAY(struct label) labels; // in order of key; "host" is one by default
     bool monotonic_clock;       // times are CLOCK_MONOTONIC, as those of a jitdump are
     uint64_t wall_clock_offset; // added to a time, gives nanoseconds since 1970; 0 if unknown
