@@ -1,6 +1,7 @@
 #include "libtrace/binary/heap.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
@@ -32,10 +33,22 @@ static const char *keep(struct heap *heap, const char *path) {
     return arena_copy(&heap->paths, path, strlen(path));
 }
 
+// Mapping a file reads far ahead, which in a large tree would take most of the time.
+static bool starts_as_elf(const char *path) {
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    char magic[SELFMAG];
+    if (descriptor < 0)
+        return false;
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
+    return read(descriptor, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
 // The key of a name starts with a slash, which sets it apart from a build ID.
 static void index_file(struct walk *walk, const char *path) {
     AUTO_FREE char *name = allocate_format("/%s", text_base_name(path));
     size_t length = candidate_unpacked_length(name);
+    if (!name[length] && !starts_as_elf(path))
+        return;
     bool name_only = name[length] && walk->unpacked++ >= MAX_UNPACKED_MODULES;
     struct error error;
     enum reason outcome;

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
+#include <time.h>
 
 #include "libtrace/base/file.h"
 
@@ -40,6 +41,15 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
     if (stat(trace_text(trace, recording->source), &status) != 0 || !S_ISREG(status.st_mode))
         return 0;
     return nanoseconds(status.st_mtim);
+}
+
+bool identity_may_be_this_boot(const struct trace *trace, const struct module *module) {
+    struct timespec now, uptime;
+    clock_gettime(CLOCK_REALTIME, &now);
+    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    uint64_t recorded = mapped_by(trace, module);
+    return identity_is_this_host(trace, module) &&
+           (!recorded || recorded + nanoseconds(uptime) >= nanoseconds(now));
 }
 
 struct mapped_file identity_of_module(const struct trace *trace, const struct module *module) {

@@ -10,6 +10,7 @@
 #include "libtrace/binary/search.h"
 
 static const char running_listing[] = "/proc/kallsyms";
+static const char other_boot[] = "from another boot, and the recording hides where the kernel was";
 static const char own_vdso[] = "[vdso]";
 
 static struct elf_file *open_own_vdso(void) {
@@ -133,12 +134,23 @@ static bool is_running(const struct search *search, const struct module *kernel,
     return identity_is_this_kernel(search->finder->trace, search->module);
 }
 
+// With kernel addresses hidden from perf there is no anchor to undo another boot's KASLR offset.
+static bool needs_own_boot(const struct search *search) {
+    return search->module->facts.kind == MODULE_KERNEL && !search->module->facts.anchor;
+}
+
 static void try_running_kernel(struct search *search, const struct module *kernel) {
     struct build_id running;
     if (search->found.kallsyms)
         return;
     if (!is_running(search, kernel, &running)) {
         search_record(search, running_listing, REASON_OTHER_BUILD, running.hex);
+        return;
+    }
+    if (needs_own_boot(search) &&
+        (search_has_recorded(search, running_listing, other_boot) ||
+         !identity_may_be_this_boot(search->finder->trace, search->module))) {
+        search_record(search, running_listing, REASON_OTHER_FILE, other_boot);
         return;
     }
     enum trust trust = search->module->facts.build_id && *running.hex ? TRUST_BUILD_ID : TRUST_PATH;
@@ -180,6 +192,6 @@ void kernel_search_listing(struct search *search) {
         try_directory(search, path->directory, kernel);
     if (uses_defaults && !running_first)
         try_running_kernel(search, kernel);
-    if (uses_defaults && finder->perf_cache)
+    if (uses_defaults && finder->perf_cache && !needs_own_boot(search))
         try_directory(search, finder->perf_cache, kernel);
 }

@@ -135,7 +135,13 @@ static void try_debug_directory(struct search *search, const char *root, unsigne
 static const struct heap *indexed(struct finder *finder, struct symbol_path *path) {
     if (!path->is_indexed) {
         path->is_indexed = true;
+        void (*progress)(const char *line) = finder->options->progress;
+        AUTO_FREE char *line = allocate_format("indexing %s", path->directory);
+        if (progress)
+            progress(line);
         heap_index(&path->heap, path->directory);
+        if (progress)
+            progress("");
         if (path->heap.is_partial)
             search_notice(finder->options,
                           "%s: searched only its first %d files; name a smaller directory",

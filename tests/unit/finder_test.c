@@ -209,6 +209,20 @@ TEST(the_running_kernel_serves_only_its_own_recordings) {
     }
 }
 
+TEST(a_kernel_without_an_anchor_needs_the_listing_of_its_own_boot) {
+    struct module_facts facts = {.kind = MODULE_KERNEL,
+                                 .host = text(here.nodename),
+                                 .kernel_release = text(here.release),
+                                 .recording = trace_add_recording(trace)};
+    shell("touch -d 2001-01-01 perf.data");
+    trace_recording(trace, facts.recording)->source = text("perf.data");
+    assert_null(find(facts)->kallsyms);
+    assert_int_equal(module->attempts.items[0].outcome, REASON_OTHER_FILE);
+    facts.anchor = text("_text");
+    find(facts);
+    assert_int_not_equal(module->attempts.items[0].outcome, REASON_OTHER_FILE);
+}
+
 // The library reads file: URLs as it does a server.
 static void serve(const char *name) {
     AUTO_FREE char *url = allocate_format("file://%s/%s", directory, name);
@@ -259,6 +273,7 @@ int main(void) {
         CASE(a_kernel_module_is_found_however_it_is_compressed),
         CASE(a_compressed_kernel_module_is_found_in_a_heap),
         CASE(the_running_kernel_serves_only_its_own_recordings),
+        CASE(a_kernel_without_an_anchor_needs_the_listing_of_its_own_boot),
         CASE(a_kernel_with_a_listing_is_not_worth_a_download),
         CASE(code_and_source_are_fetched_when_they_are_needed),
     };
