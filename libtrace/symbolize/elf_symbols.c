@@ -32,8 +32,9 @@ static uint32_t flags_of(const struct elf_table_entry *entry) {
 }
 
 // How far a symbol without a size may reach. It must not swallow functions that lost their names.
-static uint64_t unsized_limit(const struct reading *reading, uint64_t start,
-                              const struct elf_section *section, uint64_t section_start) {
+static uint64_t unsized_limit(const struct reading *reading, uint64_t start, size_t index) {
+    const struct elf_section *section = &reading->file->sections.items[index];
+    uint64_t section_start = reading->layout ? reading->layout[index] : section->header.sh_addr;
     uint64_t section_end = section_start + section->header.sh_size;
     if (start < section_start || start >= section_end)
         return start;
@@ -48,22 +49,22 @@ static uint64_t unsized_limit(const struct reading *reading, uint64_t start,
 }
 
 static void add_entry(const struct reading *reading, const struct elf_table_entry *entry) {
-    const struct elf_section *section = &reading->file->sections.items[entry->section];
     unsigned type = GELF_ST_TYPE(entry->symbol.st_info);
     bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
-    if (!reading->is_code[entry->section] || !entry->symbol.st_name)
+    // In a file without sections, only its type and size can tell that a symbol is code.
+    bool sized_function = function && entry->symbol.st_size && entry->symbol.st_shndx != SHN_UNDEF;
+    bool is_code =
+        reading->file->sections.count > 1 ? reading->is_code[entry->section] : sized_function;
+    if (!is_code || !entry->symbol.st_name)
         return;
     if (!function && ((type != STT_NOTYPE && type != STT_OBJECT) || is_annotation(entry->name)))
         return;
-    uint64_t start = entry->symbol.st_value, section_start = section->header.sh_addr;
-    if (reading->layout) {
-        section_start = reading->layout[entry->section];
-        start += section_start;
-    }
+    uint64_t start =
+        entry->symbol.st_value + (reading->layout ? reading->layout[entry->section] : 0);
     if (function && reading->file->header.e_machine == EM_ARM)
         start &= ~(uint64_t)1; // the bit that marks Thumb code
     uint64_t end = entry->symbol.st_size ? start + entry->symbol.st_size
-                                         : unsized_limit(reading, start, section, section_start);
+                                         : unsized_limit(reading, start, entry->section);
     if (type == STT_OBJECT)
         symbol_table_add(reading->table, start, start, NULL, 0);
     else
@@ -74,7 +75,7 @@ static void add_entry(const struct reading *reading, const struct elf_table_entr
 
 // mold has symbols of its own for PLT stubs, spelled differently from everyone else's.
 static bool *find_code_sections(const struct elf_file *file) {
-    bool *is_code = allocate_zeroed(file->sections.count, sizeof *is_code);
+    bool *is_code = allocate_zeroed(file->sections.count + 1, sizeof *is_code);
     for (size_t i = 1; i < file->sections.count; i++) {
         const struct elf_section *section = &file->sections.items[i];
         is_code[i] = section->header.sh_flags & SHF_EXECINSTR && !section_is_plt(section);
