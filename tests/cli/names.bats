@@ -153,7 +153,7 @@ END
     need aarch64-linux-gnu-gcc llvm-objcopy
     mkdir symbols
     for compiler in gcc aarch64-linux-gnu-gcc; do
-        $compiler -O2 -shared -nostdlib -Wl,--eh-frame-hdr vdso.c -o vdso.so
+        $compiler -O2 -shared -nostdlib -Wl,--eh-frame-hdr,-z,noseparate-code vdso.c -o vdso.so
         llvm-objcopy --strip-all vdso.so symbols/vdso.so
         { address_of vdso.so body 4 && address_of vdso.so shared; } | sample_at vdso.so --as '[vdso]' >data
         equal "$(leaves --symbol-path symbols data | xargs)" "get_time stripped"

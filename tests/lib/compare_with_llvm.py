@@ -64,7 +64,7 @@ def llvm(module, addresses, functions):
 
 class Symbols:
     def __init__(self, path):
-        rows = re.findall(r"^(\w+) (?:(\w+) )?[tTwWi] (.*)$", run("nm", "-nS", path), re.M)
+        rows = re.findall(r"^(\w+) (?:(\w+) )?[tTwWi] ([^$].*)$", run("nm", "-nS", path), re.M)
         self.rows = [(int(start, 16), int(size or "0", 16), name) for start, size, name in rows]
         self.starts = [row[0] for row in self.rows]
 

@@ -5,9 +5,10 @@ sample_at() {
     python3 "$ROOT/tests/lib/sample_at.py" "$@"
 }
 
-# instructions FILE [OBJDUMP OPTION...]: the address of each, in hex.
+# instructions FILE [OBJDUMP OPTION...]: the address of each, in hex, but for padding.
 instructions() {
-    llvm-objdump -d --no-show-raw-insn "$@" | sed -n 's/^ *\([0-9a-f]\+\):[[:space:]].*/\1/p'
+    llvm-objdump -d --no-show-raw-insn "$@" |
+        sed -n '/[[:space:]]\(nop\|int3\|udf\)/d; s/^ *\([0-9a-f]\+\):[[:space:]].*/\1/p'
 }
 
 # sample_everywhere FILE [OBJDUMP OPTION...]

@@ -14,7 +14,7 @@ import sys
 
 MMAP2, SAMPLE, ATTR = 10, 9, 64
 KERNEL, USER, HAS_BUILD_ID = 1, 2, 1 << 14
-LOAD_BIAS = 0x7F0000000000
+LOAD_BIAS, KERNEL_TEXT = 0x7F0000000000, 0xFFFFFFFF81000000
 
 
 def record(kind, misc, body):
@@ -54,6 +54,8 @@ record(ATTR, 0, attr + struct.pack("<Q", 1))
 if options.kernel is not None:
     mode, bias = KERNEL, 0
     anchor = options.kernel if options.file.startswith("[kernel.kallsyms]") else 0
+    if options.kernel and not anchor:
+        mapping(mode, -1, KERNEL_TEXT, 1 << 26, KERNEL_TEXT, "[kernel.kallsyms]_text", b"")
     mapping(mode, -1, options.kernel, 1 << 26, anchor, options.file, build_id)
 else:
     mode, bias = USER, LOAD_BIAS
