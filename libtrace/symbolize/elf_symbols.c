@@ -4,7 +4,6 @@
 #include "libtrace/binary/elf_table.h"
 #include "libtrace/binary/mini_debug_info.h"
 #include "libtrace/binary/module_layout.h"
-#include "libtrace/symbolize/function_extents.h"
 #include "libtrace/symbolize/plt.h"
 #include "libtrace/symbolize/vdso.h"
 
@@ -84,16 +83,15 @@ static bool *find_code_sections(const struct elf_file *file) {
 }
 
 static void add_table(struct elf_symbols *symbols, struct symbol_table *resolvers,
-                      const struct binary *binary, const struct elf_file *file, uint32_t type) {
+                      const struct elf_file *file, uint32_t type) {
     AUTO_ELF_TABLE struct elf_table table = elf_table_open(file, type);
     symbols->damaged |= table.damaged;
     if (!table.count)
         return;
     AUTO_FREE uint64_t *layout = file->header.e_type == ET_REL ? module_layout(file) : NULL;
     AUTO_FREE bool *is_code = find_code_sections(file);
-    struct reading reading = {
-        &symbols->table, resolvers,         file, function_extents_of(binary->code), layout,
-        is_code,         type == SHT_SYMTAB};
+    struct reading reading = {&symbols->table, resolvers,         file, symbols->extents, layout,
+                              is_code,         type == SHT_SYMTAB};
     array_reserve(&symbols->table.symbols, symbols->table.symbols.count + table.count);
     struct elf_table_entry entry;
     for (size_t i = 1; elf_table_read(&table, i, &entry); i++)
@@ -111,17 +109,17 @@ static bool symtab_repeats_dynsym(const struct binary *binary) {
 
 void elf_symbols_init(struct elf_symbols *symbols, const struct binary *binary, bool is_vdso) {
     struct symbol_table resolvers = {0};
-    *symbols = (struct elf_symbols){0};
-    add_table(symbols, &resolvers, binary, binary->symbols, SHT_SYMTAB);
+    *symbols = (struct elf_symbols){.extents = function_extents_of(binary->code)};
+    add_table(symbols, &resolvers, binary->symbols, SHT_SYMTAB);
     const struct elf_section *mini =
         binary->code && !binary->symbols ? elf_file_section(binary->code, ".gnu_debugdata") : NULL;
     if (mini) {
         symbols->mini = mini_debug_info_open(binary->code, mini);
         symbols->damaged |= !symbols->mini;
-        add_table(symbols, &resolvers, binary, symbols->mini, SHT_SYMTAB);
+        add_table(symbols, &resolvers, symbols->mini, SHT_SYMTAB);
     }
     if (!symtab_repeats_dynsym(binary))
-        add_table(symbols, &resolvers, binary, binary->code, SHT_DYNSYM);
+        add_table(symbols, &resolvers, binary->code, SHT_DYNSYM);
     symbol_table_sort(&resolvers);
     if (binary->code)
         plt_add_symbols(&symbols->table, binary->code, &resolvers);
@@ -134,6 +132,26 @@ void elf_symbols_init(struct elf_symbols *symbols, const struct binary *binary, 
 void elf_symbols_deinit(struct elf_symbols *symbols) {
     symbol_table_deinit(&symbols->table);
     elf_file_close(symbols->mini);
+}
+
+bool elf_symbols_is_padding(const struct elf_symbols *symbols, uint64_t address) {
+    enum { WIDEST_ALIGNMENT = 64 };
+    uint64_t start, end;
+    return symbols->extents.entries.left &&
+           symbol_table_gap(&symbols->table, address, &start, &end) &&
+           end - start < WIDEST_ALIGNMENT && end - start < (end & -end) &&
+           function_extents_next(&symbols->extents, start - 1) > address;
+}
+
+const struct table_symbol *elf_symbols_signal_return(const struct elf_symbols *symbols,
+                                                     uint64_t address) {
+    const struct table_symbol *symbol = symbol_table_find(&symbols->table, address);
+    if (!symbol || symbol->start != address)
+        return NULL;
+    bool returns =
+        strcmp(symbol->name, "__restore_rt") == 0 || strcmp(symbol->name, "__restore") == 0 ||
+        (text_starts_with(symbol->name, "__kernel_") && text_ends_with(symbol->name, "sigreturn"));
+    return returns ? symbol : NULL;
 }
 
 bool elf_symbols_address_of(const struct elf_file *file, const char *name, uint64_t *address) {

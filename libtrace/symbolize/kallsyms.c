@@ -20,29 +20,29 @@ struct kallsyms {
     ARRAY(struct symbol_table) modules;
 };
 
+static char *skip_blanks(char *text) {
+    while (*text == ' ' || *text == '\t')
+        text++;
+    return text;
+}
+
 // Ends the next word with a NUL, and steps over it.
 static char *take_word(char **line) {
-    char *word = *line;
-    while (*word && (unsigned char)*word <= ' ')
-        word++;
-    char *end = word;
-    while ((unsigned char)*end > ' ')
-        end++;
+    char *word = skip_blanks(*line), *end = *word ? word + strcspn(word, " \t\r") : word;
     *line = *end ? end + 1 : end;
     *end = 0;
     return word;
 }
 
 // 0 for what is not a number, which is also what a user without the right to see it gets.
-static uint64_t parse_address(const char *word) {
+// strtoull would take as long as all the rest of the parsing.
+static uint64_t take_address(char **line) {
     uint64_t address = 0;
-    for (; *word; word++) {
-        unsigned digit = (unsigned)*word - '0', letter = ((unsigned)*word | ' ') - 'a';
-        if ((digit > 9 && letter > 5) || address >> 60)
-            return 0;
-        address = address << 4 | (digit <= 9 ? digit : letter + 10);
-    }
-    return address;
+    char *start = skip_blanks(*line), *at = start;
+    for (; isxdigit((unsigned char)*at); at++)
+        address = address << 4 | (uint64_t)((*at & 0xf) + 9 * (*at >> 6));
+    *line = skip_blanks(at);
+    return *line > at && at - start <= 16 ? address : 0;
 }
 
 static bool ends_text(const char *name) {
@@ -55,16 +55,19 @@ static void parse_line(struct kallsyms *listing, char *line) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     if (*line == *byte_order_mark && text_starts_with(line, byte_order_mark))
         line += strlen(byte_order_mark);
-    uint64_t address = parse_address(take_word(&line));
-    const char *type = take_word(&line), *name = take_word(&line), *module = take_word(&line);
-    if (!address || !*name || type[1] || *name == '$' || (name[0] == '.' && name[1] == 'L'))
+    uint64_t address = take_address(&line);
+    if (!address || !*line || !isblank((unsigned char)line[1]))
+        return;
+    char type = *line++;
+    const char *name = take_word(&line), *module = take_word(&line);
+    if (!*name || *name == '$' || (name[0] == '.' && name[1] == 'L'))
         return;
     struct symbol_table *table = &listing->kernel;
     if (*module == '[') {
         uint32_t id = interner_add(&listing->module_names, module + 1, strcspn(module + 1, "]"));
         table = array_at(&listing->modules, id);
     }
-    bool code = tolower((unsigned char)*type) == 't' || tolower((unsigned char)*type) == 'w';
+    bool code = type == 't' || type == 'T' || type == 'w' || type == 'W';
     if (ends_text(name)) {
         listing->past_text = true;
         code = false;

@@ -109,7 +109,8 @@ static bool is_better(const struct table_symbol *alias, const struct table_symbo
     return order < 0;
 }
 
-const struct table_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address) {
+// The index of the first symbol that starts after the address.
+static size_t first_after(const struct symbol_table *table, uint64_t address) {
     const struct table_symbol *symbols = table->symbols.items;
     size_t after = 0;
     for (size_t high = table->symbols.count; after < high;) {
@@ -119,6 +120,24 @@ const struct table_symbol *symbol_table_find(const struct symbol_table *table, u
         else
             high = middle;
     }
+    return after;
+}
+
+bool symbol_table_gap(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                      uint64_t *end) {
+    const struct table_symbol *symbols = table->symbols.items;
+    size_t after = first_after(table, address);
+    if (!after || after == table->symbols.count)
+        return false;
+    *end = symbols[after].start;
+    for (; after; after = symbols[after - 1].outer)
+        *start = symbols[after - 1].end;
+    return true;
+}
+
+const struct table_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address) {
+    const struct table_symbol *symbols = table->symbols.items;
+    size_t after = first_after(table, address);
     while (after && symbols[after - 1].end <= address)
         after = symbols[after - 1].outer;
     if (!after)

@@ -38,5 +38,10 @@ static inline void symbol_table_add(struct symbol_table *table, uint64_t start, 
 
 void symbol_table_sort(struct symbol_table *table);
 
+// For an address that no symbol covers, where the symbols before it end and the next one starts.
+// False if it is not between two.
+bool symbol_table_gap(const struct symbol_table *table, uint64_t address, uint64_t *start,
+                      uint64_t *end);
+
 // The innermost symbol that covers the address, under its best-known alias; or NULL.
 const struct table_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);

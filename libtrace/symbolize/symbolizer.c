@@ -22,8 +22,9 @@ struct job {
 struct progress {
     struct job *job;
     const char *symbol;
-    size_t query; // 1 + its index in the job; 0 if DWARF is not asked
-    bool placed;  // it has an address in the binary's files
+    size_t query;      // 1 + its index in the job; 0 if DWARF is not asked
+    bool placed;       // it has an address in the binary's files
+    bool false_caller; // it is a return address that no call comes before
 };
 
 struct symbolizer {
@@ -78,16 +79,13 @@ void symbolizer_prefetch(struct symbolizer *symbolizer, module_id module) {
         debug_info_prefetch(source->tables->debug);
 }
 
-static const struct table_symbol *find_symbol(struct symbolizer *symbolizer,
-                                              struct binary_tables *tables, uint64_t address) {
-    return symbol_table_find(&name_sources_symbols(&symbolizer->sources, tables)->table, address);
-}
-
 bool symbolizer_symbol_at(struct symbolizer *symbolizer, module_id module, uint64_t address,
                           struct symbol *symbol) {
     struct module_source *source = source_of(symbolizer, module);
-    const struct table_symbol *found =
-        source ? find_symbol(symbolizer, source->tables, address) : NULL;
+    if (!source)
+        return false;
+    const struct elf_symbols *symbols = name_sources_symbols(&symbolizer->sources, source->tables);
+    const struct table_symbol *found = symbol_table_find(&symbols->table, address);
     if (found)
         *symbol = (struct symbol){found->name, found->start, found->end - found->start};
     return found;
@@ -118,7 +116,16 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
                                            location_lookup_offset(location), &address);
     if (!progress.placed)
         return progress;
-    const struct table_symbol *symbol = find_symbol(symbolizer, source->tables, address);
+    const struct elf_symbols *symbols = name_sources_symbols(&symbolizer->sources, source->tables);
+    const struct table_symbol *symbol = symbol_table_find(&symbols->table, address);
+    bool is_return = location->facts.flags & LOCATION_RETURN;
+    if (!symbol && is_return)
+        symbol = elf_symbols_signal_return(symbols, address + 1);
+    // Frame-pointer walks pick up pointers to functions, which must not cost a look into DWARF.
+    if (!symbol && elf_symbols_is_padding(symbols, address)) {
+        progress.false_caller = is_return;
+        return progress;
+    }
     progress.symbol = symbol ? symbol->name : NULL;
     if (source->tables->debug && (!symbol || symbolizer->depth == LOOKUP_LINES)) {
         array_push(&progress.job->queries, (struct debug_query){.address = address});
@@ -200,7 +207,7 @@ static enum reason why_unnamed(struct symbolizer *symbolizer, const struct modul
     if (!progress->job->intact || name_sources_symbols(&symbolizer->sources, tables)->damaged)
         return REASON_FILE_DAMAGED;
     if (progress->placed)
-        return REASON_STRIPPED;
+        return progress->false_caller ? REASON_BAD_ADDRESS : REASON_STRIPPED;
     if (binary->missing)
         return binary->missing;
     if (module_is_kernel(module))

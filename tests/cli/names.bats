@@ -62,6 +62,28 @@ shapes() {
     equal "$(name_at shapes.so chosen 0)" choose
 }
 
+@test "a return address is named by the call before it, or as a signal's return, or is no caller" {
+    cat >returns.s <<'END'
+        .macro function name, size
+        .balign 16
+        .type \name, %function
+        .size \name, \size
+\name:  .cfi_startproc
+        .fill \size
+        .cfi_endproc
+        .endm
+        function never_returns, 16
+        function next, 4
+        function pointed_at, 4
+        function __restore_rt, 4
+END
+    gcc -shared -nostdlib -Wl,--eh-frame-hdr returns.s -o returns.so
+    for name in next pointed_at __restore_rt; do
+        echo "$(address_of returns.so next) $(address_of returns.so $name)"
+    done | sample_at "$PWD/returns.so" >data
+    equal "$(leaves data | xargs)" "never_returns bad-address __restore_rt"
+}
+
 @test "libc's functions have the names that programs call them by" {
     libc=$(realpath "$(gcc -print-file-name=libc.so.6)")
     names=(malloc free puts read write open strtol)

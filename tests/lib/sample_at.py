@@ -1,4 +1,6 @@
-"""Writes a perf recording, in pipe form, with one sample at each hex address on standard input.
+"""Writes a perf recording, in pipe form, with a sample for each line of standard input.
+
+A line has addresses in hex: the sampled one, and then any return addresses.
 
     sample_at.py FILE                        linker addresses in an ELF file
     sample_at.py FILE --as NAME              the same, mapped under another name such as [vdso]
@@ -14,6 +16,7 @@ import sys
 
 MMAP2, SAMPLE, ATTR = 10, 9, 64
 KERNEL, USER, HAS_BUILD_ID = 1, 2, 1 << 14
+CHAIN_CONTEXT = {KERNEL: -128, USER: -512}
 LOAD_BIAS, KERNEL_TEXT = 0x7F0000000000, 0xFFFFFFFF81000000
 
 
@@ -47,8 +50,8 @@ options = parser.parse_args()
 build_id = build_id_of(options.build_id_of or options.file)
 
 sys.stdout.buffer.write(b"PERFILE2" + struct.pack("<Q", 16))
-software, size, cpu_clock, period, ip_and_tid = 1, 128, 0, 1, 3
-attr = struct.pack("<IIQQQ", software, size, cpu_clock, period, ip_and_tid).ljust(size, b"\0")
+software, size, cpu_clock, period, ip_tid_and_chain = 1, 128, 0, 1, 0x23
+attr = struct.pack("<IIQQQ", software, size, cpu_clock, period, ip_tid_and_chain).ljust(size, b"\0")
 record(ATTR, 0, attr + struct.pack("<Q", 1))
 
 if options.kernel is not None:
@@ -63,5 +66,7 @@ else:
         offset, address, size = (int(field, 16) for field in fields)
         mapping(mode, 1, bias + address, size, offset, options.name or options.file, build_id)
 
-for address in sys.stdin.read().split():
-    record(SAMPLE, mode, struct.pack("<Qii", bias + int(address, 16), 1, 1))
+for line in sys.stdin:
+    chain = [bias + int(address, 16) for address in line.split()]
+    record(SAMPLE, mode, struct.pack(f"<QiiQq{len(chain)}Q", chain[0], 1, 1, 1 + len(chain),
+                                     CHAIN_CONTEXT[mode], *chain))
