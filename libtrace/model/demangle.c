@@ -102,35 +102,28 @@ bool demangle_cxx(struct buffer *out, const char *name, size_t size, bool whole)
 }
 
 // "FG" or "DG" and a number binds that many lifetimes, which libiberty counts through even where
-// it prints nothing. This zeroes such numbers when they are long. Real names have the pattern only
-// by chance, in a crate's hash.
-static bool zero_long_binders(char *name) {
-    bool changed = false;
-    for (char *at = name; (at = strchr(at + 1, 'G'));) {
+// it prints nothing. Real names have long ones only by chance, inside an identifier or a hash,
+// and only there does the name still parse with a "g" in its place.
+static bool binders_are_safe(struct buffer *scratch, const char *name) {
+    AUTO_FREE char *trial = NULL;
+    for (const char *at = name; (at = strchr(at + 1, 'G'));) {
         size_t digits = 0;
         while (isalnum((unsigned char)at[1 + digits]))
             digits++;
-        if (strchr("FD", at[-1]) && digits > 2 && at[1 + digits] == '_') {
-            memset(at + 1, '0', digits);
-            changed = true;
+        if (strchr("FD", at[-1]) && digits > 1 && at[1 + digits] == '_') {
+            trial = trial ? trial : allocated(strdup(name));
+            trial[at - name] = 'g';
         }
     }
-    return changed;
+    size_t start = scratch->count;
+    bool safe = !trial || run(rust_demangle_callback, scratch, trial, 0);
+    scratch->count = start;
+    return safe;
 }
 
 bool demangle_rust(struct buffer *out, const char *name, size_t size, bool whole) {
     char copy[MAX_MANGLED_SIZE + 1];
-    int options = whole ? DMGL_VERBOSE : 0;
-    if (copy_if_mangled(copy, name, size, "_ZN"))
-        return run(rust_demangle_callback, out, copy, options);
-    if (!copy_if_mangled(copy, name, size, "_R"))
-        return false;
-    if (!zero_long_binders(copy))
-        return run(rust_demangle_callback, out, copy, options);
-    size_t start = out->count;
-    if (run(rust_demangle_callback, out, copy, 0) &&
-        !memmem(out->items + start, out->count - start, "G000", 4))
-        return true;
-    out->count = start;
-    return false;
+    bool mangled = copy_if_mangled(copy, name, size, "_ZN") ||
+                   (copy_if_mangled(copy, name, size, "_R") && binders_are_safe(out, copy));
+    return mangled && run(rust_demangle_callback, out, copy, whole ? DMGL_VERBOSE : 0);
 }

@@ -51,7 +51,7 @@ static size_t without_version(const char *symbol) {
     return (size_t)(at - symbol);
 }
 
-// libiberty leaves the arguments on what a thunk leads to.
+// libiberty leaves the arguments on what a thunk or a transaction clone leads to.
 static void drop_arguments(struct buffer *out, size_t start) {
     const char *text = out->items + start;
     const char *close = memrchr(text, ')', out->count - start);
@@ -72,7 +72,7 @@ static bool add_short_cxx(struct buffer *out, const char *name, size_t size) {
     size_t mangled = dot ? (size_t)(dot - name) : size, start = out->count;
     if (!demangle_cxx(out, name, mangled, false))
         return false;
-    if (text_starts_with(name, "_ZT") && strchr("hvc", name[3]))
+    if ((text_starts_with(name, "_ZT") && strchr("hvc", name[3])) || text_starts_with(name, "_ZGT"))
         drop_arguments(out, start);
     buffer_add(out, name + mangled, size - mangled);
     return true;

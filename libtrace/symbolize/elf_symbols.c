@@ -7,12 +7,14 @@
 #include "libtrace/symbolize/plt.h"
 #include "libtrace/symbolize/vdso.h"
 
+enum section_kind { SECTION_OTHER, SECTION_CODE, SECTION_PLT };
+
 struct reading {
     struct symbol_table *table, *resolvers;
     const struct elf_file *file;
     struct function_extents extents;
-    const uint64_t *layout; // for a relocatable file
-    const bool *is_code;    // by section
+    const uint64_t *layout;         // for a relocatable file
+    const enum section_kind *kinds; // by section
     bool has_locals;
 };
 
@@ -52,9 +54,10 @@ static void add_entry(const struct reading *reading, const struct elf_table_entr
     bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
     // In a file without sections, only its type and size can tell that a symbol is code.
     bool sized_function = function && entry->symbol.st_size && entry->symbol.st_shndx != SHN_UNDEF;
-    bool is_code =
-        reading->file->sections.count > 1 ? reading->is_code[entry->section] : sized_function;
-    if (!is_code || !entry->symbol.st_name)
+    enum section_kind kind = reading->kinds[entry->section];
+    if (sized_function && reading->file->sections.count < 2)
+        kind = SECTION_CODE;
+    if (kind == SECTION_OTHER || !entry->symbol.st_name)
         return;
     if (!function && ((type != STT_NOTYPE && type != STT_OBJECT) || is_annotation(entry->name)))
         return;
@@ -64,22 +67,22 @@ static void add_entry(const struct reading *reading, const struct elf_table_entr
         start &= ~(uint64_t)1; // the bit that marks Thumb code
     uint64_t end = entry->symbol.st_size ? start + entry->symbol.st_size
                                          : unsized_limit(reading, start, entry->section);
-    if (type == STT_OBJECT)
-        symbol_table_add(reading->table, start, start, NULL, 0);
-    else
-        symbol_table_add(reading->table, start, end, entry->name, flags_of(entry));
-    if (type == STT_GNU_IFUNC)
+    // Where a linker has symbols for its stubs, it spells them in a way of its own.
+    if (kind == SECTION_CODE)
+        symbol_table_add(reading->table, start, end, type == STT_OBJECT ? NULL : entry->name,
+                         flags_of(entry));
+    if (type == STT_GNU_IFUNC || (function && kind == SECTION_PLT))
         symbol_table_add(reading->resolvers, start, start + 1, entry->name, flags_of(entry));
 }
 
-// mold has symbols of its own for PLT stubs, spelled differently from everyone else's.
-static bool *find_code_sections(const struct elf_file *file) {
-    bool *is_code = allocate_zeroed(file->sections.count + 1, sizeof *is_code);
+static enum section_kind *classify_sections(const struct elf_file *file) {
+    enum section_kind *kinds = allocate_zeroed(file->sections.count + 1, sizeof *kinds);
     for (size_t i = 1; i < file->sections.count; i++) {
         const struct elf_section *section = &file->sections.items[i];
-        is_code[i] = section->header.sh_flags & SHF_EXECINSTR && !section_is_plt(section);
+        if (section->header.sh_flags & SHF_EXECINSTR)
+            kinds[i] = section_is_plt(section) ? SECTION_PLT : SECTION_CODE;
     }
-    return is_code;
+    return kinds;
 }
 
 static void add_table(struct elf_symbols *symbols, struct symbol_table *resolvers,
@@ -89,9 +92,9 @@ static void add_table(struct elf_symbols *symbols, struct symbol_table *resolver
     if (!table.count)
         return;
     AUTO_FREE uint64_t *layout = file->header.e_type == ET_REL ? module_layout(file) : NULL;
-    AUTO_FREE bool *is_code = find_code_sections(file);
+    AUTO_FREE enum section_kind *kinds = classify_sections(file);
     struct reading reading = {&symbols->table, resolvers,         file, symbols->extents, layout,
-                              is_code,         type == SHT_SYMTAB};
+                              kinds,           type == SHT_SYMTAB};
     array_reserve(&symbols->table.symbols, symbols->table.symbols.count + table.count);
     struct elf_table_entry entry;
     for (size_t i = 1; elf_table_read(&table, i, &entry); i++)

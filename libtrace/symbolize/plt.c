@@ -111,17 +111,19 @@ static void name_slots(struct plt *plt, const struct stub_form *form, Elf_Data *
 }
 
 // Backwards, so that each stub ends where the next real one starts.
-static void add_stubs(struct symbol_table *table, const struct plt *plt) {
+static void add_stubs(struct symbol_table *table, const struct plt *plt,
+                      const struct symbol_table *resolvers) {
     AUTO_ARRAY struct buffer text = {0};
     uint64_t next = 0;
     for (size_t i = plt->stubs.count; i--;) {
         struct stub stub = plt->stubs.items[i];
         uint64_t found = map_get(&plt->name_by_slot, stub.slot);
-        if (found == UNNAMED)
+        const struct table_symbol *own = symbol_table_find(resolvers, stub.start);
+        if (found == UNNAMED && !own)
             continue;
-        const char *name = (const char *)(uintptr_t)found;
+        const char *name = found == UNNAMED ? own->name : (const char *)(uintptr_t)found;
         text.count = 0;
-        buffer_add(&text, name, strcspn(name, "@"));
+        buffer_add(&text, name, strcspn(name, "@$"));
         buffer_add_text(&text, "@plt");
         symbol_table_add(table, stub.start, next > stub.start && next < stub.end ? next : stub.end,
                          arena_copy(&table->names, text.items, text.count), 0);
@@ -142,7 +144,7 @@ static void add_all_stubs(struct symbol_table *table, const struct elf_file *cod
         if (section != lazy && elf_section_has_relocations(section) &&
             section->header.sh_flags & SHF_ALLOC)
             name_slots(&plt, form, elf_table_data(&plt.imports, section), resolvers);
-    add_stubs(table, &plt);
+    add_stubs(table, &plt, resolvers);
     map_deinit(&plt.name_by_slot);
     array_deinit(&plt.stubs);
     elf_table_close(&plt.imports);

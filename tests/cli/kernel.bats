@@ -68,7 +68,7 @@ KERNEL_NAMES="startup_64 __schedule_very_long_name arch_idle kernel-symbols-miss
 @test "a module is named from the listing, wherever it was loaded" {
     listing >kallsyms
     for module in '[pwm_fan]' /lib/modules/6.1/pwm-fan.ko.xz; do
-        printf 'ffffffffc07f%s\n' 0000 0010 0090 3000 | sample_at $module --kernel ffffffffc07f0000 >data
+        printf 'ffffffffc07f%s\n' 0000 0010 0090 7010 | sample_at $module --kernel ffffffffc07f0000 >data
         equal "$(leaves --kallsyms kallsyms data | xargs)" \
             "kernel-symbols-missing fan_start fan_stop kernel-symbols-missing"
     done
@@ -122,7 +122,7 @@ vmlinux() {
             sample_at /lib/modules/6.1/driver.ko.xz --kernel ffffffffc07f0000 --build-id-of driver.ko >data
         chains --symbol-path modules data >found
         grep -q '^driver_read;mix' found
-        has_line 'driver_fail;rotate' found
+        has_line 'driver_fail;mix' found
         equal "$(cut -d';' -f1 found | uniq | xargs)" "driver_read driver_fail"
     done
 }

@@ -132,12 +132,14 @@ stubs_are_named() {
 }
 
 @test "AArch64 PLT stubs are named" {
-    need aarch64-linux-gnu-gcc clang ld.lld ld.mold
+    need aarch64-linux-gnu-gcc ld.lld ld.mold
     stubs_are_named aarch64-linux-gnu-gcc
     stubs_are_named aarch64-linux-gnu-gcc -fuse-ld=gold
     stubs_are_named aarch64-linux-gnu-gcc -no-pie -Wl,-z,force-bti,-z,pac-plt 2>/dev/null
-    stubs_are_named clang --target=aarch64-linux-gnu -fuse-ld=lld
-    stubs_are_named clang --target=aarch64-linux-gnu -fuse-ld=mold
+    for linker in lld mold; do
+        mkdir $linker && ln -s "$(command -v ld.$linker)" $linker/ld
+        stubs_are_named aarch64-linux-gnu-gcc -B$linker
+    done
 }
 
 @test "every instruction of a stub has the name that objdump gives it" {

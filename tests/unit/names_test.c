@@ -126,8 +126,10 @@ TEST(a_name_too_deep_or_too_large_to_demangle_stays_as_it_is) {
     }
 }
 
-TEST(a_rust_name_that_binds_endless_lifetimes_returns) {
-    expect_short("_RNvC1a1fINvC1b1gFGzzzzzzzzzz_EuE", "a::f");
+TEST(a_rust_name_that_binds_endless_lifetimes_stays_as_it_is) {
+    const char *endless = "_RNvC1a1fINvC1b1gFGzzzzzzzzzz_EuE";
+    expect_short(endless, endless);
+    expect_short("_RNvNtC1a3CFG11push_assign", "a::CFG::push_assign");
 }
 
 int main(void) {
@@ -139,7 +141,7 @@ int main(void) {
         cmocka_unit_test(a_whole_name_keeps_everything),
         cmocka_unit_test(a_long_real_name_is_demangled),
         cmocka_unit_test(a_name_too_deep_or_too_large_to_demangle_stays_as_it_is),
-        cmocka_unit_test(a_rust_name_that_binds_endless_lifetimes_returns),
+        cmocka_unit_test(a_rust_name_that_binds_endless_lifetimes_stays_as_it_is),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
