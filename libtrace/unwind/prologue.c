@@ -74,22 +74,23 @@ static void apply(struct layout *layout, struct effect effect) {
     }
 }
 
-static const struct layout *layout_of(const struct reader *reader, uint32_t number) {
-    return interner_bytes(reader->layouts, number);
+static const struct layout *layout_of(const struct interner *layouts, uint32_t number) {
+    static const struct layout nothing_known;
+    return number ? interner_bytes(layouts, number) : &nothing_known;
 }
 
 static uint32_t after_instruction(struct reader *reader, uint32_t before,
                                   const struct instruction *instruction) {
     if (!instruction->effect_count && instruction->flow != FLOW_CALL)
         return before;
-    struct layout layout = *layout_of(reader, before);
+    struct layout layout = *layout_of(reader->layouts, before);
     for (size_t i = 0; i < instruction->effect_count; i++)
         apply(&layout, instruction->effects[i]);
     uint32_t preserved = reader->abi->callee_saved | register_bit(reader->abi->stack_pointer);
     for (unsigned number = 0; instruction->flow == FLOW_CALL && number < REGISTER_COUNT; number++)
         if (!(preserved & register_bit(number)))
             clobber(&layout, number);
-    if (memcmp(&layout, layout_of(reader, before), sizeof layout) == 0)
+    if (memcmp(&layout, layout_of(reader->layouts, before), sizeof layout) == 0)
         return before;
     return interner_add(reader->layouts, &layout, sizeof layout);
 }
@@ -98,8 +99,8 @@ static uint32_t after_instruction(struct reader *reader, uint32_t before,
 static uint32_t join(struct reader *reader, uint32_t known, uint32_t arriving) {
     if (!known || known == arriving)
         return arriving;
-    struct layout layout = *layout_of(reader, known);
-    const struct layout *other = layout_of(reader, arriving);
+    struct layout layout = *layout_of(reader->layouts, known);
+    const struct layout *other = layout_of(reader->layouts, arriving);
     layout.intact &= other->intact;
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         uint32_t bit = register_bit(number);
@@ -116,7 +117,7 @@ static uint32_t join(struct reader *reader, uint32_t known, uint32_t arriving) {
 static void note_switch(struct reader *reader, uint32_t layout) {
     unsigned sp = reader->abi->stack_pointer;
     if (!reader->at_switch ||
-        layout_of(reader, layout)->value[sp] < layout_of(reader, reader->at_switch)->value[sp])
+        layout_of(reader->layouts, layout)->value[sp] < layout_of(reader->layouts, reader->at_switch)->value[sp])
         reader->at_switch = layout;
 }
 
@@ -204,6 +205,5 @@ bool prologue_find_rule(struct prologues *prologues, const struct abi *abi, stru
                                 interner_add(&prologues->functions, key, sizeof key));
     if (!*table)
         *table = read_function(&prologues->layouts, abi, function);
-    uint32_t layout = (*table)[offset];
-    return layout && make_rule(abi, interner_bytes(&prologues->layouts, layout), rule);
+    return make_rule(abi, layout_of(&prologues->layouts, (*table)[offset]), rule);
 }
