@@ -1,0 +1,136 @@
+#!/usr/bin/env bats
+# Walking the stacks that perf record --call-graph dwarf copies, and saying why each walk ended.
+load ../lib/setup
+load ../lib/unwind
+
+setup_file() {
+    [[ $(uname -m) != x86_64 ]] || ODD=$UNWIND/odd_frames.s
+    export PLACES=$BATS_FILE_TMPDIR/hot_places
+    gcc -O2 -pthread -rdynamic -o "$PLACES" "$UNWIND/hot_places.c" ${ODD:+"$ODD"} -ldl
+}
+
+# sample PLACE [SIZE]: writes perf.data, and its user-space samples as JSON to `samples`.
+sample() {
+    need_perf
+    record perf.data --all-user -F 999 --call-graph "dwarf,${2:-16384}" "$PLACES" "$1"
+    trace-json perf.data >samples
+}
+
+# spins PLACE END PATH: all stacks under spin end for that reason, with those of our functions.
+spins() {
+    sample "$1"
+    under spin <samples >spinning
+    equal "$(ends <spinning)" "$2"
+    equal "$(paths "_start|main|spin|handler|interrupted|generate|$1" <spinning)" "$3"
+}
+
+@test "a stack without frame pointers reaches the root" {
+    spins plain root "_start main spin"
+}
+
+@test "a walk leaves the vdso" {
+    sample vdso
+    jq -c 'select(.stack[0].module == "[vdso]")' samples | under read_clock >in_vdso
+    at_least "$(wc -l <in_vdso)" 20
+    equal "$(ends <in_vdso)" root
+    equal "$(paths 'main|read_clock' <in_vdso)" "main read_clock"
+    equal "$(jq -c '.stack[] | select(.guessed)' in_vdso)" ""
+}
+
+@test "a walk passes a signal frame" {
+    spins signal root "_start main interrupted handler spin"
+}
+
+@test "a handler on a stack of its own ends as other-stack, at the interrupted code" {
+    spins signal-stack other-stack "handler spin"
+    equal "$(jq -r '.stack[-1].module' spinning | sort -u | grep -c libc)" 1
+}
+
+@test "the dynamic loader's first function is a root" {
+    need_perf
+    record perf.data --all-user -F 5000 --call-graph dwarf,32768 sh -c 'perf --version; perf --version'
+    trace-json perf.data | under dl_main >loading
+    [[ -s loading ]] || skip "the loader has no symbols"
+    at_least "$(root_share <loading)" 90
+}
+
+@test "kernel frames join the user stack, and a thread that clone has just made is a root" {
+    need_perf
+    record perf.data -F 5000 --call-graph dwarf "$PLACES" threads
+    trace-json perf.data | jq -c 'select(.stack[0].kind == "kernel")' >in_kernel
+    [[ -s in_kernel ]] || skip "perf may not sample the kernel"
+    at_least "$(under start_threads <in_kernel | root_share)" 100
+    jq -c 'select(.pid != .tid and ([.stack[] | select(.kind != "kernel" and (.inlined | not))] | length == 1))' in_kernel >newborn
+    at_least "$(jq -c 'select(.stack_end == "root")' newborn | wc -l)" 1
+}
+
+@test "a stack deeper than its copy ends as snapshot-too-small, and a larger copy cures that" {
+    sample deep 4096
+    equal "$(under spin <samples | ends)" snapshot-too-small
+    sample deep 32768
+    equal "$(under spin <samples | ends)" root
+    equal "$(under spin <samples | jq '[.stack[] | select(.function == "recurse")] | length' | sort -u)" 65
+}
+
+@test "the frame pointer carries a walk through generated code, as a guess" {
+    need_x86_64
+    spins generated root "_start main generate* spin"
+}
+
+@test "generated code without a frame pointer ends as no-unwind-info" {
+    need_x86_64
+    spins frameless no-unwind-info "spin"
+}
+
+@test "assembly without CFI that aligns its stack is left by its prologue" {
+    need_x86_64
+    spins like_blas root "_start main* like_blas spin"
+}
+
+@test "a code address that follows no call is not taken for a caller" {
+    need_x86_64
+    spins decoy_frame no-unwind-info "decoy_frame spin"
+    equal "$(jq -r '.stack[-1].function' spinning | sort -u)" decoy_frame
+}
+
+@test "CFI that leads to no code ends as bad-address" {
+    need_x86_64
+    spins wrong_cfi bad-address "wrong_cfi spin"
+}
+
+@test "CFI that goes round in circles ends the walk" {
+    need_x86_64
+    sample circular_cfi
+    equal "$(under spin <samples | ends)" bad-address
+    spins endless_cfi no-unwind-info "endless_cfi spin"
+}
+
+@test "a walk that would never end stops at depth-limit" {
+    need_x86_64
+    need_perf
+    record perf.data --all-user -F 50 --call-graph dwarf "$PLACES" creeping_cfi
+    equal "$(trace-json perf.data | under spin | jq -r '"\(.stack_end) \(.stack | length)"' | sort -u)" \
+        "depth-limit 16384"
+}
+
+@test "--no-symbols and a later trace-symbolize give the stacks of a direct run" {
+    for place in signal vdso deep; do
+        sample $place
+        trace-symbolize --no-symbols perf.data >bare.trace
+        trace-symbolize bare.trace | trace-json | cmp - samples
+    done
+}
+
+@test "nothing is guessed through a missing binary, and a later run with it finishes the walks" {
+    need_x86_64
+    cp "$PLACES" program
+    for place in signal generated like_blas; do
+        PLACES=$PWD/program sample $place
+        mv program "$BATS_FILE_TMPDIR/elsewhere"
+        trace-symbolize perf.data >first.trace
+        trace-json first.trace | jq -c 'select(.stack[0].module // "" | endswith("/program"))' >stopped
+        equal "$(jq -r '"\(.stack_end) \(.stack | length)"' stopped | sort -u)" "no-unwind-info 1"
+        mv "$BATS_FILE_TMPDIR/elsewhere" program
+        trace-symbolize first.trace | trace-json | cmp - samples
+    done
+}

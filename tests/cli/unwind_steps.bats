@@ -1,0 +1,143 @@
+#!/usr/bin/env bats
+# A program that samples itself: on x86-64 at every instruction, so in each prologue, epilogue, PLT
+# stub and signal return, and on AArch64 by a timer under qemu. Its source gives the true stacks.
+load ../lib/setup
+load ../lib/unwind
+
+NAMES='_start|main|outer|aligned|middle|leaf|compare|handler'
+NO_CFI=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+CROSS_LIBRARIES=/usr/aarch64-linux-gnu/lib
+
+true_paths() {
+    local chain='_start main outer aligned middle'
+    printf '%s\n' '_start main'{,' outer',' outer aligned'} \
+        "$chain"{,' compare',' compare leaf',' handler',' handler leaf',' leaf'}
+}
+
+# build COMPILER [OPTION...]
+build() {
+    need "$1"
+    "$@" -O2 -o shapes "$UNWIND/frame_shapes.c" "$UNWIND/sampler.c"
+}
+
+step_through() {
+    need_x86_64
+    build "$@"
+    "$PWD/shapes" >shapes.data
+}
+
+emulate() {
+    need qemu-aarch64
+    build aarch64-linux-gnu-gcc "$@" -Wl,-rpath,$CROSS_LIBRARIES \
+        -Wl,--dynamic-linker,$CROSS_LIBRARIES/ld-linux-aarch64.so.1
+    QEMU_SINGLESTEP=1 QEMU_ONE_INSN_PER_TB=1 qemu-aarch64 -cpu max "$PWD/shapes" >shapes.data
+}
+
+# all_are_true [OPTION...]: every stack is whole, and together they are all that the program has.
+all_are_true() {
+    trace-json "$@" shapes.data >samples
+    equal "$(ends <samples)" root
+    equal "$(paths "$NAMES" <samples | tr -d '*' | sort -u)" "$(true_paths)"
+}
+
+# The same, where a timer may have missed the short functions.
+sampled_are_true() {
+    trace-json shapes.data >samples
+    equal "$(ends <samples)" root
+    paths "$NAMES" <samples | tr -d '*' | sort -u >found
+    equal "$(true_paths | comm -13 - found)" ""
+    at_least "$(grep -c 'leaf$' found)" 3
+}
+
+guessed() {
+    jq -r '.stack[] | select(.guessed) | .function // empty' samples | sort -u | grep -Ex "$NAMES" | xargs
+}
+
+@test "CFI gives the true stack at every instruction, through lazy binding and a signal" {
+    step_through gcc -Wl,-z,lazy
+    all_are_true
+    equal "$(jq -c '.stack[] | select(.guessed)' samples)" ""
+}
+
+@test "clang's CFI gives the true stack at every instruction" {
+    step_through clang
+    all_are_true
+}
+
+@test "a static program without .eh_frame_hdr is unwound" {
+    step_through gcc -static -Wl,--no-eh-frame-hdr
+    all_are_true
+}
+
+@test "the code that a handler returns to is named by its own address" {
+    step_through gcc -static
+    trace-fold --no-inline shapes.data >folded
+    grep -Eq ';middle;_*kill;__restore_rt;handler;leaf ' folded
+    equal "$(grep ';handler' folded | grep -v ';__restore_rt;handler')" ""
+}
+
+@test "lld's and mold's PLT stubs, which have no CFI, are stepped through as guesses" {
+    need ld.lld ld.mold
+    for linker in lld mold; do
+        step_through gcc -fuse-ld=$linker -Wl,-z,lazy
+        all_are_true
+        equal "$(guessed)" middle
+    done
+}
+
+@test "without any CFI, gcc's code gives the true stack at every instruction, marked as guessed" {
+    step_through gcc "${NO_CFI[@]}"
+    all_are_true
+    equal "$(guessed)" "aligned compare handler main middle outer"
+}
+
+@test "without any CFI, clang's code gives the true stack at every instruction" {
+    step_through clang "${NO_CFI[@]}"
+    all_are_true
+}
+
+@test ".debug_frame is used, in the program or compressed in a separate debug file" {
+    step_through gcc -g "${NO_CFI[@]}"
+    all_are_true
+    equal "$(guessed)" ""
+
+    mkdir debug
+    objcopy --only-keep-debug --compress-debug-sections shapes debug/shapes.debug
+    objcopy --strip-all --add-gnu-debuglink=debug/shapes.debug shapes
+    all_are_true --symbol-path debug
+    equal "$(guessed)" ""
+}
+
+@test "a walk that lacked the debug file is finished by a later trace-symbolize" {
+    step_through gcc -g "${NO_CFI[@]}"
+    mkdir debug
+    objcopy --only-keep-debug shapes debug/shapes.debug
+    objcopy --strip-all --add-gnu-debuglink=debug/shapes.debug shapes
+    trace-symbolize shapes.data >first.trace
+    [[ $(trace-json first.trace | ends) == *no-unwind-info* ]]
+    equal "$(trace-symbolize --symbol-path debug first.trace | trace-json | ends)" root
+}
+
+@test "AArch64: CFI gives true stacks, from leaf functions and through a signal" {
+    emulate
+    sampled_are_true
+}
+
+@test "AArch64: signed return addresses are masked" {
+    emulate -mbranch-protection=standard
+    aarch64-linux-gnu-readelf --debug-dump=frames shapes | grep -c negate_ra_state
+    sampled_are_true
+    [[ $(guessed) != *outer* ]]
+}
+
+@test "AArch64: .debug_frame is used, with signed return addresses too" {
+    emulate -g -mbranch-protection=standard "${NO_CFI[@]}"
+    sampled_are_true
+    [[ $(guessed) != *outer* ]]
+}
+
+@test "AArch64: without any CFI the code gives true stacks" {
+    emulate -mbranch-protection=standard "${NO_CFI[@]}"
+    sampled_are_true
+    [[ $(guessed) == *main*outer* ]]
+}
