@@ -119,6 +119,20 @@ static bool compact_registers(const struct abi *abi, Dwarf_Frame *frame, struct 
     return true;
 }
 
+// AArch64's PLT pushes two words, the return address above, before it enters the dynamic loader.
+// glibc's CFI there finds that address, but leaves the words out of the frame.
+static void include_pushed_return_address(const struct abi *abi, struct rule *rule) {
+    const int32_t pushed = 2 * WORD_SIZE;
+    if (abi->link_register == NO_REGISTER || rule->return_offset != WORD_SIZE ||
+        rule->cfa_register != abi->stack_pointer || rule->flags & RULE_SIGNAL)
+        return;
+    // These wrap round rather than overflow, whatever the file says.
+    rule->cfa_offset = (int32_t)((int64_t)rule->cfa_offset + pushed);
+    rule->return_offset -= pushed;
+    for (size_t i = 0; i < rule->saved_count; i++)
+        rule->saved[i].offset = (int32_t)((int64_t)rule->saved[i].offset - pushed);
+}
+
 static enum rule_kind compact(const struct abi *abi, Dwarf_Frame *frame, struct rule *rule) {
     bool is_signal;
     int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
@@ -133,9 +147,10 @@ static enum rule_kind compact(const struct abi *abi, Dwarf_Frame *frame, struct 
     rule->lost = register_bit(abi->link_register);
     rule->return_register = column.count ? NO_REGISTER : abi->return_column;
     bool plain_return = !column.count || is_at_offset(&column, &rule->return_offset);
-    return plain_return && compact_cfa(frame, rule) && compact_registers(abi, frame, rule)
-               ? RULE_OFFSETS
-               : RULE_EXPRESSIONS;
+    if (!plain_return || !compact_cfa(frame, rule) || !compact_registers(abi, frame, rule))
+        return RULE_EXPRESSIONS;
+    include_pushed_return_address(abi, rule);
+    return RULE_OFFSETS;
 }
 
 bool cfi_find_rule(struct cfi_tables *tables, const struct abi *abi, const struct binary *binary,

@@ -48,21 +48,44 @@ bool landmark_has_entry(const struct elf_file *file) {
     return file->header.e_entry && !is_library;
 }
 
-struct cursor landmark_stub_at(const struct elf_file *file, uint64_t address, uint64_t *start) {
-    const uint64_t plt_entry_size = 16;
-    ARRAY_EACH(section, &file->sections) {
-        uint64_t into = address - section->header.sh_addr, size = section->header.sh_size;
-        if (!(section->header.sh_flags & SHF_EXECINSTR) || into >= size)
-            continue;
-        *start = section->header.sh_addr;
-        if (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0) {
-            uint64_t skipped = into - into % plt_entry_size;
-            *start += skipped;
-            size = size - skipped < plt_entry_size ? size - skipped : plt_entry_size;
-        } else if (strcmp(section->name, ".init") != 0 && strcmp(section->name, ".fini") != 0) {
-            break;
-        }
-        return cursor_range(elf_file_bytes_at(file, *start), 0, size);
+static size_t size_through_first_jump(const struct abi *abi, struct cursor code) {
+    size_t size = code.left;
+    struct instruction instruction = {0};
+    while (instruction.flow == FLOW_NEXT && abi->decode(code, &instruction))
+        cursor_take(&code, instruction.size);
+    return size - code.left;
+}
+
+// A PLT is a header, which calls the dynamic loader, and then entries.
+static struct routine plt_stub_at(const struct abi *abi, struct routine plt, uint64_t into) {
+    const uint64_t entry_size = 16;
+    size_t header_size = size_through_first_jump(abi, plt.code);
+    if (into < header_size) {
+        // A header that starts by pushing a word from memory was given its index on the stack.
+        bool has_index = abi->link_register == NO_REGISTER && header_size >= 2 &&
+                         memcmp(plt.code.at, "\xff\x35", 2) == 0;
+        return (struct routine){plt.start, cursor_range(plt.code, 0, header_size),
+                                has_index ? WORD_SIZE : 0};
     }
-    return cursor_over(NULL, 0);
+    uint64_t skipped = into - into % entry_size;
+    cursor_take(&plt.code, skipped);
+    if (plt.code.left > entry_size)
+        plt.code.left = entry_size;
+    return (struct routine){.start = plt.start + skipped, .code = plt.code};
+}
+
+struct routine landmark_stub_at(const struct abi *abi, const struct elf_file *file,
+                                uint64_t address) {
+    ARRAY_EACH(section, &file->sections) {
+        uint64_t into = address - section->header.sh_addr;
+        if (!(section->header.sh_flags & SHF_EXECINSTR) || into >= section->header.sh_size)
+            continue;
+        struct routine whole = {.start = section->header.sh_addr,
+                                .code = elf_file_section_bytes(file, section)};
+        if (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0)
+            return plt_stub_at(abi, whole, into);
+        if (strcmp(section->name, ".init") == 0 || strcmp(section->name, ".fini") == 0)
+            return whole;
+    }
+    return (struct routine){0};
 }

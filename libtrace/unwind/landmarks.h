@@ -16,6 +16,14 @@ bool landmark_is_after_clone(const struct abi *abi, const struct elf_file *file,
 // Whether the kernel starts a process at the file's entry point. That of a library means nothing.
 bool landmark_has_entry(const struct elf_file *file);
 
-// The code around an address that is entered like a function but has no symbol: a PLT stub, or the
-// .init or .fini section. Empty if there is none.
-struct cursor landmark_stub_at(const struct elf_file *file, uint64_t address, uint64_t *start);
+// Code that is entered at its first byte.
+struct routine {
+    uint64_t start;
+    struct cursor code;
+    int32_t pushed; // bytes on the stack above the return address when it is entered
+};
+
+// The routine at an address, if it is one that has no symbol: a PLT stub, or the .init or .fini
+// section. Its code is empty otherwise.
+struct routine landmark_stub_at(const struct abi *abi, const struct elf_file *file,
+                                uint64_t address);

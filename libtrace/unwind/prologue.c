@@ -116,8 +116,8 @@ static uint32_t join(struct reader *reader, uint32_t known, uint32_t arriving) {
 
 static void note_switch(struct reader *reader, uint32_t layout) {
     unsigned sp = reader->abi->stack_pointer;
-    if (!reader->at_switch ||
-        layout_of(reader->layouts, layout)->value[sp] < layout_of(reader->layouts, reader->at_switch)->value[sp])
+    if (!reader->at_switch || layout_of(reader->layouts, layout)->value[sp] <
+                                  layout_of(reader->layouts, reader->at_switch)->value[sp])
         reader->at_switch = layout;
 }
 

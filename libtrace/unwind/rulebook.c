@@ -118,22 +118,23 @@ static bool is_process_entry(const struct site *site, const struct symbol *symbo
 // For code without CFI.
 static struct rule read_rule(struct rulebook *book, const struct site *site) {
     const struct elf_file *file = site->binary->code;
-    struct symbol symbol;
-    uint64_t start = 0;
-    struct cursor code = landmark_stub_at(file, site->lookup_address, &start);
-    if (!code.left) {
-        bool is_named =
-            symbolizer_symbol_at(book->symbolizer, site->module, site->lookup_address, &symbol);
+    uint64_t address = site->lookup_address;
+    struct routine routine = landmark_stub_at(book->abi, file, address);
+    if (!routine.code.left) {
+        struct symbol symbol;
+        bool is_named = symbolizer_symbol_at(book->symbolizer, site->module, address, &symbol);
         if (is_process_entry(site, is_named ? &symbol : NULL))
             return (struct rule){.kind = RULE_ROOT};
         // The cold part of a function is entered with the frame already made.
         if (is_named && !strstr(symbol.name, ".cold")) {
-            start = symbol.start;
-            code = cursor_range(elf_file_bytes_at(file, start), 0, symbol.size);
+            routine.start = symbol.start;
+            routine.code = cursor_range(elf_file_bytes_at(file, symbol.start), 0, symbol.size);
         }
     }
     struct rule rule;
-    if (prologue_find_rule(&book->prologues, book->abi, code, site->lookup_address - start, &rule))
+    if (prologue_find_rule(&book->prologues, book->abi, routine.code, address - routine.start,
+                           &rule) &&
+        !__builtin_add_overflow(rule.cfa_offset, routine.pushed, &rule.cfa_offset))
         rule.flags = RULE_GUESS;
     else
         rule = (struct rule){.kind = RULE_FRAME_POINTER};

@@ -26,6 +26,15 @@ step_through() {
     "$PWD/shapes" >shapes.data
 }
 
+step_through_stripped() {
+    need_x86_64
+    build gcc -g "${NO_CFI[@]}"
+    mkdir debug
+    objcopy --only-keep-debug --compress-debug-sections shapes debug/shapes.debug
+    objcopy --strip-all --add-gnu-debuglink=debug/shapes.debug shapes
+    "$PWD/shapes" >shapes.data
+}
+
 emulate() {
     need qemu-aarch64
     build aarch64-linux-gnu-gcc "$@" -Wl,-rpath,$CROSS_LIBRARIES \
@@ -101,18 +110,13 @@ guessed() {
     all_are_true
     equal "$(guessed)" ""
 
-    mkdir debug
-    objcopy --only-keep-debug --compress-debug-sections shapes debug/shapes.debug
-    objcopy --strip-all --add-gnu-debuglink=debug/shapes.debug shapes
+    step_through_stripped
     all_are_true --symbol-path debug
     equal "$(guessed)" ""
 }
 
 @test "a walk that lacked the debug file is finished by a later trace-symbolize" {
-    step_through gcc -g "${NO_CFI[@]}"
-    mkdir debug
-    objcopy --only-keep-debug shapes debug/shapes.debug
-    objcopy --strip-all --add-gnu-debuglink=debug/shapes.debug shapes
+    step_through_stripped
     trace-symbolize shapes.data >first.trace
     [[ $(trace-json first.trace | ends) == *no-unwind-info* ]]
     equal "$(trace-symbolize --symbol-path debug first.trace | trace-json | ends)" root

@@ -21,10 +21,9 @@ static bool slots_agree(const struct rule *read, const struct rule *cfi) {
 static bool rules_agree(const struct rule *read, const struct rule *cfi, bool at_call) {
     if (read->cfa_register == cfi->cfa_register && read->cfa_offset != cfi->cfa_offset)
         return false;
-    return slots_agree(read, cfi) &&
-           (!at_call || (read->return_register == cfi->return_register &&
-                         read->return_offset == cfi->return_offset &&
-                         read->saved_count >= cfi->saved_count));
+    return slots_agree(read, cfi) && (!at_call || (read->return_register == cfi->return_register &&
+                                                   read->return_offset == cfi->return_offset &&
+                                                   read->saved_count >= cfi->saved_count));
 }
 
 static void compare_function(const struct abi *abi, const struct binary *binary,
