@@ -1,0 +1,66 @@
+#include "formats/text/imported.h"
+
+#include "libtrace/model/names.h"
+#include "libtrace/symbolize/jit_frame.h"
+
+module_id imported_module(struct trace *trace, struct span path) {
+    string_id text = trace_add_bytes(trace, path.at, path.size);
+    return trace_add_module(trace, (struct module_facts){.kind = MODULE_IMPORTED, .path = text});
+}
+
+static bool is_python_file(struct span file) {
+    return span_ends_with(file, ".py") || span_ends_with(file, ".pyx") ||
+           span_ends_with(file, ".pyw") ||
+           (span_starts_with(file, "<") && span_ends_with(file, ">") &&
+            !span_is(file, "<artificial>") && !span_is(file, "<built-in>"));
+}
+
+// A script may have no extension, but neither has a C++ header such as "vector".
+static bool is_python_script(struct span function, struct span file) {
+    const char *slash = memrchr(file.at, '/', file.size);
+    struct span base = slash ? span_between(slash, span_end(file)) : file;
+    return !span_find(base, ".") && !span_find(base, "<") && !span_find(function, ":") &&
+           !span_find(function, " ");
+}
+
+// "do_work (app.py:12)": moves the place from the name to the frame.
+static void cut_place(struct trace *trace, struct span *name, struct frame *frame) {
+    const char *open = span_last_group(*name);
+    if (!open || open < name->at + 2 || open[-1] != ' ')
+        return;
+    struct span function = span_between(name->at, open - 1);
+    struct span file = span_between(open + 1, span_end(*name) - 1);
+    uint64_t line = 0;
+    span_cut_number(&file, ":", 10, &line);
+    bool python = is_python_file(file) || (line && is_python_script(function, file));
+    if (!file.size || line > UINT32_MAX || !(python || line))
+        return;
+    *name = function;
+    frame->file = trace_add_bytes(trace, file.at, file.size);
+    frame->line = (uint32_t)line;
+    frame->kind = python ? FRAME_PYTHON : frame->kind;
+}
+
+struct frame imported_frame(struct trace *trace, struct span name, enum frame_kind kind) {
+    struct cursor text = cursor_over(name.at, name.size);
+    if (jit_text_is_python(text))
+        return jit_frame_from_text(trace, text);
+    struct frame frame = {.kind = kind};
+    cut_place(trace, &name, &frame);
+    frame.function = frame.symbol = trace_add_bytes(trace, name.at, name.size);
+    if (frame.kind != FRAME_PYTHON &&
+        (span_starts_with(name, "_Z") || span_starts_with(name, "_R"))) {
+        AUTO_ARRAY struct buffer function = {0};
+        name_add_short(&function, trace_text(trace, frame.symbol));
+        if (function.count)
+            frame.function = trace_add_text(trace, buffer_text(&function));
+    }
+    return frame;
+}
+
+location_id imported_location(struct trace *trace, struct location_facts facts,
+                              const struct frame *frames, size_t count) {
+    facts.no_module = facts.module ? REASON_NONE : REASON_IMPORTED_UNNAMED;
+    return trace_add_fixed_location(trace, facts, trace_add_frames(trace, frames, count),
+                                    REASON_IMPORTED_UNNAMED);
+}

@@ -1,0 +1,101 @@
+#include "formats/text/lines.h"
+
+#include <inttypes.h>
+
+enum { MOST_COMPLAINTS = 5, PREVIEW_SIZE = 1 << 18 };
+
+void lines_deinit(struct lines *lines) {
+    array_deinit(&lines->complaints);
+}
+
+// The next line with its newline. Of one that is too long, the first MAX_LINE_SIZE + 1 bytes.
+static struct span peek_line(struct source *source) {
+    for (size_t seen = 0;;) {
+        struct cursor bytes = source_peek(source, seen + 1);
+        const char *start = (const char *)bytes.at;
+        size_t size = bytes.left > MAX_LINE_SIZE ? MAX_LINE_SIZE + 1 : bytes.left;
+        const char *newline = memchr(start + seen, '\n', size - seen);
+        if (newline)
+            return span_between(start, newline + 1);
+        if (size == seen || size > MAX_LINE_SIZE)
+            return (struct span){start, size};
+        seen = size;
+    }
+}
+
+static void skip_long_line(struct source *source) {
+    for (bool ended = false; !ended;) {
+        struct span piece = peek_line(source);
+        ended = !piece.size || span_ends_with(piece, "\n");
+        source_skip(source, piece.size);
+    }
+}
+
+static void clean(struct span text, struct line *line) {
+    line->unended = !span_cut_suffix(&text, "\n");
+    while (span_cut_suffix(&text, "\r"))
+        continue;
+    // On any line, since files get concatenated.
+    span_cut_prefix(&text, "\xef\xbb\xbf");
+    if (memchr(text.at, 0, text.size) || memchr(text.at, '\r', text.size)) {
+        line->fault = "holds a NUL or a carriage return";
+        return;
+    }
+    line->text = span_trim_end(text);
+    struct span content = span_trim(line->text);
+    line->blank = !content.size && !(line->unended && span_starts_with(text, "\t"));
+    line->comment = span_starts_with(content, "#") || span_starts_with(content, "//");
+}
+
+bool lines_next(struct lines *lines, struct line *line) {
+    struct source *source = lines->source;
+    source_skip(source, lines->last_size);
+    source_release(source, source->position);
+    struct span text = peek_line(source);
+    lines->last_size = text.size;
+    if (!text.size)
+        return false;
+    *line = (struct line){.text = {"", 0}, .number = ++lines->number};
+    if (text.size <= MAX_LINE_SIZE) {
+        clean(text, line);
+        return true;
+    }
+    skip_long_line(source);
+    lines->last_size = 0;
+    line->fault = "is longer than 8 MiB";
+    return true;
+}
+
+void lines_preview(struct source *source, struct source *preview) {
+    struct cursor bytes = source_peek(source, PREVIEW_SIZE + 1);
+    size_t size = bytes.left;
+    if (size > PREVIEW_SIZE) {
+        // To the end of the line that is under way there.
+        size_t most = PREVIEW_SIZE + MAX_LINE_SIZE;
+        bytes = source_peek(source, most);
+        size = bytes.left < most ? bytes.left : most;
+        const uint8_t *newline = memchr(bytes.at + PREVIEW_SIZE, '\n', size - PREVIEW_SIZE);
+        size = newline ? (size_t)(newline - bytes.at) + 1 : size;
+    }
+    source_init_memory(preview, source->name, bytes.at, size);
+}
+
+bool lines_take_title(struct lines *lines) {
+    return ++lines->titles <= MOST_TITLE_LINES;
+}
+
+void lines_reject(struct lines *lines, uint64_t number, const char *why) {
+    if (++lines->unread <= MOST_COMPLAINTS)
+        buffer_format(&lines->complaints, "%sline %" PRIu64 " %s", lines->unread > 1 ? ", " : "",
+                      number, why);
+}
+
+void lines_report(struct lines *lines, const struct reader_context *context,
+                  recording_id recording) {
+    if (lines->unread > MOST_COMPLAINTS)
+        buffer_format(&lines->complaints, ", and %" PRIu64 " more cannot be read",
+                      lines->unread - MOST_COMPLAINTS);
+    if (lines->unread || lines->source->read_error || source_has_shrunk(lines->source))
+        reader_note_damage(context, recording, "%s; the other lines were read",
+                           buffer_text(&lines->complaints));
+}

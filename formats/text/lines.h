@@ -1,0 +1,52 @@
+// The lines of a text input, as they are whatever saved the file, and the list of those that a
+// reader could not read.
+#pragma once
+
+#include "formats/reader.h"
+#include "formats/text/span.h"
+
+enum {
+    MAX_LINE_SIZE = 8 << 20,
+    MOST_TITLE_LINES = 10,
+    PREVIEW_LINES = 200, // how many lines decide what a text is
+};
+
+struct line {
+    struct span text;  // without byte-order mark, line end or space at the end
+    const char *fault; // why it is not text at all, or NULL. Then `text` is empty
+    uint64_t number;
+    bool unended; // the input ends without a newline
+    bool blank, comment;
+};
+
+struct lines {
+    struct source *source;
+    uint64_t number;
+    size_t last_size;
+
+    uint64_t unread, titles;
+    struct buffer complaints;
+};
+
+static inline struct lines lines_over(struct source *source) {
+    return (struct lines){.source = source};
+}
+
+void lines_deinit(struct lines *lines);
+
+// False at the end. The line is valid until the next call.
+bool lines_next(struct lines *lines, struct line *line);
+
+// Makes `preview` the whole lines at the start of the source, without using them up. It needs no
+// source_deinit, and is valid until the source is next read.
+void lines_preview(struct source *source, struct source *preview);
+
+// Counts a line before the first sample as a title. False once there are too many for that.
+bool lines_take_title(struct lines *lines);
+
+// `why` completes "line 7 ...".
+void lines_reject(struct lines *lines, uint64_t number, const char *why);
+
+// At the end of the input: marks the recording as damaged if a line was rejected or reading failed.
+void lines_report(struct lines *lines, const struct reader_context *context,
+                  recording_id recording);

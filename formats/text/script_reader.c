@@ -1,0 +1,304 @@
+// A sample stays open until the next one starts, so blank lines and comments may stand anywhere.
+#include "formats/text/script_reader.h"
+
+#include "formats/text/imported.h"
+#include "formats/text/lines.h"
+#include "formats/text/script_frames.h"
+#include "formats/text/script_survey.h"
+#include "formats/text/script_syntax.h"
+
+static const char not_understood[] = "is neither a sample's header nor a frame";
+static const char cut_short[] = "is cut short, and its sample is left out";
+
+enum state {
+    BETWEEN_SAMPLES,
+    IN_SAMPLE,
+    IN_DOUBTFUL_SAMPLE, // only frames can show that its first line was a header
+    IN_SKIPPED,         // a record that is no sample, or a sample whose header was rejected
+};
+
+struct script_reader {
+    const struct reader_context *context;
+    struct trace *trace;
+    struct lines lines;
+    struct script_frames frames;
+    enum script_layout layout;
+    recording_id recording;
+    bool recording_has_samples; // its facts are then settled
+    bool any_samples, any_chains, after_blank;
+
+    enum state state;
+    struct sample open;
+    string_id event_name;
+    uint64_t header_number;
+    bool has_chain;
+
+    struct sample closed;
+    bool has_closed;
+};
+
+static bool recognizes(struct source *source) {
+    return script_survey(source) != SCRIPT_NONE;
+}
+
+static void *open_reader(const struct reader_context *context, struct error *error) {
+    (void)error;
+    struct script_reader *reader = NEW(struct script_reader);
+    reader->context = context;
+    reader->trace = reader->frames.trace = context->trace;
+    reader->layout = script_survey(context->source);
+    reader->lines = lines_over(context->source);
+    reader->recording = reader_add_recording(context);
+    return reader;
+}
+
+static bool in_sample(const struct script_reader *reader) {
+    return reader->state == IN_SAMPLE || reader->state == IN_DOUBTFUL_SAMPLE;
+}
+
+static void reject_unless_title(struct script_reader *reader, uint64_t number) {
+    if (reader->any_samples || in_sample(reader) || !lines_take_title(&reader->lines))
+        lines_reject(&reader->lines, number, not_understood);
+}
+
+static void close_sample(struct script_reader *reader) {
+    bool was_open = in_sample(reader);
+    bool was_no_header = reader->state == IN_DOUBTFUL_SAMPLE && !reader->frames.gathered.count;
+    reader->state = BETWEEN_SAMPLES;
+    if (was_no_header)
+        reject_unless_title(reader, reader->header_number);
+    if (!was_open || was_no_header)
+        return;
+    reader->closed = reader->open;
+    reader->closed.stack = script_frames_to_stack(
+        &reader->frames, reader->has_chain ? REASON_CHAIN_END : REASON_NO_CALL_CHAINS);
+    if (!reader->closed.stack) {
+        lines_reject(&reader->lines, reader->header_number, "starts a sample of too many frames");
+        return;
+    }
+    reader->closed.event = trace_add_event(
+        reader->trace, (struct event){.name = reader->event_name,
+                                      .flags = reader->has_chain ? EVENT_HAS_CALL_CHAINS : 0});
+    reader->has_closed = reader->any_samples = true;
+}
+
+// perf calls a thread whose name it does not know ":TID".
+static thread_id thread_of(struct script_reader *reader, const struct script_header *header) {
+    struct thread thread = {.recording = reader->recording, .pid = header->pid, .tid = header->tid};
+    struct span comm = header->comm;
+    uint64_t tid;
+    if (span_is(comm, "[unknown]") && header->tid == 0)
+        thread.tid = NOT_RECORDED;
+    else if (!span_cut_prefix(&comm, ":") || !span_to_decimal(comm, &tid) ||
+             tid != (uint64_t)header->tid)
+        thread.comm = trace_add_bytes(reader->trace, header->comm.at, header->comm.size);
+    return trace_add_thread(reader->trace, thread);
+}
+
+// --show-task-events and its like put other records among the samples.
+static bool skip_record(struct script_reader *reader, struct span text) {
+    text = span_trim(text);
+    if (!span_cut_prefix(&text, "PERF_RECORD_"))
+        return false;
+    uint64_t lost;
+    if (span_cut_prefix(&text, "LOST lost ") && span_to_decimal(text, &lost))
+        trace_recording(reader->trace, reader->recording)->lost += lost;
+    close_sample(reader);
+    reader->state = IN_SKIPPED;
+    return true;
+}
+
+static void open_sample(struct script_reader *reader, const struct script_header *header) {
+    struct span event = header->event;
+    if (skip_record(reader,
+                    event.size ? span_between(event.at, span_end(header->rest)) : header->rest))
+        return;
+    close_sample(reader);
+    bool certain = header->has_time || (event.size && header->has_tid);
+    reader->state = certain ? IN_SAMPLE : IN_DOUBTFUL_SAMPLE;
+    reader->open = (struct sample){.time = header->time,
+                                   .has_time = header->has_time,
+                                   .period = header->period,
+                                   .count = 1,
+                                   .thread = thread_of(reader, header),
+                                   .cpu = header->cpu};
+    reader->event_name = event.size ? trace_add_bytes(reader->trace, event.at, event.size)
+                                    : trace_add_text(reader->trace, IMPORTED_EVENT);
+    reader->header_number = reader->lines.number;
+    reader->recording_has_samples = true;
+    reader->has_chain = false;
+    reader->frames.gathered.count = 0;
+    struct span frame = script_header_frame(header->rest);
+    if (frame.size)
+        script_frames_add(&reader->frames, frame);
+}
+
+static void open_untimed_sample(struct script_reader *reader, struct span text) {
+    struct script_header header;
+    script_parse_untimed_header(text, &header);
+    open_sample(reader, &header);
+}
+
+// The lines of --header. A second such header starts another recording.
+static void read_comment(struct script_reader *reader, struct span text) {
+    const char *colon = span_find(text, ":");
+    if (!colon)
+        return;
+    struct span key = span_trim_end(span_between(text.at, colon));
+    struct span value = span_trim(span_between(colon + 1, span_end(text)));
+    if (span_is(key, "# captured on") && reader->recording_has_samples) {
+        reader->recording = reader_add_recording(reader->context);
+        reader->recording_has_samples = false;
+    }
+    struct recording *recording = trace_recording(reader->trace, reader->recording);
+    string_id *field = span_is(key, "# hostname")     ? &recording->host
+                       : span_is(key, "# os release") ? &recording->kernel_release
+                       : span_is(key, "# arch")       ? &recording->arch
+                       : span_is(key, "# cmdline")    ? &recording->command_line
+                                                      : NULL;
+    if (!field || *field || reader->recording_has_samples)
+        return;
+    *field = trace_add_bytes(reader->trace, value.at, value.size);
+    if (field == &recording->host)
+        reader_set_host(reader->trace, reader->recording, recording->host);
+}
+
+static bool add_frame(struct script_reader *reader, struct span text) {
+    if (reader->layout == SCRIPT_HEADERLESS && (reader->after_blank || !in_sample(reader)))
+        open_untimed_sample(reader, (struct span){"", 0});
+    if (!in_sample(reader))
+        return false;
+    // With a call chain below it, an address in the header was that of the data.
+    size_t before = reader->frames.gathered.count;
+    reader->frames.gathered.count = reader->has_chain ? before : 0;
+    if (!script_frames_add(&reader->frames, text)) {
+        reader->frames.gathered.count = before;
+        return false;
+    }
+    reader->has_chain = reader->any_chains = true;
+    return true;
+}
+
+// What -F iregs, insn and srccode add below a sample.
+static bool is_annex(struct span text) {
+    text = span_trim(text);
+    return span_starts_with(text, "ABI:") || span_starts_with(text, "insn:") ||
+           span_starts_with(text, "ilen:") || span_starts_with(text, "|");
+}
+
+// An editor may have turned the tab before a frame into spaces, or dropped it.
+static bool is_untabbed_frame(const struct script_reader *reader, struct span text) {
+    struct script_frame frame;
+    return reader->layout == SCRIPT_TIMED && script_parse_frame(text, &frame) &&
+           (frame.padded || frame.has_module_field);
+}
+
+static void read_strange_line(struct script_reader *reader, const struct line *line) {
+    // It may have been a header, and then its frames must not go to the sample before.
+    if (reader->after_blank || !reader->has_chain) {
+        bool is_title = !reader->any_samples && !in_sample(reader);
+        if (reader->after_blank || reader->frames.gathered.count)
+            close_sample(reader);
+        if (!in_sample(reader) && !is_title)
+            reader->state = IN_SKIPPED;
+    }
+    if (line->fault)
+        lines_reject(&reader->lines, line->number, line->fault);
+    else
+        reject_unless_title(reader, line->number);
+}
+
+static void read_frame(struct script_reader *reader, const struct line *line) {
+    if (reader->state != IN_SKIPPED && !add_frame(reader, line->text))
+        lines_reject(&reader->lines, line->number,
+                     in_sample(reader) ? not_understood : "belongs to no sample");
+}
+
+static void read_content(struct script_reader *reader, const struct line *line) {
+    struct span text = line->text;
+    struct script_header header;
+    struct script_source source;
+    if (span_starts_with(text, "\t")) {
+        read_frame(reader, line);
+    } else if (script_parse_header(text, &header)) {
+        open_sample(reader, &header);
+    } else if (is_untabbed_frame(reader, text)) {
+        read_frame(reader, line);
+    } else if (span_starts_with(text, "  ") && script_parse_source(text, &source) &&
+               reader->state != BETWEEN_SAMPLES) {
+        if (in_sample(reader))
+            script_frames_add_source(&reader->frames, text);
+    } else if (is_annex(text) || skip_record(reader, text)) {
+        return;
+    } else if (reader->layout == SCRIPT_UNTIMED && !line->fault) {
+        open_untimed_sample(reader, text);
+    } else {
+        read_strange_line(reader, line);
+    }
+}
+
+// A file may lack its last newline. But where the frames have had modules, a whole one ends in ")".
+static bool is_cut(const struct script_reader *reader, const struct line *line) {
+    struct script_source source;
+    if (!line->unended || span_ends_with(line->text, ")"))
+        return false;
+    if (span_starts_with(line->text, "  ") && script_parse_source(line->text, &source))
+        return false;
+    return reader->frames.has_modules || !line->text.size;
+}
+
+static void read_line(struct script_reader *reader, const struct line *line) {
+    struct script_header header;
+    if (line->blank) {
+        reader->after_blank = true;
+        return;
+    }
+    // A comm may start as a comment does.
+    if (line->comment && (span_find(line->text, "# ") || span_find(line->text, "// ") ||
+                          !script_parse_header(line->text, &header))) {
+        read_comment(reader, line->text);
+        return;
+    }
+    if (is_cut(reader, line)) {
+        if (reader->after_blank || !reader->any_chains)
+            close_sample(reader);
+        reader->state = BETWEEN_SAMPLES;
+        lines_reject(&reader->lines, line->number, cut_short);
+        return;
+    }
+    read_content(reader, line);
+    reader->after_blank = false;
+}
+
+// Even an empty call chain has a blank line after it.
+static void read_end(struct script_reader *reader) {
+    if (reader->state == IN_SAMPLE && reader->any_chains && !reader->frames.gathered.count &&
+        !reader->after_blank) {
+        lines_reject(&reader->lines, reader->header_number, cut_short);
+        reader->state = BETWEEN_SAMPLES;
+    }
+    close_sample(reader);
+}
+
+static bool next_sample(void *opened, struct sample *sample) {
+    struct script_reader *reader = opened;
+    reader->has_closed = false;
+    for (struct line line; !reader->has_closed && lines_next(&reader->lines, &line);)
+        read_line(reader, &line);
+    if (!reader->has_closed)
+        read_end(reader);
+    if (!reader->has_closed)
+        lines_report(&reader->lines, reader->context, reader->recording);
+    *sample = reader->closed;
+    return reader->has_closed;
+}
+
+static void close_reader(void *opened) {
+    struct script_reader *reader = opened;
+    lines_deinit(&reader->lines);
+    script_frames_deinit(&reader->frames);
+    free(reader);
+}
+
+const struct format script_format = {
+    .recognizes = recognizes, .open = open_reader, .next = next_sample, .close = close_reader};
