@@ -1,9 +1,8 @@
 #include "formats/perf/header.h"
 
-#include "libtrace/base/shell.h"
-
 #include "formats/perf/abi.h"
 #include "formats/reader.h"
+#include "libtrace/base/shell.h"
 
 enum {
     MAGIC_SIZE = 8,
