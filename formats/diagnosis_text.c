@@ -33,13 +33,16 @@ static size_t width_of(const char *text, size_t size) {
     return width;
 }
 
-// An option stays on one line with its value, and so does a short aside.
+// An option stays on one line with its value, a number with its noun, and so does a short aside.
 static size_t unbroken_size(const char *text) {
     size_t aside = *text == '(' ? strcspn(text, ")") : 0;
     size_t size = aside < COLUMNS / 2 ? aside : 0;
     size += strcspn(text + size, " ");
-    if (text[size] && *text == '-' && isalpha((unsigned char)text[size - 1]) &&
-        (isupper((unsigned char)text[size + 1]) || text_starts_with(text + size, " dwarf")))
+    if (!size || !text[size])
+        return size;
+    bool has_value = *text == '-' && isalpha((unsigned char)text[size - 1]) &&
+        (isupper((unsigned char)text[size + 1]) || text_starts_with(text + size, " dwarf"));
+    if (has_value || strspn(text, "0123456789") == size)
         size += 1 + strcspn(text + size + 1, " ");
     return size;
 }
@@ -155,7 +158,7 @@ static void add_summary(struct page *page) {
         diagnosis_add_share(&summary, diagnosis->attributed, diagnosis->samples);
         buffer_add_text(&summary, " of ");
         diagnosis_add_count(&summary, diagnosis->samples);
-        buffer_add_text(&summary, " samples have a named leaf function; ");
+        buffer_format(&summary, " sample%s have a named leaf function; ", diagnosis->samples == 1 ? "" : "s");
         diagnosis_add_share(&summary, diagnosis->whole_stacks, diagnosis->samples);
         buffer_add_text(&summary, " have a whole stack.");
     } else {

@@ -78,6 +78,9 @@ static struct finding_key finding_key_of(const struct trace *trace, struct part_
     case REASON_KERNEL_SYMBOLS_MISSING:
     case REASON_NOT_SYMBOLIZED:
         return key;
+    case REASON_FILE_MISSING:
+        key.remedy = module->facts.kind == MODULE_VDSO;
+        break;
     case REASON_STRIPPED:
     case REASON_NO_DEBUG_INFO:
         key.remedy = provenance_of(trace, module);

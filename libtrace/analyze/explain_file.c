@@ -100,7 +100,7 @@ static void explain_missing(struct subject *subject) {
     else if (tried)
         say(subject->evidence, "%zu place%s tried.", tried, tried == 1 ? " was" : "s were");
     else
-        say(subject->evidence, "The options left no place to try.");
+        say(subject->evidence, "There was no place to try.");
     say_failed_attempts(subject);
     if (is_vdso)
         say(subject->remedy, "Run trace-symbolize on a machine with that kernel.");
@@ -146,8 +146,7 @@ static void explain_changed(struct subject *subject) {
                     : "Recorded build ID %.8s..., but %s differs: %s.",
         recorded, place, detail);
     if (!is_own)
-        say(subject->remedy, "It was upgraded, or is another machine's. Pass the recorded one with "
-                             "--symbol-path DIR or --sysroot DIR, or try --debuginfod URL.");
+        say(subject->remedy, "%s was upgraded, or is another machine's. Pass the recorded one with --symbol-path DIR or --sysroot DIR, or try --debuginfod URL.", subject->name);
 }
 
 static void explain_unusable(struct subject *subject, enum reason outcome, const char *state) {
@@ -208,10 +207,9 @@ static void explain_kernel(struct subject *subject) {
             "kernel.perf_event_paranoid hid them from the user who read it.",
             subject_text(subject, hidden->place));
     else
-        say(subject->evidence, "No kallsyms or image was found for kernel %s%sof %s%s.", release,
-            *release ? " " : "", host_of(subject),
-            other ? "; the one at hand is another kernel" : "");
-    say(subject->remedy, "There, run sudo cat /proc/kallsyms >FILE, and pass --kallsyms FILE.");
+        say(subject->evidence, "No kallsyms or image was found for the kernel of %s%s%s%s%s.",
+ host_of(subject), *release ? " (" : "", release, *release ? ")" : "", other ? "; the one at hand is another kernel" : "");
+    say(subject->remedy, "On the recorded machine, run sudo cat /proc/kallsyms >FILE, and pass --kallsyms FILE.");
     // Without its anchor, an image does not tell where the kernel was loaded.
     if (facts->kind == MODULE_KERNEL && !facts->anchor)
         say(subject->remedy, "The copy must be from the same boot. Without root, ask for one, or "

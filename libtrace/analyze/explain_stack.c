@@ -95,7 +95,7 @@ static void explain_broken_chain(struct subject *subject) {
     else if (provenance_of(subject->trace, subject->module) != PROVENANCE_OWN)
         advise(subject, "Record with --call-graph dwarf, which needs no frame pointers", to_dwarf);
     else
-        advise(subject, "Build it with -fno-omit-frame-pointer, or record with --call-graph dwarf",
+        advise(subject, "Build with -fno-omit-frame-pointer, or record with --call-graph dwarf",
                to_dwarf);
 }
 
