@@ -1,0 +1,91 @@
+#include <inttypes.h>
+
+#include "formats/annotate/rows.h"
+
+enum { SHARES_WIDTH = 15 };
+
+static const char bold[] = "\033[1m", faint[] = "\033[2m", plain[] = "\033[m";
+
+static void write_share(const struct annotation *annotation, uint64_t samples, FILE *out) {
+    double percent = annotation_percent(annotation, samples);
+    if (percent >= LEAST_PERCENT)
+        fprintf(out, "%6.2f%%", percent);
+    else
+        fprintf(out, "%7s", samples ? "<0.01%" : "");
+}
+
+static const char *style_of(const struct row *row, const struct annotated_function *function) {
+    static const char *const heats[HOTTEST + 1] = {"", "", "\033[33m", "\033[31m", "\033[1;31m"};
+    if (row->kind == ROW_LINE || row->kind == ROW_INSTRUCTION)
+        return heats[row_heat(row, function)];
+    return row->kind == ROW_ORIGIN ? "\033[36m" : row->kind == ROW_GAP ? faint : "";
+}
+
+static void write_row(const struct annotation *annotation, const struct row *row, int label_width,
+                      FILE *out) {
+    const char *space = row->text && *row->text ? "  " : "";
+    if (row->kind == ROW_HEADING) {
+        fprintf(out, "%7s %7s  %s", "self", "total", row->text);
+    } else if (row->kind == ROW_REMARK) {
+        fprintf(out, "%*s  %s", SHARES_WIDTH, "", row->text);
+    } else if (row->kind == ROW_GAP) {
+        fprintf(out, "%*s  %*s", SHARES_WIDTH, "", label_width, "...");
+    } else if (row->kind == ROW_ORIGIN) {
+        fprintf(out, "%*s  %s%s%s", SHARES_WIDTH, "", row->label, space, row->text);
+    } else {
+        write_share(annotation, row->cost.self, out);
+        fputc(' ', out);
+        write_share(annotation, row->cost.total, out);
+        fprintf(out, "  %*s%s%s", label_width, row->label, space, row->text);
+    }
+}
+
+static void write_title(const struct annotated *annotated,
+                        const struct annotated_function *function, struct rows *rows, FILE *out) {
+    struct cost cost = function->cost;
+    fprintf(out, "\n%s%s%s (%s%s): self %.2f%% (%" PRIu64 "), total %.2f%% (%" PRIu64 ")\n",
+            annotated->colour ? bold : "", rows_format(rows, "%s", function->name),
+            annotated->colour ? plain : "", function->is_inlined ? "inlined, " : "",
+            rows_format(rows, "%s", function->module_name),
+            annotation_percent(annotated->annotation, cost.self), cost.self,
+            annotation_percent(annotated->annotation, cost.total), cost.total);
+}
+
+static void write_function(const struct annotated *annotated, size_t index, FILE *out) {
+    const struct annotated_function *function = annotated->chosen->items[index];
+    struct rows rows = {0};
+    if (annotated->listing)
+        rows_add_instructions(&rows, annotated, index);
+    if (rows.count <= 1) // at most the reason why there are no instructions
+        rows_add_source(&rows, annotated, index);
+    write_title(annotated, function, &rows, out);
+    size_t label_width = 4;
+    ARRAY_EACH(row, &rows) {
+        size_t indent = row->kind == ROW_INSTRUCTION ? 2 : 0;
+        if (row->label && row->kind != ROW_ORIGIN && strlen(row->label) + indent > label_width)
+            label_width = strlen(row->label) + indent;
+    }
+    ARRAY_EACH(row, &rows) {
+        const char *style = annotated->colour ? style_of(row, function) : "";
+        fputs(style, out);
+        write_row(annotated->annotation, row, (int)label_width, out);
+        fprintf(out, "%s\n", *style ? plain : "");
+    }
+    rows_deinit(&rows);
+}
+
+void annotated_write_text(const struct annotated *annotated, FILE *out) {
+    const struct annotation *annotation = annotated->annotation;
+    if (!annotation->samples)
+        return;
+    AUTO_ARRAY struct buffer event = {0};
+    text_add_printable(&event, annotation->event);
+    fprintf(out, "%" PRIu64 " samples%s%s; each share is of all of them\n", annotation->samples,
+            event.count ? " of " : "", buffer_text(&event));
+    for (size_t i = 0; i < annotated->chosen->count; i++)
+        write_function(annotated, i, out);
+    size_t left_out = annotated->chosen->left_out;
+    if (left_out)
+        fprintf(out, "\n%zu more function%s; --top 0 shows all\n", left_out,
+                left_out > 1 ? "s" : "");
+}

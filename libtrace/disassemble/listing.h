@@ -1,0 +1,55 @@
+// The instructions of chosen functions, each with its samples and its source line.
+#pragma once
+
+#include "libtrace/analyze/annotation_choice.h"
+#include "libtrace/disassemble/code_source.h"
+#include "libtrace/disassemble/disassembler.h"
+
+struct listed_instruction {
+    uint64_t address;
+    struct decoded decoded;
+    const uint8_t *bytes;
+    const char *text;   // printable
+    const char *target; // its name; "" if it has none
+    location_id location;
+    struct cost cost; // a caller's samples count in the total of its call
+    uint32_t loop_depth;
+    bool starts_loop, ends_loop;
+};
+
+struct listed_instructions {
+    struct listed_instruction *items; // in order of address
+    size_t count, capacity;
+};
+
+struct listed_body {
+    struct code_body code;
+    struct location_facts facts; // of a location in it, but for the offset
+    const char *name;            // "" if it has none
+    const char *module_path;
+    struct listed_instructions instructions; // none if there is `code.no_code`
+    ARRAY(uint64_t) sampled;                 // addresses at which an instruction surely starts
+};
+
+struct listed_bodies {
+    struct listed_body **items; // by module and address
+    size_t count, capacity;
+};
+
+struct listing {
+    struct listed_bodies bodies;
+    ARRAY(struct listed_bodies) by_function; // as they were chosen: where each was sampled
+
+    const struct annotation *annotation;
+    struct arena texts;
+};
+
+// It may download code, and adds locations to the trace. Python functions get no bodies.
+void listing_init(struct listing *listing, const struct annotation *annotation,
+                  const struct chosen_functions *chosen, struct resolver *resolver,
+                  struct pool *pool, bool intel_syntax);
+void listing_deinit(struct listing *listing);
+
+// The instruction that holds an address, or NULL.
+struct listed_instruction *listed_instruction_at(const struct listed_instructions *instructions,
+                                                 uint64_t address);
