@@ -129,13 +129,36 @@ static void take_move(struct parser *parser, struct cursor record, uint64_t time
     *position = parser->dump->bodies.count;
 }
 
+static bool starts_with_load(struct cursor bytes, uint32_t pid) {
+    uint32_t type = cursor_u32(&bytes), size = cursor_u32(&bytes);
+    cursor_u64(&bytes);
+    struct cursor record = cursor_split(&bytes, (uint64_t)size - RECORD_HEADER_SIZE, 1);
+    if (type != RECORD_LOAD || cursor_u32(&record) != pid)
+        return false;
+    cursor_u32(&record);
+    uint64_t vma = cursor_u64(&record);
+    return vma && vma == cursor_u64(&record);
+}
+
+// A child of CPython 3.13.0 flushes the parent's buffer a second time, from the middle of a record.
+static struct cursor after_damage(struct parser *parser, struct cursor bytes) {
+    parser->dump->cut = true;
+    map_deinit(&parser->table_by_address);
+    parser->table_by_address = (struct map){0};
+    do
+        cursor_take(&bytes, 1);
+    while (bytes.left && !starts_with_load(bytes, parser->pid));
+    return bytes;
+}
+
 static void take_records(struct parser *parser, struct cursor bytes) {
     while (bytes.left && parser->dump->bodies.count < JIT_RANGES_MAX - 1) {
+        struct cursor start = bytes;
         uint32_t type = cursor_u32(&bytes), size = cursor_u32(&bytes);
         uint64_t time = cursor_u64(&bytes);
         struct cursor record = cursor_split(&bytes, (uint64_t)size - RECORD_HEADER_SIZE, 1);
         if (bytes.overrun) {
-            parser->dump->cut = true;
+            bytes = after_damage(parser, start);
         } else if (type == RECORD_LOAD) {
             take_load(parser, record, time);
         } else if (type == RECORD_MOVE) {

@@ -29,7 +29,7 @@ struct jit_dump {
     ARRAY(struct jit_dump_line) lines;
     uint64_t line_shift;
     bool cycle_clock; // times count CPU cycles, not CLOCK_MONOTONIC
-    bool cut;         // it ends in the middle of a record, or in a damaged one
+    bool cut;         // some record is unfinished or damaged
 };
 
 // Takes the records that are whole. The bytes must outlive the dump. False if it is no jitdump.

@@ -57,7 +57,7 @@ static void parse_dump(struct jit_file *file, struct cursor bytes) {
     if (file->damaged)
         file->detail = allocate_format("%s", error.message);
     else if (file->dump.cut)
-        file->detail = allocate_format("it ends in a record that is unfinished or damaged");
+        file->detail = allocate_format("a record that is unfinished or damaged was skipped");
 }
 
 static void load(struct jit_file *file) {

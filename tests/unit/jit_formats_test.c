@@ -237,6 +237,18 @@ TEST(a_cut_jitdump_keeps_its_whole_records) {
     }
 }
 
+TEST(loads_after_stray_bytes_are_kept) {
+    AUTO_ARRAY struct buffer bytes = dump_header();
+    add_load(&bytes, PID, 1, 0x1000, 'a');
+    buffer_add_text(&bytes, "the tail of another record");
+    add_load(&bytes, PID, 2, 0x2000, 'b');
+    struct jit_dump dump = parsed(&bytes);
+    assert_true(dump.cut);
+    assert_int_equal(dump.bodies.count, 2);
+    assert_text(jit_dump_body(&dump, 2)->name, "b");
+    jit_dump_deinit(&dump);
+}
+
 TEST(a_damaged_jitdump_gives_only_bytes_that_it_holds) {
     uint64_t seed = 2;
     for (int round = 0; round < 3000; round++) {
@@ -271,6 +283,7 @@ int main(void) {
         cmocka_unit_test(garbled_file_names_are_dropped_and_their_lines_kept),
         cmocka_unit_test(bodies_are_in_order_of_time_without_those_of_a_forked_writer),
         cmocka_unit_test(a_cut_jitdump_keeps_its_whole_records),
+        cmocka_unit_test(loads_after_stray_bytes_are_kept),
         cmocka_unit_test(a_damaged_jitdump_gives_only_bytes_that_it_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -108,6 +108,25 @@ TEST(a_map_is_taken_once_the_process_maps_what_it_lists) {
     assert_name(process, 0x1000, "jit-map-gap");
 }
 
+TEST(each_place_that_was_tried_is_an_attempt) {
+    struct scene *scene = *state;
+    const char *paths[] = {"empty", "stale", ".", "unreached"};
+    scene->options.symbol_paths = (struct text_list){paths, LENGTH(paths), LENGTH(paths)};
+    assert_int_equal(mkdir("stale", 0700), 0);
+    append("stale/perf-7.map", "8000 10 other\n");
+    append("perf-7.map", "1000 10 own\n");
+    module_id process = add_process(scene, (struct jit_process){.pid = 7}, 0x1000);
+    assert_name(process, 0x1000, "own");
+    const struct module *module = trace_module(scene->trace, process);
+    assert_int_equal(module->attempts.count, 3);
+    assert_string_equal(trace_text(scene->trace, module->attempts.items[0].place),
+                        "empty/perf-7.map");
+    assert_int_equal(module->attempts.items[0].outcome, REASON_ABSENT);
+    assert_int_equal(module->attempts.items[1].outcome, REASON_OTHER_PROCESS);
+    assert_int_equal(module->attempts.items[2].outcome, REASON_FOUND);
+    assert_string_equal(trace_text(scene->trace, module->part_file[PART_SYMBOLS]), "./perf-7.map");
+}
+
 TEST(the_unwinder_learns_of_inherited_trampolines) {
     struct scene *scene = *state;
     module_id parent = add_process(scene, (struct jit_process){.pid = 7}, 0x1000);
@@ -193,6 +212,7 @@ int main(void) {
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_map_is_taken_once_the_process_maps_what_it_lists, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(each_place_that_was_tried_is_an_attempt, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_unwinder_learns_of_inherited_trampolines, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_process_that_is_its_own_ancestor_does_not_hang, set_up,
