@@ -23,6 +23,7 @@ struct walker {
     struct stack_builder *builder;
     struct walk *walk;
     struct position at;
+    uint64_t prefetched; // bytes of the stack
 };
 
 struct unwinder *unwinder_create(struct trace *trace, struct finder *finder,
@@ -244,6 +245,18 @@ static enum step step_with_care(struct walker *walker, const struct rule *rule) 
     return step;
 }
 
+// A copy is read once, and each read depends on the last, so memory latency would set the pace.
+static void prefetch_stack(struct walker *walker) {
+    enum { CACHE_LINE = 64, LOOKAHEAD = 1024 };
+    const struct snapshot *frame = &walker->at.frame;
+    uint64_t at = frame->registers[walker->abi->stack_pointer] - frame->stack_address;
+    if (walker->prefetched < at)
+        walker->prefetched = at;
+    for (; walker->prefetched < frame->stack_size && walker->prefetched - at < LOOKAHEAD;
+         walker->prefetched += CACHE_LINE)
+        __builtin_prefetch(frame->stack + walker->prefetched);
+}
+
 // Pushes the frame that the walker is at, and its callers.
 static enum step push_frames(struct walker *walker) {
     struct position *at = &walker->at;
@@ -254,6 +267,7 @@ static enum step push_frames(struct walker *walker) {
         stack_builder_push(walker->builder, at->place.location, at->place.bias);
         if (step == STEP_OTHER_STACK || !walker->abi)
             return walker->abi ? step : STEP_UNKNOWN;
+        prefetch_stack(walker);
         const struct rule *rule = rulebook_rule(walker->book, at->place.location);
         bool is_plain = rule->kind == RULE_OFFSETS && !rule->flags &&
                         frame_knows(&at->frame, rule->cfa_register);
@@ -267,7 +281,8 @@ static enum reason end_of(const struct walker *walker, enum step step) {
     case STEP_ROOT:
         return REASON_ROOT;
     case STEP_PAST_COPY:
-        return walker->at.frame.stack_is_cut ? REASON_SNAPSHOT_TOO_SMALL : REASON_BAD_ADDRESS;
+        return walker->at.frame.stack_is_cut ? REASON_SNAPSHOT_TOO_SMALL
+                                             : REASON_SNAPSHOT_INCOMPLETE;
     case STEP_ASTRAY:
         return REASON_BAD_ADDRESS;
     case STEP_UNMAPPED:

@@ -72,6 +72,11 @@ spins() {
     equal "$(under spin <samples | jq '[.stack[] | select(.function == "recurse")] | length' | sort -u)" 65
 }
 
+@test "a copy that stops at an untouched page ends as snapshot-incomplete" {
+    sample gap 65528
+    equal "$(under spin <samples | ends)" snapshot-incomplete
+}
+
 @test "the frame pointer carries a walk through generated code, as a guess" {
     need_x86_64
     spins generated root "_start main generate* spin"

@@ -145,3 +145,21 @@ guessed() {
     sampled_are_true
     [[ $(guessed) == *main*outer* ]]
 }
+
+@test "a signal's return is known by its code where it has no CFI" {
+    step_through gcc "$UNWIND/own_sigreturn.c"
+    all_are_true
+}
+
+@test "AArch64: a signal's return is known by its code, as the vdso has it" {
+    emulate "$UNWIND/own_sigreturn.c"
+    sampled_are_true
+    equal "$(jq -c '.stack[] | select(.module == "[vdso]")' samples)" ""
+}
+
+@test "AArch64: a walk by frame pointers finds the stack pointer again where CFI resumes" {
+    emulate -s "${NO_CFI[@]}"
+    trace-json shapes.data >samples
+    at_least "$(under __libc_start_main <samples | wc -l)" 800
+    equal "$(under __libc_start_main <samples | ends)" root
+}
