@@ -11,7 +11,7 @@ struct piece {
 };
 
 struct sorted_line {
-    const struct folded_line *line;
+    const struct call_path *line;
     const uint32_t *frames;
     uint32_t last_index, last_rank;
     uint32_t key; // its rank at the position being sorted
@@ -62,18 +62,20 @@ static void rank_names(struct sorter *sorter) {
         add_piece(sorter, id, ';', NULL, &sorter->inner_ranks[id]);
         add_piece(sorter, id, ' ', NULL, &sorter->last_ranks[id]);
     }
-    for (size_t i = 0; i < fold->lines.count; i++) {
-        const struct folded_line *line = &fold->lines.items[i];
-        sorter->lines[i] = (struct sorted_line){
-            .line = line, .frames = line->frames, .last_index = line->depth - 1};
-        uint32_t last = line->frames[line->depth - 1];
+    for (size_t i = 0; i < fold->lines.list.count; i++) {
+        const struct call_path *line = &fold->lines.list.items[i];
+        sorter->lines[i] =
+            (struct sorted_line){.line = line, .frames = line->keys, .last_index = line->depth - 1};
+        uint32_t last = line->keys[line->depth - 1];
+        uint64_t weight = fold_weight(fold, line);
         if (sorter->weight_decides[last])
-            add_piece(sorter, last, ' ', &line->weight, &sorter->lines[i].last_rank);
+            add_piece(sorter, last, ' ', &weight, &sorter->lines[i].last_rank);
     }
     array_sort(&sorter->pieces, compare_pieces);
     for (uint32_t i = 0; i < sorter->pieces.count; i++)
         *sorter->pieces.items[i].rank = i + 1;
-    for (struct sorted_line *line = sorter->lines; line < sorter->lines + fold->lines.count; line++)
+    for (struct sorted_line *line = sorter->lines; line < sorter->lines + fold->lines.list.count;
+         line++)
         if (!line->last_rank)
             line->last_rank = sorter->last_ranks[line->frames[line->last_index]];
 }
@@ -95,7 +97,7 @@ struct range {
 static void sort_lines(struct sorter *sorter) {
     struct sorted_line *lines = sorter->lines;
     AUTO_ARRAY ARRAY(struct range) todo = {0};
-    array_push(&todo, (struct range){0, sorter->fold->lines.count, 0, false});
+    array_push(&todo, (struct range){0, sorter->fold->lines.list.count, 0, false});
     for (uint64_t chance = 1; todo.count;) {
         struct range range = todo.items[--todo.count];
         if (range.end - range.start < 2)
@@ -129,7 +131,7 @@ static void write_lines(const struct sorter *sorter, FILE *out) {
     AUTO_ARRAY struct buffer pending = {0};
     AUTO_ARRAY ARRAY(size_t) starts = {0};
     const struct sorted_line *previous = NULL;
-    for (size_t index = 0; index < sorter->fold->lines.count; index++) {
+    for (size_t index = 0; index < sorter->fold->lines.list.count; index++) {
         const struct sorted_line *line = &sorter->lines[index];
         uint32_t shared = 0;
         while (previous && shared < previous->last_index && shared < line->last_index &&
@@ -144,9 +146,9 @@ static void write_lines(const struct sorter *sorter, FILE *out) {
             text.items[text.count - 1] = i < line->last_index ? ';' : ' ';
         }
         buffer_add(&pending, text.items, text.count);
-        buffer_add_decimal(&pending, line->line->weight);
+        buffer_add_decimal(&pending, fold_weight(sorter->fold, line->line));
         array_push(&pending, '\n');
-        if (pending.count >= WRITE_SIZE || index + 1 == sorter->fold->lines.count) {
+        if (pending.count >= WRITE_SIZE || index + 1 == sorter->fold->lines.list.count) {
             fwrite(pending.items, 1, pending.count, out);
             pending.count = 0;
         }
@@ -157,7 +159,7 @@ static void write_lines(const struct sorter *sorter, FILE *out) {
 void folded_write(const struct fold *fold, FILE *out) {
     size_t names = interner_limit(&fold->names);
     struct sorter sorter = {.fold = fold,
-                            .lines = allocate_zeroed(fold->lines.count, sizeof *sorter.lines),
+                            .lines = allocate_zeroed(fold->lines.list.count, sizeof *sorter.lines),
                             .inner_ranks = allocate_zeroed(names, sizeof(uint32_t)),
                             .last_ranks = allocate_zeroed(names, sizeof(uint32_t)),
                             .weight_decides = allocate_zeroed(names, sizeof(bool))};

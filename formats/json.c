@@ -1,6 +1,7 @@
 #include "formats/json.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "libtrace/base/text.h"
 
@@ -21,6 +22,14 @@ json_t *json_address(uint64_t address) {
 json_t *json_count(uint64_t count) {
     return allocated(count > INT64_MAX ? json_real((double)count)
                                        : json_integer((json_int_t)count));
+}
+
+json_t *json_percent(double percent) {
+    return allocated(json_real(round(percent * 100) / 100));
+}
+
+json_t *json_if_recorded(int32_t number) {
+    return number == NOT_RECORDED ? NULL : allocated(json_integer(number));
 }
 
 json_t *json_labels(const struct trace *trace, recording_id recording) {

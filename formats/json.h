@@ -19,6 +19,12 @@ json_t *json_address(uint64_t address);
 
 json_t *json_count(uint64_t count);
 
+// Rounded to two decimals.
+json_t *json_percent(double percent);
+
+// A pid, tid or cpu; NULL for NOT_RECORDED.
+json_t *json_if_recorded(int32_t number);
+
 // A recording's labels as an object, or NULL if it has none.
 json_t *json_labels(const struct trace *trace, recording_id recording);
 

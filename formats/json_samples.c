@@ -44,10 +44,6 @@ static json_t *new_object(void) {
     return allocated(json_object());
 }
 
-static json_t *if_recorded(int32_t number) {
-    return number == NOT_RECORDED ? NULL : allocated(json_integer(number));
-}
-
 static json_t *frame_object(const struct trace *trace, location_id id, const struct frame *frame,
                             bool inlined) {
     const struct location *location = trace_location(trace, id);
@@ -122,8 +118,8 @@ static void encode_new(struct json_samples *writer, const struct sample *sample)
     if (!*array_at(&writer->thread_ids, sample->thread)) {
         const struct thread *thread = trace_thread(trace, sample->thread);
         json_t *ids = new_object(), *names = new_object();
-        json_put(ids, "pid", if_recorded(thread->pid));
-        json_put(ids, "tid", if_recorded(thread->tid));
+        json_put(ids, "pid", json_if_recorded(thread->pid));
+        json_put(ids, "tid", json_if_recorded(thread->tid));
         json_put(names, "comm", json_trace_text(trace, thread->comm));
         json_put(names, "labels", json_labels(trace, thread->recording));
         writer->thread_ids.items[sample->thread] = keep_members(writer, ids);

@@ -99,20 +99,15 @@ bool source_skip(struct source *source, uint64_t size) {
 bool source_spool(struct source *source, struct error *error) {
     if (source_is_whole(source))
         return true;
-    // /tmp is often memory, and a recording is often large.
-    const char *directory = getenv("TMPDIR");
-    if (!directory || !*directory)
-        directory = "/var/tmp";
-    AUTO_FREE char *path = allocate_format("%s/tracesym-XXXXXX", directory);
-    AUTO_CLOSE int copy = mkostemp(path, O_CLOEXEC);
-    bool written = copy >= 0 && unlink(path) == 0;
-    for (struct cursor bytes; written && (bytes = source_peek(source, 1)).left;) {
-        written = file_write(copy, bytes.at, bytes.left);
-        source_skip(source, bytes.left);
-    }
-    if (!written)
-        return error_set(error, "cannot copy it to %s: %s; pass it as a file, or set TMPDIR",
-                         directory, strerror(errno));
+    AUTO_CLOSE int copy = file_create_temporary(error);
+    if (copy < 0)
+        return false;
+    for (struct cursor bytes; (bytes = source_peek(source, 1)).left;
+         source_skip(source, bytes.left))
+        if (!file_write(copy, bytes.at, bytes.left))
+            return error_set(
+                error, "cannot copy it to a temporary file: %s; pass it as a file, or set TMPDIR",
+                strerror(errno));
     size_t size = source->position;
     source->position = 0;
     return map(source, copy, size, 0, error);

@@ -16,13 +16,9 @@ int main(int argc, char **argv) {
         .example = "trace-symbolize perf.data | trace-fold | flamegraph.pl >flame.svg",
         .options = options};
     tool_parse(&tool, &command, argc, argv);
-    ARRAY_EACH(label, &tool.options.labels)
-        if (!strchr(*label, '=') || **label == '=')
-            fail_usage("--label takes KEY=VALUE, not '%s'", *label);
-    if (tool.options.labels.count > MAX_LABELS / 2)
-        fail_usage("more than %d labels", MAX_LABELS / 2);
+    tool_check_labels(&tool.options.labels);
 
-    tool.binary_output = tool.options.keeps_snapshots = tool.options.names_with_samples = true;
+    tool.writes_stream = true;
     tool.options.resolver.searches_again = true;
     tool.options.resolver.depth = no_symbols ? LOOKUP_NONE : LOOKUP_LINES;
     tool_open(&tool);

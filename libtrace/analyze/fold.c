@@ -2,19 +2,17 @@
 
 #include "libtrace/base/text.h"
 
-typedef ARRAY(uint32_t) name_list;
-
 void fold_init(struct fold *fold, const struct trace *trace, struct fold_options options) {
     *fold = (struct fold){.trace = trace, .options = options};
 }
 
 void fold_deinit(struct fold *fold) {
     interner_deinit(&fold->names);
-    array_deinit(&fold->lines);
+    call_paths_deinit(&fold->lines);
     profile_deinit(&fold->profile);
     interner_deinit(&fold->roots);
     array_deinit(&fold->root_by_thread);
-    interner_deinit(&fold->sequences);
+    view_deinit(&fold->view);
     array_deinit(&fold->text);
     array_deinit(&fold->clean);
 }
@@ -57,7 +55,7 @@ static void add_comm(struct fold *fold, const struct thread *thread) {
 }
 
 static uint32_t make_root(struct fold *fold, const struct thread *thread) {
-    AUTO_ARRAY name_list root = {0};
+    AUTO_ARRAY key_list root = {0};
     ARRAY_EACH(key, &fold->options.labels) {
         string_id value = trace_label(fold->trace, thread->recording, *key);
         buffer_format(&fold->text, "%s=%s", *key, trace_text(fold->trace, value));
@@ -77,7 +75,14 @@ void fold_add(struct fold *fold, const struct sample *sample) {
     profile_add(&fold->profile, sample, *root - 1);
 }
 
-static uint32_t take_marked_name(struct fold *fold, enum frame_kind kind, bool inlined) {
+static uint32_t name_frame(void *context, location_id location, const struct frame *frame,
+                           bool inlined) {
+    struct fold *fold = context;
+    if (frame)
+        view_add_frame_name(&fold->view, &fold->text, frame);
+    else
+        view_add_unnamed(&fold->view, &fold->text, location);
+    enum frame_kind kind = frame ? frame->kind : trace_location_kind(fold->trace, location);
     if (inlined)
         buffer_add_text(&fold->text, "_[i]");
     else if (kind == FRAME_KERNEL && fold->options.mark_kernel)
@@ -87,90 +92,25 @@ static uint32_t take_marked_name(struct fold *fold, enum frame_kind kind, bool i
     return take_name(fold, true);
 }
 
-// The names of each location, outermost first, worked out once.
-struct location_names {
-    struct view view;
-    struct name_span {
-        uint32_t count;
-        uint32_t first; // the name itself if there is only one; else an index into `names`
-    } * spans;          // by location
-    name_list names;
-};
-
-static struct name_span name_location(struct fold *fold, struct location_names *known,
-                                      location_id location) {
-    struct frames frames = view_frames(&known->view, location);
-    if (!frames.count) {
-        view_add_unnamed(&known->view, &fold->text, location);
-        return (struct name_span){
-            1, take_marked_name(fold, trace_location_kind(fold->trace, location), false)};
-    }
-    uint32_t first = (uint32_t)known->names.count;
-    for (size_t i = frames.count; i--;) {
-        view_add_frame_name(&known->view, &fold->text, &frames.items[i]);
-        array_push(&known->names,
-                   take_marked_name(fold, frames.items[i].kind, i + 1 < frames.count));
-    }
-    return (struct name_span){(uint32_t)frames.count,
-                              frames.count == 1 ? known->names.items[first] : first};
-}
-
-static void add_names(name_list *line, const uint32_t *names, size_t count) {
-    array_reserve(line, line->count + count);
-    for (size_t i = 0; i < count; i++)
-        line->items[line->count++] = names[i];
-}
-
-static void add_cut(struct fold *fold, name_list *line, stack_id stack) {
-    enum reason end = trace_stack_end(fold->trace, stack);
+static void add_root(void *context, const struct profile_row *row, key_list *names) {
+    struct fold *fold = context;
+    const uint32_t *root = interner_bytes(&fold->roots, row->group);
+    for (size_t i = 0; i < interner_size(&fold->roots, row->group) / sizeof *root; i++)
+        array_push(names, root[i]);
+    enum reason end =
+        fold->options.view.why ? trace_stack_end(fold->trace, row->stack) : REASON_ROOT;
     if (end == REASON_ROOT || end == REASON_NO_CALL_CHAINS || end == REASON_CHAIN_END)
         return;
     buffer_format(&fold->text, "[cut: %s]", reason_slug(end));
-    array_push(line, take_name(fold, true));
-}
-
-static void make_line(struct fold *fold, struct location_names *known,
-                      const struct profile_row *row, name_list *line) {
-    line->count = 0;
-    add_names(line, interner_bytes(&fold->roots, row->group),
-              interner_size(&fold->roots, row->group) / sizeof(uint32_t));
-    if (fold->options.view.why)
-        add_cut(fold, line, row->stack);
-    struct stack stack = view_stack(&known->view, row->stack);
-    for (size_t i = stack.depth; i--;) {
-        struct name_span *span = &known->spans[stack.locations[i]];
-        if (!span->count)
-            *span = name_location(fold, known, stack.locations[i]);
-        add_names(line, span->count == 1 ? &span->first : known->names.items + span->first,
-                  span->count);
-    }
-    if (!line->count) {
-        buffer_add_text(&fold->text, "[unknown]");
-        array_push(line, take_name(fold, true));
-    }
-    for (size_t i = 0, j = line->count - 1; fold->options.reverse && i < j; i++, j--) {
-        uint32_t name = line->items[i];
-        line->items[i] = line->items[j];
-        line->items[j] = name;
-    }
+    array_push(names, take_name(fold, true));
 }
 
 void fold_finish(struct fold *fold, event_id event) {
-    struct location_names known = {
-        .spans = allocate_zeroed(fold->trace->locations.count, sizeof *known.spans)};
-    view_init(&known.view, fold->trace, fold->options.view);
-    AUTO_ARRAY name_list line = {0};
-    ARRAY_EACH(row, &fold->profile.rows) {
-        if (row->event != event)
-            continue;
-        make_line(fold, &known, row, &line);
-        uint32_t id = interner_add(&fold->sequences, line.items, line.count * sizeof *line.items);
-        struct folded_line *folded = array_at(&fold->lines, id - 1);
-        folded->frames = interner_bytes(&fold->sequences, id);
-        folded->depth = (uint32_t)line.count;
-        folded->weight += fold->options.samples ? row->samples : row->period;
-    }
-    view_deinit(&known.view);
-    free(known.spans);
-    array_deinit(&known.names);
+    view_init(&fold->view, fold->trace, fold->options.view);
+    struct path_keys names = {name_frame, add_root, fold, fold->options.reverse};
+    call_paths_add(&fold->lines, &fold->profile, event, &fold->view, &names);
+}
+
+uint64_t fold_weight(const struct fold *fold, const struct call_path *line) {
+    return fold->options.samples ? line->weight.samples : line->weight.period;
 }

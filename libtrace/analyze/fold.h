@@ -1,8 +1,7 @@
 // Folds samples into lines of frames, root first, as flame graph tools read them.
 #pragma once
 
-#include "libtrace/analyze/profile.h"
-#include "libtrace/analyze/view.h"
+#include "libtrace/analyze/paths.h"
 #include "libtrace/base/text.h"
 
 struct fold_options {
@@ -14,23 +13,16 @@ struct fold_options {
     bool reverse;
 };
 
-// The frames of a line are numbers in fold->names.
-struct folded_line {
-    const uint32_t *frames;
-    uint32_t depth;
-    uint64_t weight;
-};
-
 struct fold {
-    struct interner names;           // fit for a folded line: printable, and without ';'
-    ARRAY(struct folded_line) lines; // after fold_finish: distinct, and in no order
+    struct interner names;   // fit for a folded line: printable, and without ';'
+    struct call_paths lines; // after fold_finish; their keys are numbers in `names`
 
     const struct trace *trace;
     struct fold_options options;
     struct profile profile;
     struct interner roots;          // each a sequence of names
     ARRAY(uint32_t) root_by_thread; // the number in `roots` + 1
-    struct interner sequences;
+    struct view view;
     struct buffer text, clean;
 };
 
@@ -41,3 +33,5 @@ void fold_add(struct fold *fold, const struct sample *sample);
 
 // Makes the lines of one event, once the trace is symbolized.
 void fold_finish(struct fold *fold, event_id event);
+
+uint64_t fold_weight(const struct fold *fold, const struct call_path *line);

@@ -150,12 +150,12 @@ void view_add_unnamed(const struct view *view, struct buffer *out, location_id i
     const struct location *location = trace_location(view->trace, id);
     buffer_add_text(out, "[");
     view_add_module_name(view->trace, out, location->facts.module);
-    if (view->options.addresses && !(location->facts.flags & LOCATION_NO_OFFSET)) {
+    if (id && view->options.addresses && !(location->facts.flags & LOCATION_NO_OFFSET)) {
         buffer_add_text(out, " <");
         buffer_add_hex(out, location->facts.offset);
         buffer_add_text(out, ">");
     }
-    if (view->options.why)
+    if (id && view->options.why)
         buffer_format(out, ": %s", reason_slug(location->finding.no_name));
     buffer_add_text(out, "]");
 }

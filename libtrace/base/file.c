@@ -35,6 +35,20 @@ bool file_read(const char *path, struct buffer *content) {
     }
 }
 
+int file_create_temporary(struct error *error) {
+    const char *directory = getenv("TMPDIR");
+    if (!directory || !*directory)
+        directory = "/var/tmp";
+    AUTO_FREE char *path = allocate_format("%s/tracesym-XXXXXX", directory);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor < 0)
+        error_set(error, "cannot make a temporary file in %s: %s; set TMPDIR", directory,
+                  strerror(errno));
+    else
+        unlink(path);
+    return descriptor;
+}
+
 bool file_write(int descriptor, const void *bytes, size_t size) {
     for (size_t done = 0; done < size;) {
         ssize_t wrote = write(descriptor, (const char *)bytes + done, size - done);

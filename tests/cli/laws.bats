@@ -12,7 +12,9 @@ all_recordings() {
     while read -r recording; do
         trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o stream "$recording"
         for tool in trace-fold "trace-fold --no-inline --tid --why" trace-json "trace-json --info" \
-            "trace-diagnose --all" "trace-diagnose --json" "trace-export --format perf-script"; do
+            "trace-diagnose --all" "trace-diagnose --json" "trace-export --format perf-script" \
+            trace-report "trace-report --tree" "trace-report --by thread --format json" \
+            "trace-filter --collapse-recursion --time 10%-"; do
             echo "$tool $recording"
             $tool -q "${DEMO_SYMBOLS[@]}" "$recording" >direct
             $tool -q stream | cmp - direct
@@ -68,6 +70,8 @@ END
             equal "$(trace-fold "${options[@]}" | total)" "$period"
             equal "$(trace-fold --samples "${options[@]}" | total)" "$samples"
             equal "$(trace-json "${options[@]}" | jq -rs '"\(length) \(map(.period) | add)"')" "$samples $period"
+            equal "$(trace-report --format json "${options[@]}" |
+                jq -r '.rows | "\(map(.self) | add) \(map(.self_period) | add)"')" "$samples $period"
             equal "$(trace-diagnose --json "${options[@]}" | jq .samples)" "$samples"
         done <events
     done < <(all_recordings)

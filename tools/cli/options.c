@@ -62,6 +62,15 @@ static double parse_percent(const struct option_row *row, const char *text) {
     return percent;
 }
 
+static void parse_pattern(const struct option_row *row, const char *text) {
+    struct pattern *pattern = row->target;
+    struct error error;
+    if (pattern->text)
+        fail_usage("--%s is given twice; join the patterns with |", row->name);
+    if (!pattern_init(pattern, text, &error))
+        fail_usage("--%s '%s': %s", row->name, text, error.message);
+}
+
 static void store(const struct option_row *row, const char *text) {
     switch (row->kind) {
     case OPTION_FLAG:
@@ -78,6 +87,9 @@ static void store(const struct option_row *row, const char *text) {
         break;
     case OPTION_PERCENT:
         *(double *)row->target = parse_percent(row, text);
+        break;
+    case OPTION_PATTERN:
+        parse_pattern(row, text);
         break;
     case OPTION_CHOICE:
         *(unsigned *)row->target = parse_choice(row, text);
@@ -149,4 +161,6 @@ void options_deinit(const struct option_row *rows) {
     for (; rows && rows->name; rows++)
         if (rows->kind == OPTION_LIST)
             array_deinit((struct text_list *)rows->target);
+        else if (rows->kind == OPTION_PATTERN)
+            pattern_deinit(rows->target);
 }

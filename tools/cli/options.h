@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "libtrace/base/pattern.h"
 #include "libtrace/base/text.h"
 
 enum option_kind {
@@ -12,6 +13,7 @@ enum option_kind {
     OPTION_LIST,    // struct text_list; it may be repeated
     OPTION_NUMBER,  // unsigned
     OPTION_PERCENT, // double, not negative; a "%" may follow
+    OPTION_PATTERN, // struct pattern
     OPTION_CHOICE,  // unsigned: the index of one of the words in `value`
 };
 
@@ -39,5 +41,5 @@ struct command {
 int options_parse(const struct command *command, const struct option_row *shared, int argc,
                   char **argv);
 
-// Frees what the lists of a table hold.
+// Frees what the lists and patterns of a table hold.
 void options_deinit(const struct option_row *rows);

@@ -64,7 +64,18 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
     tool->options.resolver.depth = LOOKUP_LINES;
 }
 
+void tool_check_labels(const struct text_list *labels) {
+    ARRAY_EACH(label, labels)
+        if (!strchr(*label, '=') || **label == '=')
+            fail_usage("--label takes KEY=VALUE, not '%s'", *label);
+    if (labels->count > MAX_LABELS / 2)
+        fail_usage("more than %d labels", MAX_LABELS / 2);
+}
+
 void tool_open(struct tool *tool) {
+    if (tool->writes_stream)
+        tool->binary_output = tool->options.keeps_snapshots = tool->options.names_with_samples =
+            true;
     if (!tool->owns_output)
         tool->out = output_open(tool->output_path, tool->binary_output);
     tool->trace = trace_create();
@@ -149,7 +160,7 @@ bool tool_next(struct tool *tool, struct sample *sample) {
     if (!input_failed(tool->input)) {
         if (tool->event)
             check_event_exists(tool);
-    } else if (!tool->options.keeps_snapshots || tool->out != stdout) {
+    } else if (!tool->writes_stream || tool->out != stdout) {
         report_damage(tool);
         leave(EXIT_FAILED);
     }

@@ -27,8 +27,9 @@ struct tool {
     // Between tool_parse and tool_open, a command sets what it needs of these.
     struct input_options options; // resolver.depth starts as LOOKUP_LINES
     bool binary_output;
-    bool diagnoses;   // it explains missing symbols itself, so no note is due
-    bool owns_output; // -o is not a file for tool_open to make
+    bool writes_stream; // which implies binary output, names with samples, and snapshots
+    bool diagnoses;     // it explains missing symbols itself, so no note is due
+    bool owns_output;   // -o is not a file for tool_open to make
 
     struct text_list paths; // the operands, or the default input
     const char *output_path;
@@ -48,6 +49,9 @@ struct tool {
 };
 
 void tool_parse(struct tool *tool, const struct command *command, int argc, char **argv);
+
+// Exits on a value of --label that is not KEY=VALUE.
+void tool_check_labels(const struct text_list *labels);
 
 // Opens the output, and starts the input on tool->paths.
 void tool_open(struct tool *tool);

@@ -1,0 +1,30 @@
+// Holds samples in a temporary file, for a tool that must see the last before it writes the first.
+#pragma once
+
+#include <stdio.h>
+
+#include "libtrace/base/buffer.h"
+#include "libtrace/base/error.h"
+#include "libtrace/model/sample.h"
+#include "libtrace/model/snapshot.h"
+
+struct spool {
+    FILE *file;
+    struct kept_snapshot kept;
+    struct buffer stack;
+    ARRAY(struct mapping) mappings;
+};
+
+bool spool_init(struct spool *spool, struct error *error);
+
+// False if anything could not be written or read back.
+bool spool_deinit(struct spool *spool, struct error *error);
+
+// `kept` may be NULL.
+void spool_add(struct spool *spool, const struct sample *sample, const struct kept_snapshot *kept);
+
+// Turns from adding to reading.
+void spool_rewind(struct spool *spool);
+
+// False at the end. `kept` is valid until the next call.
+bool spool_next(struct spool *spool, struct sample *sample, const struct kept_snapshot **kept);

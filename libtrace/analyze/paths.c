@@ -1,0 +1,81 @@
+#include "libtrace/analyze/paths.h"
+
+struct key_span {
+    uint32_t count;
+    uint32_t first; // the key itself if there is only one; else an index into `keys`
+};
+
+// The keys of each location, outermost first, worked out once.
+struct location_keys {
+    struct view *view;
+    const struct path_keys *source;
+    struct key_span *spans;
+    key_list keys;
+};
+
+void call_paths_deinit(struct call_paths *paths) {
+    array_deinit(&paths->list);
+    interner_deinit(&paths->sequences);
+}
+
+static struct key_span work_out(struct location_keys *known, location_id location) {
+    const struct path_keys *source = known->source;
+    struct frames frames = view_frames(known->view, location);
+    if (frames.count <= 1)
+        return (struct key_span){1, source->of_frame(source->context, location,
+                                                     frames.count ? frames.items : NULL, false)};
+    struct key_span span = {(uint32_t)frames.count, (uint32_t)known->keys.count};
+    for (size_t i = frames.count; i--;)
+        array_push(&known->keys, source->of_frame(source->context, location, &frames.items[i],
+                                                  i + 1 < frames.count));
+    return span;
+}
+
+static inline void add_location(struct location_keys *known, location_id location, key_list *path) {
+    struct key_span *span = &known->spans[location];
+    if (!span->count)
+        *span = work_out(known, location);
+    array_reserve(path, path->count + span->count);
+    const uint32_t *keys = span->count == 1 ? &span->first : known->keys.items + span->first;
+    uint32_t *end = path->items + path->count;
+    for (uint32_t i = 0, count = span->count; i < count; i++)
+        end[i] = keys[i];
+    path->count += span->count;
+}
+
+static void make_path(struct location_keys *known, const struct profile_row *row, key_list *path) {
+    path->count = 0;
+    if (known->source->add_root)
+        known->source->add_root(known->source->context, row, path);
+    struct stack stack = view_stack(known->view, row->stack);
+    for (size_t i = stack.depth; i--;)
+        add_location(known, stack.locations[i], path);
+    if (!path->count)
+        add_location(known, 0, path);
+    for (size_t i = 0, j = path->count - 1; known->source->leaf_first && i < j; i++, j--) {
+        uint32_t key = path->items[i];
+        path->items[i] = path->items[j];
+        path->items[j] = key;
+    }
+}
+
+void call_paths_add(struct call_paths *paths, const struct profile *profile, event_id event,
+                    struct view *view, const struct path_keys *keys) {
+    struct location_keys known = {
+        .view = view,
+        .source = keys,
+        .spans = allocate_zeroed(view->trace->locations.count, sizeof *known.spans)};
+    AUTO_ARRAY key_list path = {0};
+    ARRAY_EACH(row, &profile->rows) {
+        if (row->event != event)
+            continue;
+        make_path(&known, row, &path);
+        uint32_t id = interner_add(&paths->sequences, path.items, path.count * sizeof *path.items);
+        struct call_path *sum = array_at(&paths->list, id - 1);
+        sum->keys = interner_bytes(&paths->sequences, id);
+        sum->depth = (uint32_t)path.count;
+        weight_add(&sum->weight, (struct weight){row->samples, row->period});
+    }
+    free(known.spans);
+    array_deinit(&known.keys);
+}

@@ -1,0 +1,116 @@
+#include "formats/diff_writer.h"
+#include "tools/cli/tool.h"
+
+enum format { FORMAT_TEXT, FORMAT_FOLDED, FORMAT_JSON };
+enum { TEXT_ROWS = 20 };
+static const unsigned TOP_UNSET = ~0U;
+
+struct comparison {
+    struct report reports[SIDES];
+    struct fold folds[SIDES];
+    event_id events[SIDES];
+};
+
+static const char *event_name(const struct tool *tool, event_id event) {
+    return trace_text(tool->trace, trace_event(tool->trace, event)->name);
+}
+
+// The preferred event if the profile has samples of it, or else the one that it has most of.
+static event_id event_in(const struct profile *profile, event_id preferred) {
+    AUTO_ARRAY ARRAY(uint64_t) samples = {0};
+    event_id most = preferred;
+    ARRAY_EACH(row, &profile->rows) {
+        if (row->event == preferred)
+            return preferred;
+        uint64_t count = *array_at(&samples, row->event) += row->samples;
+        most = count > *array_at(&samples, most) ? row->event : most;
+    }
+    return most;
+}
+
+static void read_sides(struct tool *tool, struct comparison *both, bool folded, bool normalize) {
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        input_start(tool->input, &tool->paths.items[side], 1);
+        for (struct sample sample; tool_next(tool, &sample);) {
+            report_add(&both->reports[side], &sample);
+            if (folded)
+                fold_add(&both->folds[side], &sample);
+        }
+        if (!both->reports[side].profile.rows.count)
+            fail("%s: there are no samples to compare", tool->paths.items[side]);
+    }
+    both->events[BEFORE] = event_in(&both->reports[BEFORE].profile, tool_choose_event(tool));
+    both->events[AFTER] = event_in(&both->reports[AFTER].profile, both->events[BEFORE]);
+    if (both->events[BEFORE] != both->events[AFTER] && !normalize)
+        fail("%s has %s, but %s has %s; --normalize compares their shares",
+             tool->paths.items[BEFORE], event_name(tool, both->events[BEFORE]),
+             tool->paths.items[AFTER], event_name(tool, both->events[AFTER]));
+}
+
+static bool fails_gate(const struct diff *diff, const struct trace *trace, double percent) {
+    const struct diff_row *row = percent < 0 ? NULL : diff_regression(diff, percent);
+    if (row)
+        complain("%s grew by %.2f%% of the old total, which is over %g%%",
+                 row == &diff->whole ? "the total" : trace_text(trace, row->name),
+                 row->self.after - row->self.before, percent);
+    return row;
+}
+
+int main(int argc, char **argv) {
+    struct tool tool = {0};
+    struct report_options reporting = {.by_name_alone = true};
+    unsigned format = FORMAT_TEXT, top = TOP_UNSET;
+    bool normalize = false;
+    double fail_over = -1;
+    const struct option_row options[] = {
+        {"normalize", OPTION_FLAG, &normalize, NULL, "scale AFTER to the total of BEFORE", 0},
+        {"fail-over", OPTION_PERCENT, &fail_over, "PERCENT",
+         "exit 1 if anything grew by more of the old total", 0},
+        {"top", OPTION_NUMBER, &top, "N", "show the N largest changes; 0 for all", 0},
+        {"format", OPTION_CHOICE, &format, "text|folded|json", "what to write", 0},
+        NO_INLINE_OPTION(&reporting.view),
+        RAW_NAMES_OPTION(&reporting.view),
+        PYTHON_OPTION(&reporting.view),
+        EVENT_OPTION(&tool),
+        {0}};
+    const struct command command = {
+        .name = "trace-diff",
+        .operands = "BEFORE AFTER",
+        .summary = "Compare two profiles by function name.",
+        .example = "trace-diff --format folded old.trace new.trace | flamegraph.pl >diff.svg",
+        .options = options};
+    tool_parse(&tool, &command, argc, argv);
+    if (tool.paths.count != SIDES)
+        fail_usage("it takes two inputs, BEFORE and AFTER");
+    if (reporting.view.no_inline)
+        tool.options.resolver.depth = LOOKUP_NAMES;
+
+    tool_open(&tool);
+    struct comparison both;
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        report_init(&both.reports[side], tool.trace, &reporting);
+        fold_init(&both.folds[side], tool.trace, (struct fold_options){.view = reporting.view});
+    }
+    read_sides(&tool, &both, format == FORMAT_FOLDED, normalize);
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        report_finish(&both.reports[side], both.events[side]);
+        fold_finish(&both.folds[side], both.events[side]);
+    }
+    struct diff diff;
+    diff_init(&diff, both.reports, normalize);
+    if (format == FORMAT_FOLDED)
+        diff_write_folded(both.folds, diff.scale, tool.out);
+    else if (format == FORMAT_JSON)
+        diff_write_json(&diff, tool.trace, top == TOP_UNSET ? 0 : top, tool.out);
+    else
+        diff_write_text(&diff, tool.trace, top == TOP_UNSET ? TEXT_ROWS : top, tool.out);
+    fflush(tool.out);
+    bool regressed = fails_gate(&diff, tool.trace, fail_over);
+    diff_deinit(&diff);
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        report_deinit(&both.reports[side]);
+        fold_deinit(&both.folds[side]);
+    }
+    enum exit_status status = tool_finish(&tool);
+    return regressed ? EXIT_FAILED : (int)status;
+}
