@@ -1,0 +1,28 @@
+// What the writer of a format gives to trace-export.
+#pragma once
+
+#include <stdio.h>
+
+#include "libtrace/analyze/view.h"
+#include "libtrace/base/text.h"
+
+struct exporter {
+    bool binary;
+    bool one_event; // the format's readers would add up different events
+
+    void *(*create)(const struct trace *trace, struct view_options options);
+    // Takes the samples of all events. Their locations need no names yet.
+    void (*add)(void *writer, const struct sample *sample);
+    // Once the trace is symbolized. `event` counts only with `one_event`, and is 0 if the trace has
+    // none. A failure to write shows in ferror(out).
+    void (*write)(void *writer, event_id event, FILE *out);
+    void (*destroy)(void *writer);
+};
+
+// See trace-export(1).
+extern const struct exporter pprof_exporter, perf_script_exporter, speedscope_exporter;
+
+// Whether the periods of an event of this name are nanoseconds.
+static inline bool event_counts_time(const char *name) {
+    return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+}

@@ -1,0 +1,50 @@
+#include "formats/export/exporter.h"
+#include "tools/cli/tool.h"
+
+// In the order of the choices of --format.
+static const struct exporter *const exporters[] = {&pprof_exporter, &perf_script_exporter,
+                                                   &speedscope_exporter};
+
+static void note_several_events(const struct tool *tool) {
+    size_t with_samples = 0;
+    for (event_id event = 1; event < tool->trace->events.count; event++)
+        with_samples += input_event_samples(tool->input, event) > 0;
+    if (!with_samples)
+        note("there are no samples");
+    else if (with_samples > 1 && !tool->event)
+        note("writing %zu events, which some viewers add up; --event picks one", with_samples);
+}
+
+int main(int argc, char **argv) {
+    struct tool tool = {0};
+    struct view_options view = {0};
+    unsigned format = LENGTH(exporters);
+    const struct option_row options[] = {
+        {"format", OPTION_CHOICE, &format, "pprof|perf-script|speedscope", "what to write", 0},
+        EVENT_OPTION(&tool),
+        NO_INLINE_OPTION(&view),
+        RAW_NAMES_OPTION(&view),
+        PYTHON_OPTION(&view),
+        {0}};
+    const struct command command = {
+        .name = "trace-export",
+        .operands = "--format FORMAT [FILE...]",
+        .summary = "Write a profile for pprof, the Firefox Profiler or speedscope.",
+        .example = "trace-export --format pprof -o cpu.pb.gz perf.data && go tool pprof cpu.pb.gz",
+        .options = options};
+    tool_parse(&tool, &command, argc, argv);
+    if (format == LENGTH(exporters))
+        fail_usage("--format is needed: pprof, perf-script or speedscope");
+    const struct exporter *exporter = exporters[format];
+    tool.binary_output = exporter->binary;
+
+    tool_open(&tool);
+    void *writer = exporter->create(tool.trace, view);
+    for (struct sample sample; tool_next(&tool, &sample);)
+        exporter->add(writer, &sample);
+    if (!exporter->one_event)
+        note_several_events(&tool);
+    exporter->write(writer, exporter->one_event ? tool_choose_event(&tool) : 0, tool.out);
+    exporter->destroy(writer);
+    return (int)tool_finish(&tool);
+}
