@@ -40,7 +40,8 @@ static size_t unbroken_size(const char *text) {
     size += strcspn(text + size, " ");
     if (!size || !text[size])
         return size;
-    bool has_value = *text == '-' && isalpha((unsigned char)text[size - 1]) &&
+    bool has_value =
+        *text == '-' && isalpha((unsigned char)text[size - 1]) &&
         (isupper((unsigned char)text[size + 1]) || text_starts_with(text + size, " dwarf"));
     if (has_value || strspn(text, "0123456789") == size)
         size += 1 + strcspn(text + size + 1, " ");
@@ -158,7 +159,8 @@ static void add_summary(struct page *page) {
         diagnosis_add_share(&summary, diagnosis->attributed, diagnosis->samples);
         buffer_add_text(&summary, " of ");
         diagnosis_add_count(&summary, diagnosis->samples);
-        buffer_format(&summary, " sample%s have a named leaf function; ", diagnosis->samples == 1 ? "" : "s");
+        buffer_format(&summary, " sample%s have a named leaf function; ",
+                      diagnosis->samples == 1 ? "" : "s");
         diagnosis_add_share(&summary, diagnosis->whole_stacks, diagnosis->samples);
         buffer_add_text(&summary, " have a whole stack.");
     } else {

@@ -146,7 +146,9 @@ static void explain_changed(struct subject *subject) {
                     : "Recorded build ID %.8s..., but %s differs: %s.",
         recorded, place, detail);
     if (!is_own)
-        say(subject->remedy, "%s was upgraded, or is another machine's. Pass the recorded one with --symbol-path DIR or --sysroot DIR, or try --debuginfod URL.", subject->name);
+        say(subject->remedy,
+            "%s was upgraded, or is another machine's. Pass the recorded one with --symbol-path DIR or --sysroot DIR, or try --debuginfod URL.",
+            subject->name);
 }
 
 static void explain_unusable(struct subject *subject, enum reason outcome, const char *state) {
@@ -208,8 +210,10 @@ static void explain_kernel(struct subject *subject) {
             subject_text(subject, hidden->place));
     else
         say(subject->evidence, "No kallsyms or image was found for the kernel of %s%s%s%s%s.",
- host_of(subject), *release ? " (" : "", release, *release ? ")" : "", other ? "; the one at hand is another kernel" : "");
-    say(subject->remedy, "On the recorded machine, run sudo cat /proc/kallsyms >FILE, and pass --kallsyms FILE.");
+            host_of(subject), *release ? " (" : "", release, *release ? ")" : "",
+            other ? "; the one at hand is another kernel" : "");
+    say(subject->remedy,
+        "On the recorded machine, run sudo cat /proc/kallsyms >FILE, and pass --kallsyms FILE.");
     // Without its anchor, an image does not tell where the kernel was loaded.
     if (facts->kind == MODULE_KERNEL && !facts->anchor)
         say(subject->remedy, "The copy must be from the same boot. Without root, ask for one, or "

@@ -111,14 +111,12 @@ static void explain_failed_unwinding(struct subject *subject) {
                              "-XX:+PreserveFramePointer), and write a map.");
     } else if (!module->part_file[PART_CODE]) {
         say(subject->evidence, "Unwinding needs its file, which is not at hand.");
-        say(subject->remedy,
-            "Pass %s with --symbol-path DIR or --sysroot DIR; there is no need to "
-            "record again.",
-            subject->name);
+        say(subject->remedy, "Pass %s with %s--sysroot DIR; there is no need to record again.",
+            subject->name, module->facts.build_id ? "--symbol-path DIR or " : "");
     } else {
         say(subject->evidence, "%s",
             subject->finding->reason == REASON_BAD_ADDRESS
-                ? "The caller that its unwind info leads to is not code."
+                ? "Its caller is not code, or lies past the end of what perf could copy."
                 : "There is no usable unwind info for that code.");
         say(subject->remedy, "Build it with -fasynchronous-unwind-tables and give assembly .cfi "
                              "directives, or pass its debug file with --symbol-path DIR.");

@@ -1,0 +1,196 @@
+#!/usr/bin/env bats
+# trace-diagnose on files and kernels without names. Each test provokes a finding, and follows its
+# remedy.
+
+load ../lib/setup
+load ../lib/search
+load ../lib/diagnose
+
+setup_file() {
+    need_perf
+}
+
+# record_app PATH [CC OPTION...]
+record_app() {
+    APP=$PWD/$1
+    build_sought "$APP" "${@:2}"
+    record_user perf.data "$APP"
+}
+
+@test "file-missing names the file and its build, until a copy is passed" {
+    record_app app
+    put app kept/app && rm app
+    diagnose
+    worst_is file-missing "$APP"
+    says file-missing evidence "$APP (build ID $(build_id kept/app | cut -c1-8)"
+    says file-missing remedy "--symbol-path DIR"
+    diagnose --symbol-path kept
+    gone file-missing "$APP"
+}
+
+@test "file-missing without a build ID asks for a sysroot, which cures it" {
+    record_app app -Wl,--build-id=none
+    put app "root/$APP" && rm app
+    diagnose
+    says file-missing remedy "--sysroot DIR"
+    diagnose --sysroot root
+    gone file-missing "$APP"
+}
+
+@test "file-changed gives both build IDs, until the old build is passed" {
+    record_app app
+    put app kept/app
+    build_sought app -DHOT=other_hot
+    diagnose
+    worst_is file-changed "$APP"
+    says file-changed title "app was rebuilt after the recording"
+    says file-changed evidence \
+        "$(build_id kept/app | cut -c1-8)..., but $APP is now $(build_id app | cut -c1-8)..."
+    diagnose --symbol-path kept
+    gone file-changed
+}
+
+@test "file-changed without a build ID gives the inodes, until the user vouches for the file" {
+    record_app app -Wl,--build-id=none
+    cp app copy && mv copy app
+    diagnose
+    worst_is file-changed "$APP"
+    says file-changed evidence "inode $(stat -c %i app)"
+    says file-changed remedy "--sysroot /"
+    diagnose --sysroot /
+    gone file-changed
+}
+
+@test "file-unreadable gives the system's error, until the file may be read" {
+    need_unprivileged
+    record_app app
+    chmod 100 app
+    unprivileged trace-diagnose --json perf.data >diagnosis.json
+    says file-unreadable evidence "$APP: Permission denied"
+    at_least "$(percent file-unreadable)" 60
+    chmod 500 app
+    unprivileged trace-diagnose --json perf.data >diagnosis.json
+    gone file-unreadable
+}
+
+@test "file-damaged is told of a cut copy, until a whole one is passed" {
+    record_app app
+    put app kept/app && truncate -s 9000 app
+    diagnose
+    worst_is file-damaged "$APP"
+    diagnose --symbol-path kept
+    gone file-damaged
+}
+
+@test "stripped is told of the right file without symbols, until its debug file is passed" {
+    record_app app
+    split_debug app && put app.debug kept/app.debug && rm app.debug
+    diagnose
+    worst_is stripped "$APP"
+    says stripped remedy "--symbol-path DIR"
+    diagnose --symbol-path kept
+    gone stripped "$APP"
+}
+
+@test "no-debug-info asks for -g, which cures it" {
+    record_app app -g0
+    diagnose
+    at_least "$(percent no-debug-info "$APP")" 60
+    says no-debug-info remedy "Build it with -g"
+    record_app app
+    diagnose
+    gone no-debug-info "$APP"
+}
+
+@test "dwo-missing says where the file was sought, until its directory is passed" {
+    record_app app -gsplit-dwarf
+    mkdir kept && mv ./*.dwo kept
+    diagnose
+    says dwo-missing evidence ".dw"
+    diagnose --symbol-path kept
+    gone dwo-missing
+}
+
+@test "a conda package and a wheel are not told to install a debug package" {
+    record_app miniconda3/envs/ml/bin/app -s
+    diagnose
+    says stripped remedy "conda environment"
+    record_app venv/lib/python3.8/site-packages/fast/app -g0
+    diagnose
+    says no-debug-info remedy "pip install --no-binary"
+}
+
+@test "a system program is given the query that names its package" {
+    need dpkg gzip
+    head -c 8M /dev/urandom >noise
+    record_user perf.data gzip noise
+    diagnose
+    [[ $(finding stripped module) == */gzip ]] || skip "gzip has its debug file here"
+    [[ $(finding stripped remedy) =~ \((dpkg -S [^\)]*)\) ]]
+    bash -c "${BASH_REMATCH[1]}" | grep '^gzip: '
+}
+
+@test "an unnamed leaf outranks a C library without symbols in every stack, and missing lines" {
+    gcc -O1 -s -shared -fPIC -fno-omit-frame-pointer -DHOT=in_plugin -fvisibility=default \
+        -Wl,--version-script=<(echo '{ global: run; local: *; };') "$PROGRAMS/plugin_swap.c" -o plugin.so
+    gcc -O1 "$PROGRAMS/plugin_swap.c" -o app -ldl
+    record perf.data --all-user -F 500 --buildid-mmap --call-graph dwarf -- ./app ./plugin.so
+    libc=$(realpath "$(ldd app | awk '$1 ~ /^libc\.so/ { print $3 }')")
+    put "$libc" kept/libc && cp app plugin.so kept
+    diagnose --no-default-paths --symbol-path kept
+    worst_is stripped "$PWD/plugin.so"
+    at_least "$(percent stripped "$libc")" 80
+    run ! grep libc diagnosis.txt
+}
+
+@test "a module that was never sampled is never mentioned" {
+    gcc -shared -fPIC -nostdlib -x c - -o libidle.so <<<'void idle(void) {}'
+    record_app app -Wl,--no-as-needed "$PWD/libidle.so"
+    rm libidle.so
+    grep -qa libidle perf.data
+    diagnose
+    run ! grep libidle diagnosis.json
+}
+
+@test "many missing files are one entry, and --all gives each" {
+    for n in 1 2 3 4 5 6; do build_sought "app$n" -DHOT="hot$n" -DMILLISECONDS=30; done
+    # shellcheck disable=SC2016
+    record_user perf.data sh -c 'for app in ./app?; do $app; done'
+    rm app?
+    diagnose
+    equal "$(grep -F '[file-missing]' diagnosis.txt | cut -c9-)" "6 files were not found  [file-missing]"
+    equal "$(trace-diagnose --all perf.data | grep -c 'app. was not found')" 6
+}
+
+record_kernel() {
+    need_kernel_samples
+    record perf.data -g -- dd if=/dev/zero of=/dev/null bs=1M count=3000 status=none
+}
+
+@test "kernel-symbols-missing tells a user without root why, until root's copy is passed" {
+    need_unprivileged
+    record_kernel
+    [[ $(unprivileged grep -m1 ' T ' /proc/kallsyms) == 0000000000000000* ]] ||
+        skip "kernel addresses are not hidden here"
+    unprivileged trace-diagnose --json perf.data >diagnosis.json
+    says kernel-symbols-missing evidence kptr_restrict
+    says kernel-symbols-missing remedy "Without root"
+    at_least "$(percent kernel-symbols-missing)" 60
+    cat /proc/kallsyms >kallsyms
+    unprivileged trace-diagnose --json --kallsyms kallsyms perf.data >diagnosis.json
+    at_least 5 "$(percent kernel-symbols-missing)"
+}
+
+@test "kernel-symbols-missing names the kernel and the host that a listing must come from" {
+    record_kernel
+    diagnose --no-default-paths
+    worst_is kernel-symbols-missing
+    says kernel-symbols-missing evidence "$(uname -n) ($(uname -r))"
+}
+
+@test "kernel-symbols-missing tells of another kernel" {
+    need_corpus
+    cp "$CORPUS/perf-data/perf.data.singleprocess-3.8" perf.data
+    diagnose
+    says kernel-symbols-missing evidence "(3.8.11); the one at hand is another kernel"
+}

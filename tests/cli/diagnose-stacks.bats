@@ -1,0 +1,185 @@
+#!/usr/bin/env bats
+# trace-diagnose on cut stacks, and on recordings that are not whole.
+
+load ../lib/setup
+load ../lib/diagnose
+
+setup_file() {
+    need_perf
+    export APP=$BATS_FILE_TMPDIR/app
+    gcc -O1 -g -fno-omit-frame-pointer "$PROGRAMS/cut_stacks.c" -o "$APP"
+}
+
+# record_app CALL-GRAPH ARGUMENT...
+record_app() {
+    record perf.data --all-user -F 500 -m 8M --call-graph "$1" -- "$APP" "${@:2}"
+}
+
+mostly_whole() {
+    at_least "$(jq '100 * .whole_stacks / .samples | floor' diagnosis.json)" 85
+}
+
+@test "no-call-chains gives a command that records them" {
+    record perf.data -F 500 "$APP" recursion 1
+    diagnose
+    equal "$(percent no-call-chains)" 100
+    follow no-call-chains
+    diagnose
+    gone no-call-chains
+    mostly_whole
+}
+
+@test "snapshot-too-small names where walks stop, and a size that whole stacks show to be enough" {
+    record_app dwarf,8192 frames
+    diagnose
+    worst_is snapshot-too-small
+    equal "$(finding snapshot-too-small function)" large_frame
+    says snapshot-too-small remedy "dwarf,16384 will do"
+    follow snapshot-too-small
+    diagnose
+    gone snapshot-too-small
+    mostly_whole
+}
+
+@test "snapshot-too-small promises nothing for a recursion" {
+    record_app dwarf,8192 recursion 100
+    diagnose
+    says snapshot-too-small evidence "recurse (app)"
+    says snapshot-too-small remedy "dwarf,65528, the most that perf allows, may not do"
+    follow snapshot-too-small
+    diagnose
+    gone snapshot-too-small
+}
+
+@test "snapshot-too-small at the largest size turns to frame pointers" {
+    record_app dwarf,65528 recursion 1000
+    diagnose
+    says snapshot-too-small remedy "perf cannot copy more"
+}
+
+@test "depth-limit gives a command that walks further" {
+    limit=$(</proc/sys/kernel/perf_event_max_stack)
+    ((limit < 300)) || skip "kernel.perf_event_max_stack was raised"
+    record_app fp recursion $((limit + 10))
+    diagnose
+    worst_is depth-limit
+    follow depth-limit
+    diagnose
+    gone depth-limit
+    mostly_whole
+}
+
+@test "bad-address names the module and function where walks break, and dwarf cures it" {
+    [[ $(uname -m) == x86_64 ]] || skip "the fixture is for x86-64"
+    gcc -O1 -g "$PROGRAMS/cut_stacks.c" -o app
+    record perf.data --all-user -F 500 -g -- ./app junk
+    diagnose
+    worst_is bad-address "$PWD/app"
+    says bad-address evidence "hot_without_frame_pointer (app)"
+    gone file-missing
+    trace-fold --why perf.data | grep '^app;\[cut: bad-address\];\[unknown: bad-address\];hot_without'
+    follow bad-address
+    diagnose
+    gone bad-address "$PWD/app"
+    mostly_whole
+}
+
+@test "no-unwind-info for want of a file is cured by the file, without recording again" {
+    cp "$APP" app
+    record perf.data --all-user -F 500 --call-graph dwarf -- ./app recursion 1
+    mkdir kept && mv app kept
+    diagnose
+    worst_is file-missing "$PWD/app"
+    says no-unwind-info remedy "Pass app with --symbol-path DIR"
+    trace-diagnose --json --symbol-path kept perf.trace >diagnosis.json
+    gone no-unwind-info "$PWD/app"
+    mostly_whole
+}
+
+@test "a recursion counts once in a finding's samples" {
+    gcc -O1 -s -fno-omit-frame-pointer "$PROGRAMS/cut_stacks.c" -o app
+    record perf.data --all-user -g -- ./app recursion 20
+    diagnose
+    equal "$(finding stripped samples)" "$(perf script -F ip,dso |
+        awk -v RS= -v app="($PWD/app)" 'index($0, app) { n++ } END { print n }')"
+    equal "$(finding stripped leaf_samples)" "$(perf script -G -F ip,dso | grep -cF "($PWD/app)")"
+}
+
+@test "mid-exec is told of the samples inside exec, and asks for nothing" {
+    need_kernel_samples
+    # shellcheck disable=SC2016
+    record perf.data -F 10000 -g -- sh -c 'for i in $(seq 100); do env true; done'
+    diagnose
+    at_least "$(finding mid-exec samples)" 1
+    says mid-exec remedy "None is needed"
+}
+
+@test "lost samples and a lost mapping are told, and the larger buffer cures both" {
+    gcc -O1 "$PROGRAMS/stall_perf.c" -o stall -ldl
+    gcc -O1 -shared -fPIC -DHOT=in_plugin "$PROGRAMS/plugin_swap.c" -o plugin.so
+    record perf.data -F 4000 -m 1 -- ./stall ./plugin.so
+    diagnose
+    at_least "$(finding mapping-lost leaf_samples)" 10
+    at_least "$(finding samples-lost samples)" 300
+    says mapping-lost evidence "The kernel dropped $(finding samples-lost samples | sed -E 's/(.)(...)$/\1,\2/') records"
+    ((EUID == 0)) || skip "a buffer of 16M needs root"
+    follow mapping-lost
+    diagnose
+    gone mapping-lost
+    gone samples-lost
+}
+
+@test "throttling is told as often as perf counts it, until the rate is lower" {
+    record perf.data -c 10000 -m 8M -- "$APP" recursion 1
+    throttles=$(perf report --stats | awk '$1 == "THROTTLE" { print $3; exit }')
+    [[ -n $throttles ]] || skip "the kernel did not throttle"
+    diagnose
+    says throttled evidence "paused $throttles time"
+    grep -F '[throttled]' diagnosis.txt
+    record perf.data -F 99 -- "$APP" recursion 1
+    diagnose
+    gone throttled
+}
+
+@test "kernel-excluded is told of --all-user, and not without it" {
+    need_kernel_samples
+    record_app fp recursion 1
+    diagnose
+    grep -F '[kernel-excluded]' diagnosis.txt
+    record perf.data -g "$APP" recursion 1
+    diagnose
+    gone kernel-excluded
+}
+
+@test "kernel-excluded is told of a user whom perf does not let see the kernel" {
+    need_unprivileged
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "kernel.perf_event_paranoid is not 2"
+    unprivileged perf record -q --no-buildid-cache -e cpu-clock "$APP" recursion 1
+    diagnose
+    says kernel-excluded remedy kernel.perf_event_paranoid
+}
+
+@test "a truncated file comes first, with exit status 3" {
+    record_app dwarf recursion 1
+    truncate -s $(($(stat -c %s perf.data) / 2)) perf.data
+    diagnose
+    worst_is truncated
+    says truncated evidence "perf.data: "
+    run -3 trace-diagnose perf.data
+}
+
+@test "a merge tells its failed and cut pieces, and counts those after them" {
+    record_app fp recursion 1
+    samples=$(perf script -G -F tid | wc -l)
+    head -c 2000 perf.data >cut.data
+    trace-symbolize --label rank=0 perf.data >0.trace
+    run -3 trace-symbolize --label rank=1 cut.data -o 1.trace
+    trace-symbolize --label rank=2 absent.data >2.trace || (($? == 1))
+    trace-symbolize --label rank=3 perf.data >3.trace
+    cat ./?.trace >merged.trace
+    run -3 trace-diagnose --json merged.trace -o diagnosis.json
+    equal "$(finding truncated title)" "2 of 4 recordings failed or are cut short"
+    says truncated evidence "cut.data: "
+    says truncated evidence "absent.data: No such file or directory (rank=2, 0 samples read)"
+    at_least "$(jq .samples diagnosis.json)" $((2 * samples))
+}
