@@ -89,7 +89,7 @@ static void add_table(struct elf_symbols *symbols, struct symbol_table *resolver
                       const struct elf_file *file, uint32_t type) {
     AUTO_ELF_TABLE struct elf_table table = elf_table_open(file, type);
     symbols->damaged |= table.damaged;
-    if (!table.count)
+    if (!file || !table.count)
         return;
     AUTO_FREE uint64_t *layout = file->header.e_type == ET_REL ? module_layout(file) : NULL;
     AUTO_FREE enum section_kind *kinds = classify_sections(file);

@@ -18,6 +18,13 @@ static void paths_deinit(struct paths *paths) {
 
 #define AUTO_PATHS __attribute__((cleanup(paths_deinit)))
 
+static void add_place_beside(struct paths *places, const struct elf_file *file, const char *name) {
+    if (!file)
+        return;
+    int directory = (int)(text_base_name(file->path) - file->path);
+    array_push(places, allocate_format("%.*s%s", directory, file->path, name));
+}
+
 // The places for a file that was at `path` when the program was built or run.
 static void list_places(struct paths *places, const struct split_search *search, const char *path) {
     const struct search_options *options = search->options;
@@ -30,13 +37,8 @@ static void list_places(struct paths *places, const struct split_search *search,
         array_push(places, allocate_format("%s/%s", *directory, base));
         array_push(places, allocate_format("%s/%s", *directory, path + (*path == '/')));
     }
-    const struct elf_file *neighbours[] = {search->binary->debug, search->binary->code};
-    for (size_t i = 0; i < LENGTH(neighbours); i++) {
-        const char *other = neighbours[i] ? neighbours[i]->path : NULL;
-        if (other)
-            array_push(places, allocate_format("%.*s%s", (int)(text_base_name(other) - other),
-                                               other, base));
-    }
+    add_place_beside(places, search->binary->debug, base);
+    add_place_beside(places, search->binary->code, base);
 }
 
 static enum reason package_open(struct split_package *package, const char *path,

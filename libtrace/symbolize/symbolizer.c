@@ -146,12 +146,10 @@ static const char *ask_kernel(struct symbolizer *symbolizer, const struct locati
 }
 
 static bool is_intact(const struct binary *binary) {
-    const struct elf_file *files[] = {binary->code, binary->symbols, binary->debug,
-                                      binary->alternate};
-    for (size_t i = 0; i < LENGTH(files); i++)
-        if (files[i] && (!i || files[i] != files[i - 1]) && !elf_file_is_intact(files[i]))
-            return false;
-    return true;
+    return (!binary->code || elf_file_is_intact(binary->code)) &&
+           (!binary->symbols || elf_file_is_intact(binary->symbols)) &&
+           (!binary->debug || elf_file_is_intact(binary->debug)) &&
+           (!binary->alternate || elf_file_is_intact(binary->alternate));
 }
 
 static string_id add_text(struct symbolizer *symbolizer, const char *text) {
