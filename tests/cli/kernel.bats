@@ -61,14 +61,14 @@ KERNEL_NAMES="startup_64 __schedule_very_long_name arch_idle kernel-symbols-miss
 }
 
 @test "the last function of a cut listing does not swallow the rest" {
-    listing | sed '/isra/q' >cut
-    equal "$(kernel_samples | leaves --kallsyms cut | uniq | xargs)" "startup_64 kernel-symbols-missing"
+    listing | sed '/isra/q' >shortened
+    equal "$(kernel_samples | leaves --kallsyms shortened | uniq | xargs)" "startup_64 kernel-symbols-missing"
 }
 
 @test "a module is named from the listing, wherever it was loaded" {
     listing >kallsyms
     for module in '[pwm_fan]' /lib/modules/6.1/pwm-fan.ko.xz; do
-        printf 'ffffffffc07f%s\n' 0000 0010 0090 7010 | sample_at $module --kernel ffffffffc07f0000 >data
+        printf 'ffffffffc07f%s\n' 0000 0010 0090 7010 | sample_at "$module" --kernel ffffffffc07f0000 >data
         equal "$(leaves --kallsyms kallsyms data | xargs)" \
             "kernel-symbols-missing fan_start fan_stop kernel-symbols-missing"
     done

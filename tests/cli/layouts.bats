@@ -51,7 +51,7 @@ debuglink() {
 
 shared_with_dwz() {
     cp app app.twin
-    dwz "$@" -m symbols/shared.debug -M /nowhere/shared.debug app app.twin
+    dwz -m symbols/shared.debug -M /nowhere/shared.debug app app.twin
 }
 
 dwz_compressed() {
