@@ -27,9 +27,10 @@ static enum frame_kind cut_kind(struct span *name) {
 // the brackets are a name.
 static bool is_unnamed(struct span name) {
     enum frame_kind kind = cut_kind(&name);
-    return !name.size || (name.size > 2 && kind != FRAME_JIT && name.at[0] == '[' &&
-                          span_ends_with(name, "]") && !span_ends_with(name, inlined_mark) &&
-                          !span_find(name, "/") && !span_starts_with(name, "[cut: "));
+    return !span_trim(name).size ||
+           (name.size > 2 && kind != FRAME_JIT && name.at[0] == '[' && span_ends_with(name, "]") &&
+            !span_ends_with(name, inlined_mark) && !span_find(name, "/") &&
+            !span_starts_with(name, "[cut: "));
 }
 
 static bool is_inlined(struct span name) {
@@ -61,7 +62,7 @@ static location_id unnamed_location(struct trace *trace, struct span name,
     } else if (span_starts_with(module, "[")) {
         module = name; // "[[vdso]]" keeps the pair that showing a module's name takes off
     }
-    if (span_is(module, "unknown"))
+    if (span_is(module, "unknown") || !span_trim(module).size)
         module.size = 0;
     facts.module = imported_module(trace, module);
     return imported_location(trace, facts, NULL, 0);

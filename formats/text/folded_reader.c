@@ -31,6 +31,9 @@ static bool is_number(struct span word) {
 static bool split(struct span line, struct span *stack, struct span *weight) {
     *weight = span_cut_last_word(&line);
     *stack = span_trim(line);
+    // stackcollapse-perf.pl writes a space for a frame whose name it has cut away.
+    if (span_ends_with(*stack, ";") && span_end(line) - span_end(*stack) > 1)
+        stack->size++;
     return line.size && is_number(*weight);
 }
 
@@ -41,15 +44,18 @@ static bool ends_in_number(struct span stack) {
 
 // Prose may end in a number too. A lone frame is one word, but for what it has in brackets.
 static bool looks_like_stack(struct span stack) {
+    stack = span_trim_end(stack);
     bool has_letter = false, has_space = false, bracketed = false;
     for (size_t i = 0; i < stack.size; i++) {
         has_letter |= isalpha((unsigned char)stack.at[i]) || (stack.at[i] & 0x80);
         bracketed |= strchr("([<", stack.at[i]) != NULL;
         has_space |= !bracketed && is_space(stack.at[i]) && stack.at[i + 1] != '(';
     }
-    if (span_find(stack, ";"))
-        return has_letter && !span_ends_with(stack, ";");
-    return has_letter && !has_space && !strchr("=:,", stack.at[stack.size - 1]);
+    struct span frames = stack;
+    span_cut_suffix(&frames, ";");
+    if (span_find(frames, ";"))
+        return has_letter;
+    return has_letter && !has_space && !strchr("=:,;", stack.at[stack.size - 1]);
 }
 
 struct survey {

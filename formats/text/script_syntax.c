@@ -154,9 +154,8 @@ void script_parse_untimed_header(struct span line, struct script_header *header)
     }
     struct span thread = span_between(line.at, rest.at);
     struct span before = thread, last = span_cut_last_word(&before);
-    if (fills(before, last, PERIOD_WIDTH) && span_to_decimal(last, &header->period))
-        thread = before;
-    parse_thread(thread, !header->event.size, header);
+    bool has_period = fills(before, last, PERIOD_WIDTH) && span_to_decimal(last, &header->period);
+    parse_thread(has_period ? before : thread, has_period || !header->event.size, header);
 }
 
 static bool is_module_path(const char *open) {
