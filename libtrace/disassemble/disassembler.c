@@ -2,8 +2,6 @@
 
 #include <capstone/capstone.h>
 
-#include "libtrace/base/text.h"
-
 enum { MNEMONIC_WIDTH = 7, AARCH64_SIZE = 4 };
 
 struct disassembler {
@@ -63,6 +61,23 @@ static bool ends_with_address(const char *operands, uint64_t address) {
     return strtoull(last + (*last == '#'), &end, 0) == address && end != last && !*end;
 }
 
+// Only a gather or a scatter has a vector for an index. Capstone 4 shows one, of the same number,
+// wherever the second operand is a register from 16 up.
+static void add_x86_operands(struct buffer *text, const cs_insn *instruction) {
+    static const char *const names[] = {"rax", "rcx", "rdx", "rbx", "riz", "rbp", "rsi", "rdi",
+                                        "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+    const char *operands = instruction->op_str, *memory = strpbrk(operands, "([");
+    const char *vector = memory ? strstr(memory, "mm") : NULL;
+    if (!vector || vector > memory + strcspn(memory, ")]") ||
+        strstr(instruction->mnemonic, "gather") || strstr(instruction->mnemonic, "scatter")) {
+        buffer_add_text(text, operands);
+        return;
+    }
+    char *rest;
+    const char *name = names[strtoul(vector + 2, &rest, 10) % LENGTH(names)];
+    buffer_format(text, "%.*s%s%s", (int)(vector - 1 - operands), operands, name, rest);
+}
+
 static void add_bytes(struct buffer *text, const uint8_t *bytes, size_t size) {
     buffer_format(text, "%-*s", MNEMONIC_WIDTH, ".byte");
     for (size_t i = 0; i < size; i++)
@@ -89,10 +104,12 @@ struct decoded disassembler_decode(struct disassembler *disassembler, struct cur
         return decoded;
     }
     const cs_insn *instruction = disassembler->instruction;
-    if (*instruction->op_str)
-        buffer_format(text, "%-*s %s", MNEMONIC_WIDTH, instruction->mnemonic, instruction->op_str);
+    buffer_format(text, *instruction->op_str ? "%-*s " : "%*s",
+                  *instruction->op_str ? MNEMONIC_WIDTH : 0, instruction->mnemonic);
+    if (is_x86)
+        add_x86_operands(text, instruction);
     else
-        buffer_add_text(text, instruction->mnemonic);
+        buffer_add_text(text, instruction->op_str);
     bool transfers = shape.flow != FLOW_NEXT && shape.flow != FLOW_END;
     decoded.has_target = transfers && ends_with_address(instruction->op_str, decoded.target);
     if (is_x86 && transfers && !decoded.has_target)
