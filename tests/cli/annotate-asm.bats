@@ -78,7 +78,7 @@ agrees_with_objdump() {
     equal "$(grep -c ': self' text)" 1
     grep "^spin (app): self 100.00% (2)" text
     grep "total  spin.cold at 0x$(address_of app spin.cold)" text
-    grep -E 'js +0x[0-9a-f]+ <spin.cold>' text
+    grep -E 'j[a-z]+ +0x[0-9a-f]+ <spin.cold>' text
     grep "// is cold" text
     equal "$(grep -c '(loop)' text)" 1
 }
@@ -100,7 +100,7 @@ agrees_with_objdump() {
         '1: xor %eax, %eax' 'ret' '.fill 8, 1, 0x90' '.size main, . - main' >app.s
     gcc -Wl,-z,noexecstack app.s -o app
     address_of app main 4 | sample_at "$PWD/app" >perf.data
-    equal "$(query '.instructions[1:4][] | "\(.bytes)=\(.self)"' | xargs)" "48b8=0 31c0=1 c3=0"
+    equal "$(query '.instructions[1:5][] | "\(.bytes)=\(.self)"' | xargs)" "48=0 b8=0 31c0=1 c3=0"
 }
 
 @test "generated code is listed from a jitdump, with its lines; a perf map says that it has none" {

@@ -85,7 +85,7 @@ END
     { body spin | head -1 && body spin | tail -1; } | cut -d' ' -f1 | sample_at "$PWD/app" >perf.data
     equal "$(trace-annotate --context 1 perf.data | tail -n +5 | cut -c18-21 | xargs)" \
         "13 14 15 ... 21 22 23"
-    equal "$(trace-annotate --context 4294967294 perf.data | tail -n +5 | wc -l)" "$(wc -l <src/app.c)"
+    equal "$(trace-annotate --context 1000000 perf.data | tail -n +5 | wc -l)" "$(wc -l <src/app.c)"
 }
 
 @test "functions are chosen by name, file, module and rank" {

@@ -14,10 +14,12 @@ line_of() {
     grep -an "// $1\$" "$PROGRAMS/annotate_lines.c" | cut -d: -f1
 }
 
-# body FUNCTION: the instructions of ./app's function and its clones, as "ADDRESS TEXT".
+# body FUNCTION: the instructions of ./app's function, as "ADDRESS TEXT".
 body() {
-    llvm-objdump -d --no-show-raw-insn app |
-        sed -n "/<$1\(\.\(isra\|constprop\)\.[0-9]*\)*>:/,/^\$/s/^ *\([0-9a-f]*\):[[:space:]]*/\1 /p"
+    local start size
+    read -r start size _ < <(llvm-nm -S app | grep " $1\$")
+    llvm-objdump -d --no-show-raw-insn --start-address=$((0x$start)) \
+        --stop-address=$((0x$start + 0x$size)) app | sed -n 's/^ *\([0-9a-f]*\):[[:space:]]*/\1 /p'
 }
 
 # return_from CALLER CALLEE: the address after the call.
