@@ -9,7 +9,7 @@ PACKAGES_check += g++ clang lld mold llvm rustc binutils elfutils dwz libc6-dbg 
 PACKAGES_check += debuginfod curl chromium
 PACKAGES_check += golang-go python3-jsonschema bzip2
 PACKAGES_check += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-PACKAGES_check += nodejs openjdk-17-jdk-headless
+PACKAGES_check += nodejs openjdk-17-jdk-headless libdnnl2
 
 PACKAGES_lint := clang clang-format clang-tidy shellcheck mypy libcmocka-dev
 

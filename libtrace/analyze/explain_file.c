@@ -184,7 +184,8 @@ static void explain_no_debug_info(struct subject *subject) {
     if (lines) {
         say(subject->evidence, "The debug info in %s leaves this code out.",
             subject_text(subject, lines));
-        say(subject->remedy, "Build all of it with -g, static libraries and assembly too.");
+        say(subject->remedy,
+            "Only a build with -g throughout, static libraries and assembly too, would cover it.");
         return;
     }
     say(subject->evidence, "No debug info was found for %s.", subject->path);

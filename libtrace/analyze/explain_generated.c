@@ -67,6 +67,22 @@ static void explain_gap(struct subject *subject, struct generator_match match) {
         advise_generator(subject, match);
 }
 
+// Most often the process wrote no map, and an earlier one with its pid did.
+static void explain_stale(struct subject *subject, struct generator_match match) {
+    const struct jit_process *process = subject->module->process;
+    const struct attempt *stale = attempt_with(subject, REASON_OTHER_PROCESS);
+    say(subject->title, "The map of generated code is another process's");
+    say_process(subject, process->comm, process->pid);
+    if (stale)
+        say(subject->evidence, "cannot have written %s: %s.", subject_text(subject, stale->place),
+            subject_text(subject, stale->detail));
+    else
+        say(subject->evidence, "shares its map with a program that ran before or after an exec.");
+    if (stale && match.generator && !process->jitdump &&
+        !generator_was_asked(subject->trace, subject->finding->module, match.generator))
+        advise_generator(subject, match);
+}
+
 static void explain_no_lines(struct subject *subject, struct generator_match match) {
     const struct jit_process *process = subject->module->process;
     say(subject->title, "Generated code has names, but no lines");
@@ -91,8 +107,6 @@ static void explain_unusable_map(struct subject *subject, const char *title) {
 
 static const char *title_for(enum reason reason) {
     switch (reason) {
-    case REASON_JIT_MAP_STALE:
-        return "The map of generated code is another process's";
     case REASON_JIT_MAP_AMBIGUOUS:
         return "Several maps of generated code fit the process";
     case REASON_JIT_TIME_UNKNOWN:
@@ -115,6 +129,8 @@ void explain_generated_code(struct subject *subject) {
         explain_anonymous(subject, match);
     else if (reason == REASON_JIT_MAP_GAP)
         explain_gap(subject, match);
+    else if (reason == REASON_JIT_MAP_STALE)
+        explain_stale(subject, match);
     else if (reason == REASON_JIT_NO_LINES)
         explain_no_lines(subject, match);
     else

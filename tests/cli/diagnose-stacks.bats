@@ -130,8 +130,11 @@ mostly_whole() {
 }
 
 @test "throttling is told as often as perf counts it, until the rate is lower" {
-    record perf.data -c 10000 -m 8M -- "$APP" recursion 1
-    throttles=$(perf report --stats | awk '$1 == "THROTTLE" { print $3; exit }')
+    for _ in 1 2 3 4 5; do
+        record perf.data -c 10000 -m 8M -- "$APP" frames
+        throttles=$(perf report --stats | awk '$1 == "THROTTLE" && !seen++ { print $3 }')
+        [[ -z $throttles ]] || break
+    done
     [[ -n $throttles ]] || skip "the kernel did not throttle"
     diagnose
     says throttled evidence "paused $throttles time"

@@ -48,15 +48,7 @@ follow() {
     local command
     command=$(finding "$1" command)
     grep -qF -- "$command" <(trace-diagnose -q --all perf.trace)
-    remove_maps
     bash -c "$command"
-}
-
-# The maps that the processes of perf.data left in /tmp.
-remove_maps() {
-    [[ -f perf.data ]] || return 0
-    trace-diagnose -q --json --no-default-paths perf.data |
-        jq -r '.modules[].path | select(test("^/tmp/perf-[0-9]+.map$"))' | xargs rm -f || true
 }
 
 # unprivileged COMMAND...: root keeps its files, but loses its powers.

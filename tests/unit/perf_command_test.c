@@ -13,8 +13,7 @@ static void check(const char *recorded, struct perf_edit edit, const char *expec
     assert_string_equal(buffer_text(&out), expected ? expected : "");
 }
 
-static void each_spelling_of_an_option_is_dropped(void **state) {
-    (void)state;
+TEST(each_spelling_of_an_option_is_dropped) {
     const char *const spellings[] = {"perf record -ag -F99 app",
                                      "/usr/bin/perf record -agF99 -- app",
                                      "perf record -a --call-graph fp -F99 app",
@@ -25,15 +24,13 @@ static void each_spelling_of_an_option_is_dropped(void **state) {
         check(spellings[i], python, "perf record -a -F99 --call-graph dwarf -- trace-python app");
 }
 
-static void the_program_starts_after_the_values_of_options(void **state) {
-    (void)state;
+TEST(the_program_starts_after_the_values_of_options) {
     check("perf record -z -e cycles --freq 99 --switch-output app -g -e", python,
           "perf record -z -e cycles --freq 99 --switch-output --call-graph dwarf -- trace-python "
           "app -g -e");
 }
 
-static void a_program_that_perf_did_not_start_is_not_changed(void **state) {
-    (void)state;
+TEST(a_program_that_perf_did_not_start_is_not_changed) {
     check("perf record -p 7 true", python, NULL);
     check("perf record -a sleep 1", python, NULL);
     check("perf record -a", python, NULL);
@@ -42,28 +39,25 @@ static void a_program_that_perf_did_not_start_is_not_changed(void **state) {
     check("perf record -p 7", (struct perf_edit){.add = "-g"}, "perf record -p 7 -g");
 }
 
-static void other_commands_are_not_edited(void **state) {
-    (void)state;
+TEST(other_commands_are_not_edited) {
     check("", python, NULL);
     check("perf inject -i perf.data", python, NULL);
 }
 
-static void shell_syntax_in_a_stream_stays_text(void **state) {
-    (void)state;
+TEST(shell_syntax_in_a_stream_stays_text) {
     check("perf record a; b $(c) \n 'd", (struct perf_edit){.add = "-g"},
           "perf record -g -- 'a;' b '$(c)' $'\\x0a' d");
 }
 
-static void any_words_survive_quoting(void **state) {
-    (void)state;
+TEST(any_words_survive_quoting) {
     static const char alphabet[] = "ax1 '\"\\$\n\xc3\xa9\xff";
-    unsigned seed = 1;
+    uint64_t seed = 1;
     for (int round = 0; round < 5000; round++) {
         char words[3][8] = {0};
         AUTO_ARRAY struct buffer line = {0};
         for (size_t i = 0; i < LENGTH(words); i++) {
-            for (int length = rand_r(&seed) % 8; length--;)
-                words[i][length] = alphabet[(size_t)rand_r(&seed) % (sizeof alphabet - 1)];
+            for (uint64_t length = random_below(&seed, 8); length--;)
+                words[i][length] = alphabet[random_below(&seed, sizeof alphabet - 1)];
             shell_add_word(&line, words[i]);
         }
         struct arena arena = {0};
