@@ -64,3 +64,8 @@ need_kernel_samples() {
     perf record -q --no-buildid-cache -e cpu-clock:k -o - true >/dev/null 2>&1 ||
         skip "the kernel may not be sampled"
 }
+
+# Leaves out /tmp, where an earlier process with the same pid may have left a map.
+diagnose_here() {
+    diagnose --no-default-paths --symbol-path .
+}
