@@ -138,6 +138,9 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
             add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? path : "[vdso32]");
     } else {
         mapping.module = add_module(modules, facts, MODULE_FILE, path);
+        struct module *module = trace_module(modules->replay->trace, mapping.module);
+        if (!module->mapping_time && module->facts.recording == modules->replay->recording)
+            module->mapping_time = modules->time;
     }
     replay_map_code(modules->replay, pid, mapping);
 }

@@ -10,6 +10,7 @@ struct perf_modules {
     struct map first_seen; // path -> the module that was given that build ID
     struct map inodes;     // path -> the inode that it had then
     bool kernel_mapped;
+    uint64_t time; // of the record at hand
 };
 
 void perf_modules_deinit(struct perf_modules *modules);

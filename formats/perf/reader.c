@@ -151,6 +151,7 @@ static bool replay_change(struct perf_reader *reader, const struct queued_record
             reader->recording->map_timeouts++;
             reader->replay.records_lost = true;
         }
+        reader->modules.time = record->time;
         return perf_modules_map(&reader->modules, record->type, record->misc, body);
     case RECORD_KSYMBOL:
         return perf_modules_map_kernel_symbol(&reader->modules, body);

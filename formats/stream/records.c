@@ -132,7 +132,14 @@ static uint32_t read_module(struct stream_records *records) {
     facts.recording = get_optional(records, TAG_RECORDING);
     facts.serial = get_up_to(records, UINT32_MAX);
     require(records, facts.kind != MODULE_JIT || (facts.recording && !facts.build_id));
-    return bad(records) ? 0 : trace_add_module(records->trace, facts);
+    uint64_t mapping_time = get(records);
+    if (bad(records))
+        return 0;
+    module_id id = trace_add_module(records->trace, facts);
+    struct module *module = trace_module(records->trace, id);
+    if (module->facts.recording == facts.recording)
+        module->mapping_time = mapping_time;
+    return id;
 }
 
 static struct finding get_finding(struct stream_records *records) {

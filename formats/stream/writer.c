@@ -123,6 +123,7 @@ static void define_module(struct stream_writer *writer, module_id id) {
     put_string(writer, facts->anchor);
     put_recording(writer, facts->recording);
     put(writer, facts->serial);
+    put(writer, trace_module(writer->trace, id)->mapping_time);
     array_push(&writer->modules, id);
 }
 

@@ -74,7 +74,7 @@ static void add_beside_recording(const struct trace *trace, module_id module,
     const char *directory = dirname(copy);
     AUTO_FREE char *real = realpath(directory, NULL);
     if (real && strcmp(real, "/tmp") != 0)
-        add(directories, allocate_format("%s", directory), JIT_FROM_USER);
+        add(directories, allocate_format("%s", directory), JIT_FROM_BESIDE);
 }
 
 void jit_places_of_maps(const struct trace *trace, const struct search_options *options,

@@ -6,7 +6,8 @@
 
 enum jit_origin {
     JIT_FROM_BUNDLE, // filed under this very process
-    JIT_FROM_USER,   // in a directory that the user chose or put the recording in
+    JIT_FROM_USER,   // in a directory that the user chose
+    JIT_FROM_BESIDE, // in the recording's own directory
     JIT_FROM_TMP,    // among the leavings of every process of this machine
 };
 

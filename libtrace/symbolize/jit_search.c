@@ -348,6 +348,12 @@ static void add_attempts(struct trace *trace, module_id module, const struct ver
     for (size_t format = 0; format < JIT_FORMAT_COUNT; format++) {
         ARRAY_EACH(candidate, &verdicts->choices[format].candidates) {
             const struct jit_file *file = candidate->file;
+            const struct choice *choice = &verdicts->choices[format];
+            // Where the input happens to lie must not change the stream, unless it helped.
+            if (file->outcome == REASON_ABSENT &&
+                choice->places.items[candidate - choice->candidates.items].origin ==
+                    JIT_FROM_BESIDE)
+                continue;
             if (candidate->objection)
                 add_attempt(trace, module, file, REASON_OTHER_PROCESS, candidate->objection);
             else

@@ -55,7 +55,8 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
     add_from_environment(tool, &search->symbol_paths, "TRACE_SYMBOL_PATH", ":");
     // Some systems set DEBUGINFOD_URLS for everyone, and each tool in a pipe would ask again.
     tool->options.resolver.searches_again = search->symbol_paths.count || search->servers.count ||
-                                            search->sysroot || search->kallsyms || search->vmlinux;
+                                            search->sysroot || search->kallsyms ||
+                                            search->vmlinux || search->offline;
     if (!search->servers.count)
         add_from_environment(tool, &search->servers, "DEBUGINFOD_URLS", " \t\n");
     search->progress = show_progress;
