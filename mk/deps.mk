@@ -13,6 +13,8 @@ PACKAGES_check += nodejs openjdk-17-jdk-headless libdnnl2
 
 PACKAGES_lint := clang clang-format clang-tidy shellcheck mypy libcmocka-dev
 
+PACKAGES_fuzz := clang libclang-rt-dev zstd python3 binutils
+
 PACKAGES_bench := $(PACKAGES_demo) linux-perf python3 python3.11-dbg libc6-dbg nodejs \
 	openjdk-17-jre-headless openjdk-17-dbg
 

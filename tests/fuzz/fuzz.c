@@ -1,0 +1,92 @@
+#include "tests/fuzz/fuzz.h"
+
+#include <sys/mman.h>
+
+#include "formats/diagnosis_text.h"
+#include "formats/folded_writer.h"
+#include "formats/input.h"
+#include "formats/json_samples.h"
+#include "formats/stream/writer.h"
+#include "libtrace/base/file.h"
+
+const char *fuzz_file(const void *data, size_t size) {
+    static int descriptor = -1;
+    static char path[32];
+    if (descriptor < 0)
+        descriptor = memfd_create("input", 0);
+    if (ftruncate(descriptor, 0) != 0 || lseek(descriptor, 0, SEEK_SET) != 0 ||
+        !file_write(descriptor, data, size))
+        abort();
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+struct results {
+    char *text, *stream;
+    size_t text_size, stream_size;
+};
+
+static struct results run_tools(const void *data, size_t size) {
+    // A damaged recording must not send us to files other than the fixtures.
+    const char *directory = "fixtures/recordings/bin";
+    struct input_options options = {
+        .resolver = {.depth = LOOKUP_LINES,
+                     .search = {.symbol_paths = {&directory, 1, 1}, .no_default_paths = true}},
+        .names_with_samples = true,
+        .keeps_snapshots = true};
+    struct results results = {0};
+    FILE *text = open_memstream(&results.text, &results.text_size);
+    FILE *stream = open_memstream(&results.stream, &results.stream_size);
+    struct trace *trace = trace_create();
+    struct pool *pool = pool_create(1);
+    struct error error;
+    struct input *input = input_create(trace, pool, &options, &error);
+    if (!input)
+        abort();
+    const char *path = fuzz_file(data, size);
+    input_start(input, &path, 1);
+
+    struct stream_writer *writer = stream_writer_create(trace, stream, pool, true);
+    struct json_samples *json = json_samples_create(trace, text);
+    struct diagnosis diagnosis;
+    diagnosis_init(&diagnosis, trace);
+    struct fold fold;
+    fold_init(&fold, trace,
+              (struct fold_options){.tid = true, .view = {.why = true, .lines = true}});
+    for (struct sample sample; input_next(input, &sample);) {
+        stream_writer_add(writer, &sample, input_kept(input));
+        json_samples_write(json, &sample);
+        fold_add(&fold, &sample);
+        diagnosis_add(&diagnosis, &sample);
+    }
+    stream_writer_finish(writer);
+    event_id event = trace->events.count > 1 ? 1 : 0;
+    fold_finish(&fold, event);
+    folded_write(&fold, text);
+    diagnosis_finish(&diagnosis, event);
+    diagnosis_write_text(&diagnosis, (struct diagnosis_style){.all = true}, text);
+
+    diagnosis_deinit(&diagnosis);
+    fold_deinit(&fold);
+    json_samples_destroy(json);
+    input_destroy(input);
+    pool_destroy(pool);
+    trace_destroy(trace);
+    fclose(text);
+    fclose(stream);
+    return results;
+}
+
+void fuzz_pipeline(const void *data, size_t size) {
+    struct results direct = run_tools(data, size);
+    struct results streamed = run_tools(direct.stream, direct.stream_size);
+    if (direct.text_size != streamed.text_size ||
+        memcmp(direct.text, streamed.text, direct.text_size) != 0) {
+        fprintf(stderr, "directly:\n%s\nthrough a stream:\n%s\n", direct.text, streamed.text);
+        abort();
+    }
+    free(direct.text);
+    free(direct.stream);
+    free(streamed.text);
+    free(streamed.stream);
+}
