@@ -83,6 +83,7 @@ static void write_chosen(struct tool *tool, const struct request *request,
                                   .context = has_context ? request->context
                                                          : formats[request->format].context,
                                   .whole_bodies = !has_context,
+                                  .all_bodies = !request->choice.top,
                                   .no_inline = request->view.no_inline,
                                   .colour = wants_colour(tool->out)};
     formats[request->format].write(&annotated, tool->out);

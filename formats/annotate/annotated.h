@@ -13,6 +13,7 @@ struct annotated {
     const struct listing *listing; // NULL for text without instructions, and for quickfix
     unsigned context;              // lines or instructions around those with samples
     bool whole_bodies;             // no instruction of a chosen function is left out
+    bool all_bodies;               // nor any of the places where it was sampled
     bool no_inline;                // an instruction's line is that of its outermost frame
     bool colour;
 };

@@ -26,7 +26,7 @@ const char html_page_start[] =
     "table { border-collapse: collapse; width: 100%; font: 12px/1.5 ui-monospace, monospace }\n"
     "td, th { padding: 0 .5em; white-space: pre; text-align: right }\n"
     "td:last-child, th:last-child { text-align: left; width: 100% }\n"
-    "th { background: #8882 }\n"
+    "th { position: sticky; top: 0; background: linear-gradient(#8882, #8882), Canvas }\n"
     "td:nth-child(3), .gap, .origin { color: var(--faint) }\n"
     ".remark td { white-space: normal; font-family: system-ui, sans-serif; padding: .2em .6em }\n"
     ".warning { background: #fc04 }\n"

@@ -101,8 +101,9 @@ static void write_function(struct page *page, size_t index) {
 
 static void write_function_list(const struct page *page) {
     const struct chosen_functions *chosen = page->annotated->chosen;
-    fprintf(page->out, "<nav><h1>Functions by self</h1><p>%" PRIu64 " samples ",
-            page->annotated->annotation->samples);
+    fprintf(page->out, "<nav><h1>Functions by self</h1><p>%" PRIu64 " samples%s",
+            page->annotated->annotation->samples,
+            *page->annotated->annotation->event ? " of " : "");
     write_text(page, page->annotated->annotation->event);
     fputs("</p>\n", page->out);
     for (size_t i = 0; i < chosen->count; i++) {

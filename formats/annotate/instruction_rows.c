@@ -3,7 +3,7 @@
 
 #include "formats/annotate/rows.h"
 
-enum { DEEPEST_LOOP_MARK = 6 };
+enum { DEEPEST_LOOP_MARK = 6, MOST_BODIES = 20 };
 
 // One body, as it is shown for one function.
 struct passage {
@@ -11,6 +11,8 @@ struct passage {
     const struct annotated *annotated;
     const struct annotated_function *function;
     const struct listed_body *body;
+    struct cost cost; // of the function's own instructions
+    size_t order;
     uint32_t loop_columns;
     struct frame origin; // of the last instruction
     struct map *missing; // the source files whose absence has been told
@@ -37,6 +39,10 @@ static const struct frame *own_frame(const struct passage *passage,
             passage->function->name)
             return &frames.items[i];
     return NULL;
+}
+
+static bool is_own(const struct passage *passage, const struct listed_instruction *instruction) {
+    return own_frame(passage, instruction) || !frames_of(passage->annotated, instruction).count;
 }
 
 static void add_origin(struct passage *passage, const struct listed_instruction *instruction) {
@@ -86,6 +92,7 @@ static void add_instruction(struct passage *passage, const struct listed_instruc
     draw_loops(marks, passage->loop_columns, instruction);
     bool has_name = *instruction->target;
     struct row row = {.kind = ROW_INSTRUCTION, .cost = instruction->cost};
+    row.is_foreign = !is_own(passage, instruction);
     row.label = rows_format(rows, "%" PRIx64, instruction->address);
     row.text = rows_format(rows, "%s%s%s%s%s%s", marks, instruction->text, has_name ? " <" : "",
                            instruction->target, has_name ? ">" : "",
@@ -105,9 +112,8 @@ static bool *choose_instructions(const struct passage *passage) {
     size_t context = passage->annotated->context, marked = 0;
     for (size_t i = 0; i < all->count; i++) {
         const struct listed_instruction *instruction = &all->items[i];
-        bool is_own =
-            own_frame(passage, instruction) || !frames_of(passage->annotated, instruction).count;
-        if (!is_own || !(instruction->cost.total || passage->annotated->whole_bodies))
+        if (!is_own(passage, instruction) ||
+            !(instruction->cost.total || passage->annotated->whole_bodies))
             continue;
         for (marked = MAX(marked, i - MIN(i, context));
              marked < all->count && marked <= i + context; marked++)
@@ -136,22 +142,50 @@ static void add_body(struct passage *passage) {
     }
 }
 
+static void weigh(struct passage *passage) {
+    ARRAY_EACH(instruction, &passage->body->instructions) {
+        if (instruction->cost.total && is_own(passage, instruction)) {
+            passage->cost.self += instruction->cost.self;
+            passage->cost.total += instruction->cost.total;
+        }
+    }
+}
+
+static int hottest_first(const void *left, const void *right) {
+    const struct passage *a = left, *b = right;
+    int order = COMPARE(b->cost.self, a->cost.self) ?: COMPARE(b->cost.total, a->cost.total);
+    return order ?: COMPARE(a->order, b->order);
+}
+
+static const char *why_no_bodies(const struct annotated_function *function) {
+    if (function->kind == FRAME_PYTHON)
+        return "it is Python";
+    return function->kind == FRAME_KERNEL ? "they need the kernel's image: --vmlinux"
+                                          : "its code was not found";
+}
+
 void rows_add_instructions(struct rows *rows, const struct annotated *annotated, size_t index) {
     const struct annotated_function *function = annotated->chosen->items[index];
     const struct listed_bodies *bodies = &annotated->listing->by_function.items[index];
-    const char *no_code = bodies->count                    ? NULL
-                          : function->kind == FRAME_PYTHON ? "it is Python"
-                          : function->kind == FRAME_KERNEL
-                              ? "they need the kernel's image: --vmlinux"
-                              : "its code was not found";
+    const char *no_code = bodies->count ? NULL : why_no_bodies(function);
     struct map missing = {0};
+    AUTO_ARRAY ARRAY(struct passage) passages = {0};
     ARRAY_EACH(body, bodies) {
         no_code = (*body)->code.no_code ?: no_code;
+        struct passage passage = {
+            rows, annotated, function, *body, .order = passages.count, .missing = &missing};
+        weigh(&passage);
         if (!(*body)->code.no_code)
-            add_body(&(struct passage){rows, annotated, function, *body, .missing = &missing});
+            array_push(&passages, passage);
     }
+    array_sort(&passages, hottest_first);
+    size_t shown = annotated->all_bodies ? passages.count : MIN(passages.count, MOST_BODIES);
+    for (size_t i = 0; i < shown; i++)
+        add_body(&passages.items[i]);
     map_deinit(&missing);
+    if (shown < passages.count)
+        rows_add_remark(rows, rows_format(rows, "and in %zu colder places; --top 0 shows all",
+                                          passages.count - shown));
     if (no_code)
-        array_push(rows, (struct row){.kind = ROW_REMARK,
-                                      .text = rows_format(rows, "no instructions: %s", no_code)});
+        rows_add_remark(rows, rows_format(rows, "no instructions: %s", no_code));
 }

@@ -32,6 +32,8 @@ const char *rows_source_line(struct rows *rows, const struct source_file *source
 
 unsigned row_heat(const struct row *row, const struct annotated_function *function) {
     static const double least_shares[HOTTEST] = {0, 0.02, 0.08, 0.25};
+    if (row->is_foreign)
+        return 0;
     double share = (double)row->cost.total / (double)function->cost.total;
     if (row->cost.self && row->cost.self <= function->cost.self &&
         (double)row->cost.self / (double)function->cost.self > share)
@@ -42,17 +44,17 @@ unsigned row_heat(const struct row *row, const struct annotated_function *functi
     return heat;
 }
 
-static void add_remark(struct rows *rows, const char *text) {
+void rows_add_remark(struct rows *rows, const char *text) {
     array_push(rows, (struct row){.kind = ROW_REMARK, .text = text});
 }
 
 void rows_add_missing_source(struct rows *rows, const struct source_file *source) {
-    add_remark(rows, rows_format(rows,
-                                 "source not found; --source-path or --source-map can say "
-                                 "where %s is",
-                                 text_base_name(source->path)));
+    rows_add_remark(rows, rows_format(rows,
+                                      "source not found; --source-path or --source-map can say "
+                                      "where %s is",
+                                      text_base_name(source->path)));
     ARRAY_EACH(place, &source->places)
-        add_remark(rows, rows_format(rows, "  looked: %s", *place));
+        rows_add_remark(rows, rows_format(rows, "  looked: %s", *place));
 }
 
 // The lines of one file, as they are added in order.
@@ -119,14 +121,14 @@ static void explain_no_lines(struct rows *rows, const struct annotated_function 
         array_push(rows, (struct row){.kind = ROW_HEADING,
                                       .text = rows_format(rows, "%s", function->file)});
     if (function->kind == FRAME_PYTHON)
-        add_remark(rows, "no lines: perf sees only Python's functions; `py-spy record -f raw` "
-                         "records lines");
+        rows_add_remark(rows, "no lines: perf sees only Python's functions; `py-spy record -f raw` "
+                              "records lines");
     else if (function->no_lines)
-        add_remark(rows, rows_format(rows, "no %s (%s): %s; trace-diagnose says what to do",
-                                     function->is_named ? "lines" : "names", reason->slug,
-                                     reason->sentence));
+        rows_add_remark(rows, rows_format(rows, "no %s (%s): %s; trace-diagnose says what to do",
+                                          function->is_named ? "lines" : "names", reason->slug,
+                                          reason->sentence));
     else
-        add_remark(rows, "no lines: the input or the debug info gives none for this code");
+        rows_add_remark(rows, "no lines: the input or the debug info gives none for this code");
 }
 
 void rows_add_source(struct rows *rows, const struct annotated *annotated, size_t index) {

@@ -22,6 +22,7 @@ struct row {
     const char *text;
     const char *file; // with `line`, where a line or an instruction is from; else NULL
     uint32_t line;
+    bool is_foreign;                  // an instruction of the code around an inlined function
     const struct source_file *source; // under the heading of a file
 };
 
@@ -47,6 +48,7 @@ unsigned row_heat(const struct row *row, const struct annotated_function *functi
 const char *rows_format(struct rows *rows, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 const char *rows_source_line(struct rows *rows, const struct source_file *source, uint32_t line);
+void rows_add_remark(struct rows *rows, const char *text);
 void rows_add_missing_source(struct rows *rows, const struct source_file *source);
 
 // The frame whose line an instruction is shown under, or NULL.

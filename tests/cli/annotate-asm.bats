@@ -125,3 +125,28 @@ agrees_with_objdump() {
         sample_at '[kernel.kallsyms]_text' --kernel ffffffff82000000 --build-id-of app >perf.data
     equal "$(query '.instructions[].address' --vmlinux app | xargs)" "$(body main | sed 's/ .*//; s/^/0x/' | xargs)"
 }
+
+@test "a function that was inlined in many places is listed hottest first, up to 20 of them" {
+    mkdir src
+    {
+        echo 'volatile int sink; static inline __attribute__((always_inline)) void bump(void) { sink++; }'
+        seq -f 'void host%g(void) { bump(); }' 25
+        echo 'int main(void) { return 0; }'
+    } >src/app.c
+    build gcc -O1 -g
+    for host in {1..25} 17; do body "host$host" | sed -n '2s/ .*//p'; done | sample_at "$PWD/app" >perf.data
+    trace-annotate --asm --function bump perf.data >text
+    equal "$(grep -o 'total  host[0-9]*' text | sed -n '1p; 2p; $=' | xargs)" "total host17 total host1 20"
+    grep "in 5 colder places" text
+    equal "$(trace-annotate --asm --function bump --top 0 perf.data | grep -c 'total  host')" 25
+}
+
+@test "Node's jitdump gives its generated code with lines" {
+    need node
+    need_perf
+    record perf.data -k mono -F 499 node --perf-prof "$PROGRAMS/hot_fib.js" >/dev/null
+    trace-annotate -q --asm --module jit --function fib perf.data >text
+    grep -E 'hot_fib.js:[0-9]+ .*fib\(' text
+    at_least "$(query '[.instructions[].self] | add' --module jit --function fib)" 10
+    equal "$(query '([.instructions[].self] | add) == ([.functions[].self] | add)' --module jit --function fib)" true
+}
