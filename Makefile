@@ -1,6 +1,7 @@
 # make [all]   the commands, in build/bin       make check   every test (TESTS=..., CORPUS=DIR)
 # make demo    flame.svg from a recording       make lint    formatting and static checks
 # make deps X  the packages that goal X needs   make bench   our speed beside perf's and samply's
+# make install into PREFIX, under DESTDIR       make dist    a tarball; make deb, a package
 # SANITIZE=address,undefined or SANITIZE=thread builds and tests in a directory of its own.
 VERSION := 0.1.0
 
@@ -17,7 +18,7 @@ LIBRARY_LIBS = $$($(PKG_CONFIG) --libs $(LINKED)) -liberty -ldl -lm
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LANGUAGE = -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTRACESYM_VERSION='"$(VERSION)"' \
-	$(LIBRARY_CFLAGS)
+	$(LIBRARY_CFLAGS) $(if $(CONDA_PREFIX),-idirafter mk/conda)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 
@@ -32,16 +33,28 @@ PRODUCTS := $(COMMANDS)
 # Everything that is compiled waits for `deps` when that is a goal, even under -j.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
+# The user's flags, kept in a file so that a change to them builds everything again.
+USER_FLAGS := $(strip $(VERSION) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS))
+
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean
+.PHONY: all clean flags-changed
 
 include $(sort $(wildcard mk/*.mk))
 
 all: $(PRODUCTS)
 
-$(BUILD)/obj/%.o: %.c | $(AFTER_DEPS)
+ifneq ($(USER_FLAGS),$(file <$(BUILD)/flags))
+$(BUILD)/flags: flags-changed
+endif
+$(BUILD)/flags:
+	@mkdir -p $(@D)
+	@printf '%s\n' '$(subst ','\'',$(USER_FLAGS))' >$@
+
+$(PYTHON_LIBRARY): $(BUILD)/flags
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c $< -o $@
 

@@ -1,6 +1,11 @@
 # The Debian packages that each goal needs. `make deps GOAL` installs those that are missing.
 PACKAGES := gcc libc6-dev pkg-config libelf-dev libdw-dev libdebuginfod-dev libzstd-dev \
-	liblzma-dev libdeflate-dev libjansson-dev libiberty-dev libxxhash-dev libcapstone-dev
+	liblzma-dev libdeflate-dev libjansson-dev libiberty-dev libxxhash-dev
+
+# The demo leaves out trace-annotate.
+ifneq ($(filter-out deps,$(MAKECMDGOALS)),demo)
+PACKAGES += libcapstone-dev
+endif
 
 PACKAGES_demo := libdevel-nytprof-perl
 
@@ -10,6 +15,9 @@ PACKAGES_check += debuginfod curl chromium
 PACKAGES_check += golang-go python3-jsonschema bzip2
 PACKAGES_check += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 PACKAGES_check += nodejs openjdk-17-jdk-headless libdnnl2
+PACKAGES_check += zsh
+
+PACKAGES_deb := build-essential debhelper lintian
 
 PACKAGES_lint := clang clang-format clang-tidy shellcheck mypy libcmocka-dev
 
