@@ -55,8 +55,7 @@ in_tree() {
     build CFLAGS="-O0 -DQUOTED='\"a b\"'"
     build CFLAGS="-O0 -DQUOTED='\"a b\"'" --question
     run -1 grep -q .debug_info "$object"
-    touch -d '2 seconds ago' b/flags "$object"
-    build CFLAGS='-O0 -g' --assume-old=tools/cli/message.c
+    build CFLAGS='-O0 -g'
     grep -q .debug_info "$object"
 }
 
