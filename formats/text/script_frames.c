@@ -161,10 +161,20 @@ static location_id find_location(struct script_frames *known, const struct gathe
     return *location;
 }
 
+// The kernel is no caller of user code: an address of its range there is what a lost walk found.
+static location_id as_caller_of_user_code(struct trace *trace, location_id location) {
+    struct location_facts facts = trace_location(trace, location)->facts;
+    if (facts.module)
+        return location;
+    facts.flags &= ~(uint32_t)LOCATION_KERNEL;
+    return imported_location(trace, facts, NULL, 0);
+}
+
 stack_id script_frames_to_stack(struct script_frames *known, enum reason end) {
     const struct gathered_frame *frames = known->gathered.items;
     size_t total = known->gathered.count;
     stack_builder_truncate(&known->builder, 0);
+    bool in_user_code = false;
     for (size_t first = 0, next; first < total; first = next) {
         next = first + 1;
         while (next < total && is_inlined_in(known, frames[next - 1], frames[next]))
@@ -172,7 +182,12 @@ stack_id script_frames_to_stack(struct script_frames *known, enum reason end) {
         if (next - first > MAX_INLINE_DEPTH || next == MOST_GATHERED ||
             known->builder.locations.count == MAX_STACK_DEPTH)
             return 0;
-        stack_builder_push(&known->builder, find_location(known, frames + first, next - first), 0);
+        location_id location = find_location(known, frames + first, next - first);
+        if (!(trace_location(known->trace, location)->facts.flags & LOCATION_KERNEL))
+            in_user_code = true;
+        else if (in_user_code)
+            location = as_caller_of_user_code(known->trace, location);
+        stack_builder_push(&known->builder, location, 0);
     }
     return trace_add_stack(known->trace, &known->builder, end);
 }

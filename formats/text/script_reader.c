@@ -110,7 +110,8 @@ static bool skip_record(struct script_reader *reader, struct span text) {
 
 static void open_sample(struct script_reader *reader, const struct script_header *header) {
     struct span event = header->event;
-    if (skip_record(reader,
+    if (header->has_time &&
+        skip_record(reader,
                     event.size ? span_between(event.at, span_end(header->rest)) : header->rest))
         return;
     close_sample(reader);
@@ -134,6 +135,9 @@ static void open_sample(struct script_reader *reader, const struct script_header
 }
 
 static void open_untimed_sample(struct script_reader *reader, struct span text) {
+    const char *record = span_find(text, "PERF_RECORD_");
+    if (record && skip_record(reader, span_between(record, span_end(text))))
+        return;
     struct script_header header;
     script_parse_untimed_header(text, &header);
     open_sample(reader, &header);
@@ -209,7 +213,8 @@ static void read_strange_line(struct script_reader *reader, const struct line *l
 }
 
 static void read_frame(struct script_reader *reader, const struct line *line) {
-    if (reader->state != IN_SKIPPED && !add_frame(reader, line->text))
+    bool skipped = reader->state == IN_SKIPPED && reader->layout != SCRIPT_HEADERLESS;
+    if (!skipped && !add_frame(reader, line->text))
         lines_reject(&reader->lines, line->number,
                      in_sample(reader) ? not_understood : "belongs to no sample");
 }
@@ -218,11 +223,10 @@ static void read_content(struct script_reader *reader, const struct line *line) 
     struct span text = line->text;
     struct script_header header;
     struct script_source source;
-    if (span_starts_with(text, "\t")) {
-        read_frame(reader, line);
-    } else if (script_parse_header(text, &header)) {
+    bool tabbed = span_starts_with(text, "\t");
+    if (!tabbed && script_parse_header(text, &header)) {
         open_sample(reader, &header);
-    } else if (is_untabbed_frame(reader, text)) {
+    } else if (tabbed || is_untabbed_frame(reader, text)) {
         read_frame(reader, line);
     } else if (span_starts_with(text, "  ") && script_parse_source(text, &source) &&
                reader->state != BETWEEN_SAMPLES) {

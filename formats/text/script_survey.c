@@ -9,7 +9,7 @@ struct tally {
     size_t familiar; // lines that it could have written
     size_t others;
     size_t untimed; // other lines right above a frame
-    bool after_other, has_file_header;
+    bool after_other, has_file_header, has_records;
 };
 
 static bool count_header(struct tally *tally, struct span text) {
@@ -17,9 +17,8 @@ static bool count_header(struct tally *tally, struct span text) {
     if (span_starts_with(text, "\t") || !script_parse_header(text, &header))
         return false;
     tally->timed++;
-    tally->telling += (header.has_tid && header.event.size) ||
-                      span_find(header.rest, "PERF_RECORD_") ||
-                      script_header_frame(header.rest).size;
+    tally->telling +=
+        (header.has_tid && header.event.size) || script_header_frame(header.rest).size;
     return true;
 }
 
@@ -63,12 +62,13 @@ enum script_layout script_survey(struct source *source) {
     for (struct line line;
          tally.familiar + tally.others < PREVIEW_LINES && lines_next(&lines, &line);) {
         tally.has_file_header |= span_starts_with(line.text, "# perf version :");
+        tally.has_records |= span_find(line.text, ": PERF_RECORD_") != NULL;
         if (line.blank)
             tally.after_other = false;
-        else if (!line.comment)
+        else if (!line.comment && !span_find(line.text, "PERF_RECORD_"))
             count_line(&tally, line.text);
     }
-    if (tally.has_file_header && !tally.familiar && !tally.others)
+    if ((tally.has_file_header || tally.has_records) && !tally.familiar && !tally.others)
         return SCRIPT_TIMED;
     if (!tally.telling || tally.familiar < tally.others)
         return SCRIPT_NONE;

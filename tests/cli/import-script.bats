@@ -58,7 +58,7 @@ END
     chain 'app  7 10.000001: 1 cycles:' 'c0100000 a (/lib/modules/e.ko.xz)' 'ffffffffc0001000 b ([ext4])' \
         'ffffffff81000000 [unknown] ([kernel.kallsyms])' '9 now ([vdso])' \
         '7f01 JS:*fib /srv/a.js:3:13+0x5 (/tmp/perf-7.map)' '7f02 py::run:/srv/a.py+0x6 (/tmp/perf-7.map)' \
-        '5 [unknown] (/lib/libfoo.so)' 'ffffffffffffffff [unknown] ([unknown])' >in
+        '5 [unknown] (/lib/libfoo.so)' 'ffffffff00000007 [unknown] ([unknown])' >in
     equal "$(trace-fold -q --all --python all in)" \
         'app;[unknown];[libfoo.so];run (a.py);fib /srv/a.js:3:13_[j];now;[kernel.kallsyms]_[k];b_[k];a_[k] 1'
 }
