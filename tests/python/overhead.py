@@ -6,7 +6,7 @@ runs with it, against the least of as many without.
 import os
 import sys
 
-RUNS = 7
+RUNS = 15
 WORKLOADS = {
     "start": "pass",
     "calls": """
