@@ -98,6 +98,15 @@ static uint64_t payload_size(struct perf_record record) {
     return record.type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&record.body) : 0;
 }
 
+// Each header says where the next one is, so without this every record would wait for memory. Large
+// records are stack snapshots, which all have one size.
+static void prefetch_ahead(const uint8_t *record, size_t size) {
+    enum { CACHE_LINE = 64, LARGE = 512, RECORDS_AHEAD = 4 };
+    uintptr_t ahead = (uintptr_t)record + RECORDS_AHEAD * (size > LARGE ? size : LARGE);
+    for (size_t at = 0; at < (size > LARGE ? CACHE_LINE : size); at += CACHE_LINE)
+        __builtin_prefetch((const void *)(ahead + at));
+}
+
 static enum perf_next next_stored(struct perf_records *records, struct perf_record *record,
                                   struct error *error) {
     struct source *source = records->source;
@@ -120,6 +129,7 @@ static enum perf_next next_stored(struct perf_records *records, struct perf_reco
     if (record->body.overrun)
         return cut(records, error);
     record->stays = source_is_whole(source);
+    prefetch_ahead(record->body.at, size);
     source_skip(source, size);
 
     uint64_t payload = payload_size(*record);

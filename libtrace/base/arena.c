@@ -4,7 +4,7 @@
 
 #include "libtrace/base/memory.h"
 
-enum { SMALLEST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20 };
+enum { SMALLEST_BLOCK = 4096, LARGEST_BLOCK = 16 << 20 };
 
 struct arena_block {
     struct arena_block *previous;

@@ -1,7 +1,11 @@
 #include "libtrace/base/memory.h"
 
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
 
 void *allocated(void *pointer) {
     if (!pointer)
@@ -9,15 +13,25 @@ void *allocated(void *pointer) {
     return pointer;
 }
 
+// Large blocks are hash tables and what they point to. Read at random, they cost a miss in the TLB
+// at nearly every step unless they are in huge pages.
+static void *in_huge_pages(void *block, size_t size) {
+    if (size >= HUGE_PAGE) {
+        size_t into_page = (uintptr_t)block % (uintptr_t)sysconf(_SC_PAGESIZE);
+        madvise((char *)block - into_page, into_page + size, MADV_HUGEPAGE);
+    }
+    return block;
+}
+
 void *allocate_zeroed(size_t count, size_t size) {
-    return allocated(calloc(count ? count : 1, size));
+    return in_huge_pages(allocated(calloc(count ? count : 1, size)), count * size);
 }
 
 void *reallocate(void *pointer, size_t count, size_t size) {
     size_t total;
     if (__builtin_mul_overflow(count, size, &total))
         out_of_memory();
-    return allocated(realloc(pointer, total ? total : 1));
+    return in_huge_pages(allocated(realloc(pointer, total ? total : 1)), total);
 }
 
 char *allocate_format(const char *format, ...) {
