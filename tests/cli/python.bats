@@ -70,6 +70,7 @@ EOF
 }
 
 @test "ignored and blocked signals, and closed descriptors, are passed on as they are" {
+    export ASAN_OPTIONS=handle_segv=0:handle_sigbus=0:handle_sigfpe=0
     for option in --default-signal --ignore-signal --block-signal; do
         equal "$(env "$option" trace-python grep -E '^Sig(Ign|Blk)' /proc/self/status)" \
             "$(env "$option" grep -E '^Sig(Ign|Blk)' /proc/self/status)"
@@ -80,6 +81,7 @@ EOF
 @test "only LD_PRELOAD changes in the environment, once, and the user's entries come first" {
     equal "$(env -i A=1 "$BUILD/bin/trace-python" "$BUILD/bin/trace-python" /usr/bin/env)" \
         "A=1"$'\n'"LD_PRELOAD=$(realpath "$LIBRARY")"
+    export ASAN_OPTIONS=verify_asan_link_order=0
     equal "$(LD_PRELOAD=libm.so.6 trace-python printenv LD_PRELOAD)" "libm.so.6:$(realpath "$LIBRARY")"
 }
 
