@@ -4,6 +4,7 @@
 
 #include "libtrace/base/file.h"
 #include "libtrace/base/text.h"
+#include "libtrace/binary/bundle_layout.h"
 #include "libtrace/binary/downloads.h"
 #include "libtrace/binary/search.h"
 
@@ -40,11 +41,19 @@ static char *without_final_slashes(const char *path) {
 
 // A symbol path that is gone is no error: TRACE_SYMBOL_PATH may serve several machines.
 static void add_symbol_path(struct finder *finder, const char *directory) {
-    if (access(directory, R_OK) != 0)
+    if (access(directory, R_OK) != 0) {
         search_notice(finder->options, "symbol path %s: %s", directory, strerror(errno));
-    else
-        array_push(&finder->symbol_paths,
-                   (struct symbol_path){.directory = without_final_slashes(directory)});
+        return;
+    }
+    unsigned version = bundle_version(directory);
+    if (version > BUNDLE_VERSION)
+        search_notice(finder->options,
+                      "symbol path %s: a bundle of format %u, in which files may be overlooked; "
+                      "upgrade tracesym",
+                      directory, version);
+    array_push(&finder->symbol_paths,
+               (struct symbol_path){.directory = without_final_slashes(directory),
+                                    .is_bundle = version > 0});
 }
 
 struct finder *finder_create(struct trace *trace, const struct search_options *options,

@@ -7,6 +7,7 @@
 
 #include "libtrace/base/text.h"
 #include "libtrace/binary/build_id.h"
+#include "libtrace/binary/bundle_layout.h"
 #include "libtrace/binary/candidate.h"
 
 // A distribution has thousands of compressed modules. Beyond this many, their names must do.
@@ -109,13 +110,15 @@ static int by_name(const struct dirent **a, const struct dirent **b) {
 static void read_directory(struct walk *walk, const char *directory) {
     if (!mark_visited(walk, directory) || is_kernel_interface(directory))
         return;
+    // A bundle's own files are found by name, and a shared one may hold very many.
+    bool is_bundle = !walk->entries && bundle_version(directory) == BUNDLE_VERSION;
     AUTO_FREE struct dirent **entries = NULL;
     int count = scandir(directory, &entries, is_child, by_name);
     for (int i = 0; i < count; i++) {
         AUTO_FREE struct dirent *entry = entries[i];
         AUTO_FREE char *path = allocate_format("%s/%s", directory, entry->d_name);
         walk->heap->is_partial = ++walk->entries > MAX_HEAP_ENTRIES;
-        if (!walk->heap->is_partial)
+        if (!walk->heap->is_partial && !(is_bundle && bundle_is_shelf(entry->d_name)))
             visit(walk, path, entry->d_type == DT_LNK);
     }
 }

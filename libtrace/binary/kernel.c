@@ -6,6 +6,7 @@
 
 #include "libtrace/base/file.h"
 #include "libtrace/base/text.h"
+#include "libtrace/binary/bundle_layout.h"
 #include "libtrace/binary/identity.h"
 #include "libtrace/binary/search.h"
 
@@ -176,6 +177,19 @@ static void try_directory(struct search *search, const char *directory,
         try_filed_listings(search, directory, search_text(search, module_build_id(kernel)));
 }
 
+// A bundle's listing may be from any host and boot that had this kernel.
+static void try_symbol_path(struct search *search, const struct symbol_path *path,
+                            const struct module *kernel) {
+    if (path->is_bundle && needs_own_boot(search))
+        return;
+    if (path->is_bundle && !*search->build_id) {
+        AUTO_FREE char *stem = bundle_stem_of_module(search->finder->trace, search->module);
+        AUTO_FREE char *listing = allocate_format("%s/%s.kallsyms", path->directory, stem);
+        try_listing(search, listing, TRUST_PATH, IF_PRESENT);
+    }
+    try_directory(search, path->directory, kernel);
+}
+
 void kernel_search_listing(struct search *search) {
     struct finder *finder = search->finder;
     if (finder->options->kallsyms) {
@@ -189,7 +203,7 @@ void kernel_search_listing(struct search *search) {
     if (uses_defaults && running_first)
         try_running_kernel(search, kernel);
     ARRAY_EACH(path, &finder->symbol_paths)
-        try_directory(search, path->directory, kernel);
+        try_symbol_path(search, path, kernel);
     if (uses_defaults && !running_first)
         try_running_kernel(search, kernel);
     if (uses_defaults && finder->perf_cache && !needs_own_boot(search))

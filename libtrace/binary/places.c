@@ -2,6 +2,7 @@
 #include <libgen.h>
 
 #include "libtrace/base/text.h"
+#include "libtrace/binary/bundle_layout.h"
 #include "libtrace/binary/root.h"
 #include "libtrace/binary/search.h"
 
@@ -174,8 +175,50 @@ static void try_heap(struct search *search, struct symbol_path *path) {
         search_record(search, path->directory, REASON_ABSENT, "no file under it has the build ID");
 }
 
+// Beyond a .build-id tree, a bundle has debug files that lack a build ID, and symbol tables that
+// came from a third file.
+static void try_bundle_stem(struct search *search, const char *directory,
+                            const struct bundle_key *key) {
+    AUTO_FREE char *stem = bundle_stem(key);
+    if (!search->found.code)
+        search_try(search, NULL, IF_PRESENT | (key->is_hash ? BY_PATH : 0), "%s/%s", directory,
+                   stem);
+    unsigned how = IF_PRESENT | (read_debug_link(search) ? BY_LINK_CRC : 0);
+    search_try(search, NULL, how, "%s/%s.debug", directory, stem);
+    search_try(search, NULL, how, "%s/%s.symbols", directory, stem);
+}
+
+static void try_bundle(struct search *search, const char *directory) {
+    struct spellings spellings = build_id_spellings(search->build_id);
+    for (size_t i = 0; i < spellings.count; i++)
+        try_bundle_stem(search, directory, &(struct bundle_key){.digits = spellings.items[i]});
+}
+
+// A bundle remembers which file a module without a build ID was, from when that could be checked.
+static bool follow_bundle_link(struct search *search) {
+    ARRAY_EACH(path, &search->finder->symbol_paths) {
+        if (!path->is_bundle)
+            continue;
+        AUTO_FREE char *stem = bundle_stem_of_module(search->finder->trace, search->module);
+        AUTO_FREE char *place = allocate_format("%s/%s", path->directory, stem);
+        struct bundle_link link = bundle_link_read(place);
+        if (!link.trust && access(place, F_OK) == 0)
+            search_record(search, place, REASON_OTHER_FILE, "it names no single file");
+        if (!link.trust)
+            continue;
+        search_adopt_build_id(search, link.key.is_hash ? "" : link.key.digits.hex, link.trust);
+        if (link.key.is_hash)
+            try_bundle_stem(search, path->directory, &link.key);
+        return !link.key.is_hash || search->content;
+    }
+    return false;
+}
+
 static void try_symbol_path(struct search *search, struct symbol_path *path) {
-    try_by_build_id(search, NULL, path->directory, IF_PRESENT);
+    if (path->is_bundle)
+        try_bundle(search, path->directory);
+    if (!path->is_bundle || !search->content)
+        try_by_build_id(search, NULL, path->directory, IF_PRESENT);
     try_debuginfod_cache(search, path->directory);
     if (*search->build_id) {
         try_recorded_path(search, path->directory, IF_PRESENT);
@@ -246,13 +289,14 @@ static void try_given_vmlinux(struct search *search) {
 }
 
 void places_search(struct search *search) {
+    bool is_identified = search->module->facts.build_id || follow_bundle_link(search);
     if (is_kind(search, MODULE_KERNEL))
         try_given_vmlinux(search);
     if (module_is_kernel(search->module))
         kernel_search_listing(search);
     if (is_kind(search, MODULE_VDSO) && uses_defaults(search))
         kernel_try_own_vdso(search);
-    if (!search->module->facts.build_id)
+    if (!is_identified)
         identify(search);
     const struct elf_file *code = search->found.code;
     try_everywhere(search);

@@ -10,7 +10,7 @@
 struct symbol_path {
     char *directory;
     struct heap heap;
-    bool is_indexed;
+    bool is_indexed, is_bundle;
 };
 
 // The modules that were recorded with one build ID.

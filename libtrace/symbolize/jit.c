@@ -99,8 +99,7 @@ bool jit_names_body(struct jit_names *names, location_id location, struct jit_bo
 
 static void add_source(const struct trace *trace, module_id module, enum jit_format format,
                        const struct jit_file *found, struct jit_source_list *sources) {
-    array_push(sources, (struct jit_source){found ? found->path : NULL,
-                                            jit_target_path(trace, module, format),
+    array_push(sources, (struct jit_source){found, jit_target_path(trace, module, format),
                                             jit_bundle_path(trace, module, format)});
 }
 

@@ -37,9 +37,9 @@ bool jit_names_body(struct jit_names *names, location_id location, struct jit_bo
 
 // A file that a module's names come from, or would.
 struct jit_source {
-    const char *found; // where it is here; NULL if it was not found or not accepted
-    char *target;      // where the process wrote it
-    char *bundled;     // where it belongs in a bundle, relative to the bundle's directory
+    const struct jit_file *found; // NULL if it was not found or not accepted
+    char *target;                 // where the process wrote it
+    char *bundled; // where it belongs in a bundle, relative to the bundle's directory
 };
 
 // Zeroed, it is empty.

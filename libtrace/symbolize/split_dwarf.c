@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "libtrace/base/text.h"
+#include "libtrace/binary/bundle_layout.h"
 #include "libtrace/symbolize/die_attributes.h"
 
 struct paths {
@@ -23,6 +24,20 @@ static void add_place_beside(struct paths *places, const struct elf_file *file, 
         return;
     int directory = (int)(text_base_name(file->path) - file->path);
     array_push(places, allocate_format("%.*s%s", directory, file->path, name));
+}
+
+// In a bundle, a file without a build ID is its own stem.
+static void add_places_in_bundles(struct paths *places, const struct split_search *search,
+                                  const char *ending) {
+    const struct elf_file *file = search->binary->code ?: search->binary->debug;
+    struct bundle_key key = bundle_key_of_build_id(file->build_id);
+    if (!*key.digits.hex) {
+        array_push(places, allocate_format("%s%s", file->path, ending));
+        return;
+    }
+    AUTO_FREE char *stem = bundle_stem(&key);
+    ARRAY_EACH(directory, &search->options->symbol_paths)
+        array_push(places, allocate_format("%s/%s%s", *directory, stem, ending));
 }
 
 // The places for a file that was at `path` when the program was built or run.
@@ -71,6 +86,7 @@ static bool is_loaded(const struct split_search *search, const char *path) {
 void split_search_load_packages(struct split_search *search, struct pool *pool) {
     AUTO_PATHS struct paths places = {0};
     AUTO_FREE char *recorded = allocate_format("%s.dwp", search->recorded_path);
+    add_places_in_bundles(&places, search, ".dwp");
     list_places(&places, search, recorded);
     array_push(&places, allocate_format("%s.dwp", search->binary->debug->path));
     if (search->binary->code)
@@ -176,10 +192,11 @@ bool unit_is_skeleton(Dwarf_Die *unit) {
 
 bool split_unit_open(struct split_unit *unit, const struct split_search *search,
                      Dwarf_Die *skeleton, const struct debug_sections *sections) {
-    *unit = (struct split_unit){.outcome = REASON_ABSENT};
+    *unit = (struct split_unit){.outcome = REASON_ABSENT, .id = unit_id(skeleton)};
     ARRAY_EACH(package, &search->packages) {
         struct debug_sections share = package->sections;
-        if (narrow_to_unit(&share, unit_id(skeleton)) && open_in(unit, share, skeleton, sections))
+        unit->file = package->file;
+        if (narrow_to_unit(&share, unit->id) && open_in(unit, share, skeleton, sections))
             return true;
     }
     const char *name = split_file_name(skeleton), *directory = die_text(skeleton, DW_AT_comp_dir);
@@ -188,9 +205,12 @@ bool split_unit_open(struct split_unit *unit, const struct split_search *search,
     unit->place = directory && *name != '/' ? allocate_format("%s/%s", directory, name)
                                             : allocated(strdup(name));
     AUTO_PATHS struct paths places = {0};
+    AUTO_FREE char *ending = bundle_split_ending(unit->id);
+    add_places_in_bundles(&places, search, ending);
     list_places(&places, search, unit->place);
     ARRAY_EACH(place, &places) {
         enum reason outcome = package_open(&unit->own, *place, NULL);
+        unit->file = unit->own.file;
         if (outcome == REASON_FOUND && open_in(unit, unit->own.sections, skeleton, sections))
             return true;
         package_close(&unit->own);

@@ -25,6 +25,8 @@ struct split_unit {
     Dwarf_Die die;       // if `outcome` is REASON_FOUND
     enum reason outcome; // of FAMILY_ATTEMPT
     char *place;         // the file that `outcome` is about
+    uint64_t id;
+    const struct elf_file *file; // the .dwo file or the package that holds `die`
     struct split_package own;
     struct debug_handle handle;
 };

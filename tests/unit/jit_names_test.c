@@ -159,7 +159,7 @@ TEST(the_sources_of_a_child_include_its_parents) {
     assert_string_equal(sources.items[0].target, "/tmp/perf-8.map");
     assert_null(sources.items[0].found);
     assert_string_equal(sources.items[1].target, "/tmp/perf-7.map");
-    assert_string_equal(sources.items[1].found, "./perf-7.map");
+    assert_string_equal(sources.items[1].found->path, "./perf-7.map");
     jit_source_list_deinit(&sources);
 }
 

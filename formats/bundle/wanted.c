@@ -1,0 +1,102 @@
+#include "formats/bundle/wanted.h"
+
+#include "libtrace/binary/bundle_layout.h"
+
+void wanted_paths_deinit(struct wanted_paths *wanted) {
+    interner_deinit(&wanted->paths);
+    interner_deinit(&wanted->refused);
+}
+
+// rsync takes "/./" as the start of the name to make, and a final slash as a whole directory.
+static bool is_safe(const char *path) {
+    for (const char *at = path; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == '\x7f')
+            return false;
+    AUTO_FREE char *closed = allocate_format("%s/", path);
+    return !strstr(closed, "/../") && !strstr(closed, "/./") && !strstr(closed, "//");
+}
+
+// What now stands at the path of a deleted file, if anything, is another.
+static void add(struct wanted_paths *wanted, const char *path) {
+    if (*path == '/' && !text_ends_with(path, " (deleted)"))
+        interner_add(is_safe(path) ? &wanted->paths : &wanted->refused, path, strlen(path));
+}
+
+static void add_debug_path(struct wanted_paths *wanted, const char *build_id) {
+    struct bundle_key key = bundle_key_of_build_id(build_id);
+    if (!*key.digits.hex)
+        return;
+    AUTO_FREE char *stem = bundle_stem(&key);
+    AUTO_FREE char *path = allocate_format("/usr/lib/debug/%s.debug", stem);
+    add(wanted, path);
+}
+
+static void add_debug_paths(struct wanted_paths *wanted, const struct module *module,
+                            const struct binary *binary) {
+    const struct elf_file *debug = binary->debug;
+    if (!debug) {
+        add_debug_path(wanted, trace_text(wanted->resolver->trace, module_build_id(module)));
+    } else if (!binary->alternate) {
+        struct cursor link =
+            elf_file_section_bytes(debug, elf_file_section(debug, ".gnu_debugaltlink"));
+        add(wanted, cursor_string(&link));
+    }
+}
+
+static void add_binary(struct wanted_paths *wanted, module_id id) {
+    const struct trace *trace = wanted->resolver->trace;
+    const struct binary *binary = finder_find(wanted->resolver->finder, id);
+    const struct module *module = trace_module(trace, id);
+    if (binary->kallsyms || module->facts.kind == MODULE_VDSO)
+        return;
+    wanted->lacks_kernel |= module->facts.kind == MODULE_KERNEL && !binary->symbols;
+    if (!binary->code)
+        add(wanted, trace_text(trace, module->facts.path));
+    if (wanted->debug_paths)
+        add_debug_paths(wanted, module, binary);
+}
+
+static void add_generated(struct wanted_paths *wanted, module_id id) {
+    struct jit_source_list sources = {0};
+    jit_names_sources(wanted->resolver->jit_names, id, &sources);
+    ARRAY_EACH(source, &sources)
+        if (!source->found)
+            add(wanted, source->target);
+    jit_source_list_deinit(&sources);
+}
+
+static void add_sources(struct wanted_paths *wanted, const struct sampled_module *sampled) {
+    const struct trace *trace = wanted->resolver->trace;
+    ARRAY_EACH(location, &sampled->locations) {
+        struct frames frames =
+            trace_frames(trace, trace_location(trace, *location)->finding.frames);
+        ARRAY_EACH(frame, &frames) {
+            const char *path = trace_text(trace, frame->file);
+            if (*path == '/' && !source_search_find(wanted->sources, sampled->id, path)->found)
+                add(wanted, path);
+        }
+    }
+}
+
+void wanted_paths_add(struct wanted_paths *wanted, const struct sampled_module *sampled) {
+    const struct trace *trace = wanted->resolver->trace;
+    if (sampled_module_has_binary(trace, sampled))
+        add_binary(wanted, sampled->id);
+    else if (sampled->id && sampled->locations.count && trace_module(trace, sampled->id)->process)
+        add_generated(wanted, sampled->id);
+    if (wanted->sources)
+        add_sources(wanted, sampled);
+}
+
+static int in_byte_order(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void wanted_paths_write(const struct wanted_paths *wanted, FILE *out) {
+    AUTO_ARRAY struct text_list paths = {0};
+    for (uint32_t number = 1; number < interner_limit(&wanted->paths); number++)
+        array_push(&paths, interner_bytes(&wanted->paths, number));
+    array_sort(&paths, in_byte_order);
+    ARRAY_EACH(path, &paths)
+        fprintf(out, "%s\n", *path);
+}
