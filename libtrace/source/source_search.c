@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "libtrace/binary/build_id.h"
+#include "libtrace/binary/bundle_layout.h"
 #include "libtrace/binary/root.h"
 #include "libtrace/source/source_digests.h"
 
@@ -60,15 +60,16 @@ static struct spellings spellings_of(const struct trace *trace, module_id module
     return build_id_spellings(trace_text(trace, module_build_id(trace_module(trace, module))));
 }
 
-static char *bundle_path_for(const char *id, const char *plain_path) {
-    return *id ? allocate_format(".build-id/%.2s/%s.sources%s", id, id + 2, plain_path)
-               : allocate_format("sources%s", plain_path);
+static char *bundle_path_for(const struct trace *trace, module_id module, struct build_id id,
+                             const char *plain_path) {
+    AUTO_FREE char *stem = *id.hex ? bundle_stem(&(struct bundle_key){.digits = id})
+                                   : bundle_stem_of_module(trace, trace_module(trace, module));
+    return allocate_format("%s.sources%s", stem, plain_path);
 }
 
 char *source_bundle_path(const struct trace *trace, module_id module, const char *path) {
-    struct spellings spellings = spellings_of(trace, module);
     AUTO_FREE char *plain = plain_path_of(path);
-    return bundle_path_for(spellings.count ? spellings.items[0].hex : "", plain);
+    return bundle_path_for(trace, module, spellings_of(trace, module).items[0], plain);
 }
 
 static bool has_binary(const struct quest *quest) {
@@ -202,8 +203,8 @@ static void try_in_root(const struct quest *quest, const char *root, const char 
 static void try_bundle(const struct quest *quest, const char *directory) {
     struct spellings spellings = spellings_of(quest->search->trace, quest->module);
     for (size_t i = 0; i < spellings.count || !i; i++) {
-        AUTO_FREE char *path =
-            bundle_path_for(spellings.count ? spellings.items[i].hex : "", quest->plain_path);
+        AUTO_FREE char *path = bundle_path_for(quest->search->trace, quest->module,
+                                               spellings.items[i], quest->plain_path);
         try_in_root(quest, directory, path);
     }
 }

@@ -54,7 +54,7 @@ const struct source_file *source_search_find(struct source_search *search, modul
                                              const char *path);
 
 // Where the file belongs in a bundle, relative to its directory and never outside it:
-// ".build-id/ab/cdef.sources/PATH", or "sources/PATH" for a module without a build ID.
+// ".build-id/ab/cdef.sources/PATH", or under the stem of a module without a build ID.
 // The caller frees it.
 char *source_bundle_path(const struct trace *trace, module_id module, const char *path);
 
