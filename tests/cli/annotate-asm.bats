@@ -10,8 +10,8 @@ need_x86_64() {
 
 # agrees_with_objdump OBJDUMP FILE LEAST_INSTRUCTIONS [OPTION...]: for perf.data.
 agrees_with_objdump() {
-    trace-annotate -q --format json "${@:4}" perf.data >json
-    counts=$(python3 "$ROOT/tests/lib/compare_with_objdump.py" "$1" "$2" <json)
+    trace-annotate -q --format json "${@:4}" perf.data >annotation
+    counts=$(python3 "$ROOT/tests/lib/compare_with_objdump.py" "$1" "$2" <annotation)
     at_least "${counts% *}" "$3"
     at_least "${counts#* }" 1
 }
@@ -149,4 +149,15 @@ agrees_with_objdump() {
     grep -E 'hot_fib.js:[0-9]+ .*fib\(' text
     at_least "$(query '[.instructions[].self] | add' --module jit --function fib)" 10
     equal "$(query '([.instructions[].self] | add) == ([.functions[].self] | add)' --module jit --function fib)" true
+}
+
+@test "a kernel module is listed, and its unrelocated calls get no false target" {
+    need_x86_64
+    echo 'int helper(int); int driver_read(int n) { return helper(n) + 1; }' >driver.c
+    mkdir modules
+    gcc -O2 -g -c driver.c && ld -r --build-id driver.o -o modules/driver.ko
+    echo ffffffffc07f0000 |
+        sample_at /lib/modules/6.1/driver.ko --kernel ffffffffc07f0000 --build-id-of modules/driver.ko >perf.data
+    equal "$(query '.instructions[] | select(.text | startswith("call")) | "\(.line) \(.target)"' \
+        --symbol-path modules)" "1 null"
 }

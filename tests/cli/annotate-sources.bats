@@ -146,3 +146,24 @@ finds() {
     [[ $(jq -r .line seen) == *"// ${markup/\\/}" ]]
     equal "$(jq .picked seen)" "$(query '[.instructions[] | select(.inlined_function == "mix")] | length')"
 }
+
+@test "the MD5 is read from 64-bit and split DWARF too" {
+    for flag in -gdwarf64 -gsplit-dwarf; do
+        rm -rf src
+        prepare clang -gdwarf-5 "$flag"
+        echo >>src/app.c
+        trace-annotate perf.data 2>&1 >/dev/null | grep "its MD5 differs"
+    done
+}
+
+@test "a damaged line table header does no harm" {
+    prepare clang -gdwarf-5
+    trace-symbolize -o stream perf.data
+    start=$((0x$(readelf -SW app | sed -n 's/.* \.debug_line  *PROGBITS  *[0-9a-f]* \([0-9a-f]*\).*/\1/p')))
+    cp app whole
+    for at in {0..70}; do
+        cp -p whole app
+        printf '\xff' | dd of=app bs=1 seek=$((start + at)) conv=notrunc status=none
+        trace-annotate -q stream | cmp - expected
+    done
+}

@@ -15,7 +15,7 @@ counts_agree() {
         awk '$1 ~ /^[1-9][0-9]*$/ && $2 == ":" && $3 ~ /^[0-9a-f]+:$/ { print "0x" $3, $1 }' |
         tr -d : | sort >by_perf
     at_least "$(total <by_perf)" 30
-    query '.instructions[] | select(.self > 0 and (.function | test("@|^\\.") | not))
+    query '.instructions[] | select(.self > 0 and (.function // "@" | test("@|^\\.") | not))
         | "\(.address) \(.self)"' --module app | sort | diff - by_perf
 
     cut -d' ' -f1 by_perf | llvm-symbolizer --output-style=JSON -e app |
@@ -136,10 +136,10 @@ $PWD/src/app.c:$(line_of "calls spin"): 33.3% self, 33.3% total in descend"
             trace-annotate -q "${DEMO_SYMBOLS[@]}" "$form" "$recording" >direct
             trace-annotate -q "${DEMO_SYMBOLS[@]}" "$form" stream | cmp - direct
         done
-        trace-annotate -q --format json stream >json
+        trace-annotate -q --format json stream >annotation
         samples=$(trace-fold -q --samples stream | total)
-        equal "$(jq '[.functions[].self] | add' json)" "$samples"
-        equal "$(jq '[.lines[].self, .functions[].self_without_line] | add' json)" "$samples"
+        equal "$(jq '[.functions[].self] | add' annotation)" "$samples"
+        equal "$(jq '[.lines[].self, .functions[].self_without_line] | add' annotation)" "$samples"
     done
 }
 
