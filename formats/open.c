@@ -5,10 +5,10 @@
 #include "formats/text/folded_reader.h"
 #include "formats/text/script_reader.h"
 
-static const struct format *const binary_formats[] = {&perf_format, &stream_format};
+static const struct format *const binary_formats[] = {&perf_format, &stream_format, NULL};
 
 // A line of perf script may end in a number, as a folded line does.
-static const struct format *const text_formats[] = {&script_format, &folded_format};
+static const struct format *const text_formats[] = {&script_format, &folded_format, NULL};
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
@@ -63,12 +63,12 @@ static bool has_carriage_returns_only(struct source *source) {
 }
 
 const struct format *format_of(struct source *source, struct error *error) {
-    for (size_t i = 0; i < LENGTH(binary_formats); i++)
+    for (size_t i = 0; binary_formats[i]; i++)
         if (binary_formats[i]->recognizes(source))
             return binary_formats[i];
     // An archive may hold short text as it is, which must not be read through its wrapping.
     const struct encoding *encoding = encoding_of(source);
-    for (size_t i = 0; i < LENGTH(text_formats) && !encoding; i++)
+    for (size_t i = 0; text_formats[i] && !encoding; i++)
         if (text_formats[i]->recognizes(source))
             return text_formats[i];
     if (source->read_error)

@@ -5,6 +5,8 @@
 static const struct exporter *const exporters[] = {&pprof_exporter, &perf_script_exporter,
                                                    &speedscope_exporter};
 
+enum { NO_FORMAT = INT32_MAX };
+
 static void note_several_events(const struct tool *tool) {
     size_t with_samples = 0;
     for (event_id event = 1; event < tool->trace->events.count; event++)
@@ -18,7 +20,7 @@ static void note_several_events(const struct tool *tool) {
 int main(int argc, char **argv) {
     struct tool tool = {0};
     struct view_options view = {0};
-    unsigned format = LENGTH(exporters);
+    unsigned format = NO_FORMAT;
     const struct option_row options[] = {
         {"format", OPTION_CHOICE, &format, "pprof|perf-script|speedscope", "what to write", 0},
         EVENT_OPTION(&tool),
@@ -33,7 +35,7 @@ int main(int argc, char **argv) {
         .example = "trace-export --format pprof -o cpu.pb.gz perf.data && go tool pprof cpu.pb.gz",
         .options = options};
     tool_parse(&tool, &command, argc, argv);
-    if (format == LENGTH(exporters))
+    if (format == NO_FORMAT)
         fail_usage("--format is needed: pprof, perf-script or speedscope");
     const struct exporter *exporter = exporters[format];
     tool.binary_output = exporter->binary;
