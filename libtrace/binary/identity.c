@@ -43,13 +43,15 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
     return nanoseconds(status.st_mtim);
 }
 
-bool identity_may_be_this_boot(const struct trace *trace, const struct module *module) {
+// The recording's clock began at its boot. The date of its file proves nothing, as a copy has a new
+// one.
+bool identity_is_this_boot(const struct trace *trace, const struct module *module) {
     struct timespec now, uptime;
     clock_gettime(CLOCK_REALTIME, &now);
     clock_gettime(CLOCK_BOOTTIME, &uptime);
-    uint64_t recorded = mapped_by(trace, module);
-    return identity_is_this_host(trace, module) &&
-           (!recorded || recorded + nanoseconds(uptime) >= nanoseconds(now));
+    uint64_t began = trace_recording(trace, module->facts.recording)->wall_clock_offset;
+    return identity_is_this_host(trace, module) && began &&
+           began + nanoseconds(uptime) + 2 * second >= nanoseconds(now);
 }
 
 struct mapped_file identity_of_module(const struct trace *trace, const struct module *module) {

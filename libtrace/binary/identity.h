@@ -22,8 +22,8 @@ enum trust identity_check(const struct mapped_file *mapped, const struct elf_fil
 // The objection to a file that was rewritten in place.
 extern const char identity_too_new[];
 
-// Whether the module was recorded on this host, and not before it last booted.
-bool identity_may_be_this_boot(const struct trace *trace, const struct module *module);
+// Whether the module is known to have been recorded on this host since it last booted.
+bool identity_is_this_boot(const struct trace *trace, const struct module *module);
 
 // Whether the module was recorded on a host of this name, and that still runs the same release.
 bool identity_is_this_host(const struct trace *trace, const struct module *module);

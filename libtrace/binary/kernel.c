@@ -11,7 +11,7 @@
 #include "libtrace/binary/search.h"
 
 static const char running_listing[] = "/proc/kallsyms";
-static const char other_boot[] = "from another boot, and the recording hides where the kernel was";
+static const char other_boot[] = "may be from another boot, and the recording hides where the kernel was";
 static const char own_vdso[] = "[vdso]";
 
 static struct elf_file *open_own_vdso(void) {
@@ -148,9 +148,9 @@ static void try_running_kernel(struct search *search, const struct module *kerne
         search_record(search, running_listing, REASON_OTHER_BUILD, running.hex);
         return;
     }
-    if (needs_own_boot(search) &&
-        (search_has_recorded(search, running_listing, other_boot) ||
-         !identity_may_be_this_boot(search->finder->trace, search->module))) {
+    const char *unused;
+    if (needs_own_boot(search) && !identity_is_this_boot(search->finder->trace, search->module) &&
+        check_listing(running_listing, &unused) == REASON_FOUND) {
         search_record(search, running_listing, REASON_OTHER_FILE, other_boot);
         return;
     }

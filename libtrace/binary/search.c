@@ -114,7 +114,8 @@ void search_accept(struct search *search, const char *place, struct elf_file *fi
     assign_roles(search, kept, path);
 }
 
-bool search_has_recorded(const struct search *search, const char *place, const char *detail) {
+// A stream has lost the times by which a file was turned down, but has the verdict.
+static bool has_recorded(const struct search *search, const char *place, const char *detail) {
     ARRAY_EACH(attempt, &search->module->attempts)
         if (strcmp(search_text(search, attempt->detail), detail) == 0 &&
             strcmp(search_text(search, attempt->place), place) == 0)
@@ -126,7 +127,7 @@ static enum trust check_inode(const struct search *search, const char *place,
                               const struct elf_file *file, unsigned how, struct error *detail) {
     struct mapped_file mapped = identity_of_module(search->finder->trace, search->module);
     mapped.at_own_path = (how & AT_OWN_PATH) && !search->was_deleted;
-    if (search_has_recorded(search, place, identity_too_new))
+    if (has_recorded(search, place, identity_too_new))
         mapped.mapped_by = 1;
     return identity_check(&mapped, file, detail);
 }

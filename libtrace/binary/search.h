@@ -90,9 +90,6 @@ void search_accept(struct search *search, const char *place, struct elf_file *fi
 void search_record(struct search *search, const char *place, enum reason outcome,
                    const char *detail);
 
-// A stream has lost the times by which a file was turned down, but has the verdict.
-bool search_has_recorded(const struct search *search, const char *place, const char *detail);
-
 // Goes by this build ID from now on, if the module has none.
 void search_adopt_build_id(struct search *search, const char *id, enum trust trust);
 

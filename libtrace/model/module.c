@@ -2,7 +2,8 @@
 
 // Where the number of the module with these facts is kept.
 static module_id *slot_for(struct trace *trace, struct module_facts facts) {
-    if (facts.build_id) {
+    // The offsets in a kernel without an anchor are the addresses of one boot.
+    if (facts.build_id && (facts.kind != MODULE_KERNEL || facts.anchor)) {
         facts.inode = facts.inode_generation = 0;
         facts.host = facts.kernel_release = facts.recording = 0;
     }

@@ -145,3 +145,26 @@ for address, name in map(str.split, open("found")):
     assert name.split(".")[0] in listed, (address, name, listed)
 END
 }
+
+@test "where the recording hides the kernel's address, /proc/kallsyms names only this boot's" {
+    address=$(awk '$3 == "vfs_read" { print $1; exit }' /proc/kallsyms)
+    [[ $address =~ [1-9a-f] ]] || skip "kernel addresses are hidden"
+    # hidden FILE [SECONDS]: a recording that says that its clock began so long before this boot's.
+    hidden() {
+        python3 "$ROOT/tests/lib/perfdata.py" "$1" <<PYTHON
+import os, time
+r.host(os.uname().nodename)
+r.features[4] = struct.pack("<I", len(padded(os.uname().release))) + padded(os.uname().release)
+for early in [${2:-}]:
+    r.features[29] = words(1, time.time_ns() - early * 10**9, time.clock_gettime_ns(time.CLOCK_BOOTTIME))
+r.sample(5, 0x$address, mode=KERNEL)
+PYTHON
+    }
+    hidden this.data 0
+    hidden earlier.data 3600
+    hidden undated.data
+    equal "$(leaves this.data earlier.data | xargs)" "vfs_read kernel-symbols-missing"
+    equal "$(leaves undated.data)" kernel-symbols-missing
+    equal "$(trace-symbolize --no-symbols earlier.data | leaves)" kernel-symbols-missing
+    equal "$(leaves --kallsyms /proc/kallsyms undated.data)" vfs_read
+}
