@@ -46,6 +46,12 @@ static FILE *open_file(const char *path) {
     return allocated(fdopen(descriptor, "w"));
 }
 
+void output_hold_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+}
+
 FILE *output_open(const char *path, bool binary) {
     static char buffer[BUFFER_SIZE];
     FILE *out = path && strcmp(path, "-") != 0 ? open_file(path) : stdout;

@@ -16,3 +16,7 @@ void output_commit(FILE *out);
 
 // Removes the unfinished file, if there is one. A signal handler may call it.
 void output_discard(void);
+
+// A standard descriptor that is closed stays unusable, but no file that we open gets its number,
+// and with it our messages.
+void output_hold_standard_descriptors(void);

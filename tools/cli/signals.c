@@ -42,7 +42,8 @@ static void on_bus_error(int number, siginfo_t *info, void *context) {
 void signals_install(const char *program) {
     snprintf(interrupted_message, sizeof interrupted_message, "%s: interrupted\n", program);
     page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
-    static const int endings[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGALRM};
+    static const int endings[] = {SIGINT,  SIGTERM, SIGHUP,  SIGPIPE, SIGALRM,
+                                  SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2};
     for (size_t i = 0; i < LENGTH(endings); i++) {
         struct sigaction action = {.sa_handler = on_termination, .sa_flags = SA_RESTART}, inherited;
         // nohup and a shell's background jobs ask for a signal to be ignored.

@@ -4,6 +4,7 @@
 
 #include "libtrace/analyze/attribution.h"
 #include "libtrace/analyze/view.h"
+#include "tools/cli/allocator.h"
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 
@@ -51,6 +52,8 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
         array_push(&tool->paths, isatty(STDIN_FILENO) ? "perf.data" : "-");
     message_set_quiet(tool->quiet);
     signals_install(command->name);
+    allocator_guard();
+    output_hold_standard_descriptors();
 
     add_from_environment(tool, &search->symbol_paths, "TRACE_SYMBOL_PATH", ":");
     // Some systems set DEBUGINFOD_URLS for everyone, and each tool in a pipe would ask again.
