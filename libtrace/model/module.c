@@ -1,3 +1,4 @@
+#include "libtrace/base/text.h"
 #include "libtrace/model/trace.h"
 
 // Where the number of the module with these facts is kept.
@@ -45,4 +46,9 @@ string_id module_build_id(const struct module *module) {
 bool module_is_kernel(const struct module *module) {
     enum module_kind kind = module->facts.kind;
     return kind == MODULE_KERNEL || kind == MODULE_KERNEL_MODULE || kind == MODULE_KERNEL_SYMBOL;
+}
+
+bool trace_module_is_injected(const struct trace *trace, module_id module) {
+    const char *name = text_base_name(trace_text(trace, trace_module(trace, module)->facts.path));
+    return text_starts_with(name, "jitted-") && text_ends_with(name, ".so");
 }

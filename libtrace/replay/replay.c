@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#include "libtrace/base/text.h"
-
 static void image_deinit(struct image *image) {
     space_deinit(&image->code);
     space_deinit(&image->injected);
@@ -154,11 +152,6 @@ void replay_rename(struct replay *replay, struct task_ids task, string_id comm) 
         jit_facts(replay, thread->process)->comm = comm;
 }
 
-static bool is_injected(const struct trace *trace, module_id module) {
-    const char *name = text_base_name(trace_text(trace, trace_module(trace, module)->facts.path));
-    return text_starts_with(name, "jitted-") && text_ends_with(name, ".so");
-}
-
 static bool all_generated(const struct image *image, uint64_t start, uint64_t end) {
     const struct mapping *mapping = space_find(&image->code, start);
     return mapping && mapping->module == GENERATED_CODE && mapping->end >= end;
@@ -176,7 +169,7 @@ void replay_map_code(struct replay *replay, int32_t pid, struct mapping mapping)
         array_push(&start_jit(replay, process)->regions,
                    (struct address_range){mapping.start, mapping.end});
         changed = space_map(&image->code, mapping);
-    } else if (is_injected(replay->trace, mapping.module)) {
+    } else if (trace_module_is_injected(replay->trace, mapping.module)) {
         changed = space_map(&image->injected, mapping);
         changed |= space_find(&image->code, mapping.start) != NULL;
     } else {

@@ -4,6 +4,7 @@
 
 #include "libtrace/base/text.h"
 #include "libtrace/model/names.h"
+#include "libtrace/symbolize/jit_frame.h"
 #include "libtrace/symbolize/name_sources.h"
 
 // A program can have thousands of .dwo files, and they go missing together.
@@ -165,6 +166,14 @@ static void add_frame(struct symbolizer *symbolizer, struct source_frame source,
                           .file = add_text(symbolizer, source.file),
                           .line = source.line,
                           .kind = kind};
+    if (kind == FRAME_JIT && frame.symbol) {
+        struct frame generated = jit_frame_from_text(
+            symbolizer->trace, cursor_over(source.function, strlen(source.function)));
+        generated.file = generated.file ? generated.file : frame.file;
+        generated.line = frame.line;
+        array_push(&symbolizer->frames, generated);
+        return;
+    }
     string_id *function = array_at(&symbolizer->function_by_symbol, frame.symbol);
     if (!*function) {
         symbolizer->name.count = 0;
@@ -224,6 +233,12 @@ static void note_split_attempt(struct symbolizer *symbolizer, module_id id, stru
     job->split_attempts += module->attempts.count > before;
 }
 
+static enum frame_kind kind_in(const struct symbolizer *symbolizer, module_id module) {
+    if (module_is_kernel(trace_module(symbolizer->trace, module)))
+        return FRAME_KERNEL;
+    return trace_module_is_injected(symbolizer->trace, module) ? FRAME_JIT : FRAME_NATIVE;
+}
+
 static void store_finding(struct symbolizer *symbolizer, location_id location,
                           const struct progress *progress) {
     module_id id = trace_location(symbolizer->trace, location)->facts.module;
@@ -235,8 +250,7 @@ static void store_finding(struct symbolizer *symbolizer, location_id location,
         note_split_attempt(symbolizer, id, progress->job, answer);
     struct finding finding = {.depth = symbolizer->depth};
     if (!progress->job || progress->job->intact)
-        finding.frames = add_frames(symbolizer, progress->symbol, answer,
-                                    module_is_kernel(module) ? FRAME_KERNEL : FRAME_NATIVE);
+        finding.frames = add_frames(symbolizer, progress->symbol, answer, kind_in(symbolizer, id));
     if (!finding.frames)
         finding.no_name = why_unnamed(symbolizer, module, progress);
     else if (symbolizer->depth == LOOKUP_LINES)

@@ -53,6 +53,7 @@ our_leaves() {
     expected=$(perfs_leaves "$fib" injected.data)
     equal "$(our_leaves "$fib" perf.data)" "$expected"
     equal "$(our_leaves "$fib" injected.data)" "$expected"
+    at_least "$(trace-fold -q --jit injected.data | share ';fib [^;]*_.j. [0-9]+$')" 50
     run -0 jq -rn '[inputs.stack[1] | select(.line and (.function // "" | startswith("fib ")))
         | "\(.file):\(.line)"] | group_by(.) | max_by(length)[0]' <(trace-json -q perf.data)
     equal "$output" "$PROGRAMS/hot_fib.js:2"
