@@ -30,7 +30,9 @@ start_debuginfod() {
     local port
     port=$(free_port)
     URL=http://127.0.0.1:$port
-    DEBUGINFOD_URLS='' debuginfod -p "$port" -d :memory: -F "$1" >debuginfod.log 2>&1 3>&- &
+    gcc -shared -fPIC "$PROGRAMS/loopback_only.c" -o "$BATS_TEST_TMPDIR/loopback_only.so"
+    LD_PRELOAD=$BATS_TEST_TMPDIR/loopback_only.so DEBUGINFOD_URLS='' \
+        debuginfod -p "$port" -d :memory: -F "$1" >debuginfod.log 2>&1 3>&- &
     echo $! >>"$BATS_TEST_TMPDIR/servers"
     disown
     wait_for curl -sf --noproxy '*' -o /dev/null "$URL/buildid/$(build_id "$2")/debuginfo"
