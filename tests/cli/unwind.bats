@@ -6,7 +6,7 @@ load ../lib/unwind
 setup_file() {
     [[ $(uname -m) != x86_64 ]] || ODD=$UNWIND/odd_frames.s
     export PLACES=$BATS_FILE_TMPDIR/hot_places
-    gcc -O2 -pthread -rdynamic -o "$PLACES" "$UNWIND/hot_places.c" ${ODD:+"$ODD"} -ldl
+    gcc -O2 -D_GNU_SOURCE -pthread -rdynamic -o "$PLACES" "$UNWIND/hot_places.c" ${ODD:+"$ODD"} -ldl
 }
 
 # sample PLACE [SIZE]: writes perf.data, and its user-space samples as JSON to `samples`.

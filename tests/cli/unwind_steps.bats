@@ -17,7 +17,7 @@ true_paths() {
 # build COMPILER [OPTION...]
 build() {
     need "$1"
-    "$@" -O2 -o shapes "$UNWIND/frame_shapes.c" "$UNWIND/sampler.c"
+    "$@" -O2 -D_GNU_SOURCE -o shapes "$UNWIND/frame_shapes.c" "$UNWIND/sampler.c"
 }
 
 step_through() {
@@ -162,4 +162,35 @@ guessed() {
     trace-json shapes.data >samples
     at_least "$(under __libc_start_main <samples | wc -l)" 800
     equal "$(under __libc_start_main <samples | ends)" root
+}
+
+@test "damaged CFI and damaged stacks cost no sample" {
+    need python3
+    step_through gcc -Wl,-z,now
+    expected=$(trace-fold --samples shapes.data | total)
+    cp shapes whole
+    read -r start size < <(readelf -SW shapes | sed -n 's/.* \.eh_frame  *PROGBITS *[^ ]* \([^ ]*\) \([^ ]*\).*/\1 \2/p')
+    for seed in {1..12}; do
+        python3 - "$seed" $((16#$start)) $((16#$size)) <<'END'
+import random, struct, sys
+seed, start, size = map(int, sys.argv[1:])
+random.seed(seed)
+program, data = (bytearray(open(name, "rb").read()) for name in ("whole", "shapes.data"))
+for _ in range(seed * 2):
+    program[start + random.randrange(size)] = random.randrange(256)
+at = 16
+while at < len(data):
+    kind, _, length = struct.unpack_from("<IHH", data, at)
+    if kind == 9:  # a sample: copy one word over another, among its registers or in its stack
+        words = [at + 32 + 8 * i for i in range(80) if i != 17]
+        source, target = random.sample(words, 2)
+        data[target:target + 8] = data[source:source + 8]
+    at += length
+open("shapes", "wb").write(program)
+open("damaged.data", "wb").write(data)
+END
+        trace-fold -q --samples damaged.data >folded
+        equal "$(total <folded)" "$expected"
+        grep -q ';main' folded
+    done
 }
