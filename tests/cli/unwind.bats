@@ -54,14 +54,27 @@ spins() {
     at_least "$(root_share <loading)" 90
 }
 
-@test "kernel frames join the user stack, and a thread that clone has just made is a root" {
+# Writes to `in_kernel` the samples that the kernel took of itself while it made threads.
+sample_thread_starts() {
     need_perf
-    record perf.data -F 5000 --call-graph dwarf "$PLACES" threads
+    record perf.data -F 5000 --call-graph dwarf,4096 "$PLACES" threads
     trace-json perf.data | jq -c 'select(.stack[0].kind == "kernel")' >in_kernel
     [[ -s in_kernel ]] || skip "perf may not sample the kernel"
-    at_least "$(under start_threads <in_kernel | root_share)" 100
-    jq -c 'select(.pid != .tid and ([.stack[] | select(.kind != "kernel" and (.inlined | not))] | length == 1))' in_kernel >newborn
-    at_least "$(jq -c 'select(.stack_end == "root")' newborn | wc -l)" 1
+}
+
+@test "kernel frames join the user stack, also from inside clone, which has no CFI" {
+    sample_thread_starts
+    jq -c 'select(.pid == .tid and any(.stack[]; .function // "" | test("^_*clone3?$")))' in_kernel >cloning
+    [[ -s cloning ]] || skip "libc has no symbol for clone3"
+    at_least "$(under start_threads <cloning | root_share)" 100
+    equal "$(under start_threads <cloning | wc -l)" "$(wc -l <cloning)"
+}
+
+@test "a thread that clone has just made is a root" {
+    sample_thread_starts
+    jq -c 'select(.pid != .tid and any(.stack[]; .function // "" | startswith("ret_from_fork")))' in_kernel >newborn
+    [[ -s newborn ]] || skip "no sample fell between a thread's creation and its first instruction"
+    equal "$(ends <newborn)" root
 }
 
 @test "a stack deeper than its copy ends as snapshot-too-small, and a larger copy cures that" {
