@@ -4,7 +4,7 @@
 #include "formats/bundle/wanted.h"
 #include "tools/cli/tool.h"
 
-enum { MOST_SUBJECTS = 8, MOST_FAILURES = 5 };
+enum { MOST_SUBJECTS = 12, MOST_SOURCES = 3, MOST_FAILURES = 5 };
 
 struct request {
     bool list, sources, debug_paths;
@@ -35,14 +35,14 @@ static const struct wording {
                           "use another directory, or record with --buildid-mmap"},
 };
 
-static void note_subjects(const struct interner *subjects, struct wording wording) {
+static void note_subjects(const struct interner *subjects, struct wording wording, uint32_t most) {
     uint32_t count = interner_limit(subjects) - 1;
     AUTO_ARRAY struct buffer list = {0};
-    for (uint32_t number = 1; number <= count && number <= MOST_SUBJECTS; number++)
+    for (uint32_t number = 1; number <= count && number <= most; number++)
         buffer_format(&list, "%s%s", number > 1 ? ", " : "",
                       (const char *)interner_bytes(subjects, number));
-    if (count > MOST_SUBJECTS)
-        buffer_format(&list, " and %u more", count - MOST_SUBJECTS);
+    if (count > most)
+        buffer_format(&list, " and %u more", count - most);
     if (count)
         note("%s: %s; %s", wording.what, buffer_text(&list), wording.remedy);
 }
@@ -50,7 +50,8 @@ static void note_subjects(const struct interner *subjects, struct wording wordin
 // Returns whether every entry could be written.
 static bool report(const struct gathering *gathering, const char *directory) {
     for (size_t kind = 0; kind < LENGTH(wordings); kind++)
-        note_subjects(&gathering->remarks[kind], wordings[kind]);
+        note_subjects(&gathering->remarks[kind], wordings[kind],
+                      kind == REMARK_NO_SOURCE ? MOST_SOURCES : MOST_SUBJECTS);
     const struct interner *failures = &gathering->remarks[REMARK_FAILED];
     uint32_t failed = interner_limit(failures) - 1;
     for (uint32_t number = 1; number <= failed && number <= MOST_FAILURES; number++)
@@ -119,8 +120,10 @@ static void write_list(struct tool *tool, const struct sampled_modules *sampled,
     ARRAY_EACH(module, sampled)
         wanted_paths_add(&wanted, module);
     wanted_paths_write(&wanted, tool->out);
-    note_subjects(&wanted.refused, (struct wording){"not listed, as the name is not a plain path",
-                                                    "copy it by hand"});
+    note_subjects(
+        &wanted.refused,
+        (struct wording){"not listed, as the name is not a plain path", "copy it by hand"},
+        MOST_SUBJECTS);
     if (wanted.lacks_kernel)
         note("the kernel's symbols are missing too, and rsync cannot copy them; save the target's "
              "/proc/kallsyms with cat, as root, and pass it as --kallsyms");

@@ -20,7 +20,15 @@ static size_t section_size(const struct elf_file *file, const char *name) {
     return elf_file_section_bytes(file, elf_file_section(file, name)).left;
 }
 
-// An entry is replaced by a file that has all that it has, and more.
+// What an entry may lose to its successor, since another entry or a fuller table has it.
+static unsigned dispensable(const char *path, unsigned had, unsigned has) {
+    unsigned content = has & HAS_SYMTAB ? HAS_MINI_SYMTAB : 0;
+    if (text_ends_with(path, ".debug"))
+        content |= has & ~had & HAS_DWARF ? had : HAS_CODE | HAS_EH_FRAME;
+    return content;
+}
+
+// An entry is replaced by a file that has all that it is there for, and more.
 static enum entry_outcome compare_elf_files(const struct bundle_entry *entry, const char *path) {
     enum reason outcome;
     struct error error;
@@ -29,9 +37,7 @@ static enum entry_outcome compare_elf_files(const struct bundle_entry *entry, co
         return outcome == REASON_UNREADABLE ? ENTRY_KEPT : ENTRY_WRITTEN;
     const struct elf_file *new = entry->file;
     unsigned had = candidate_content(old), has = candidate_content(new);
-    // A debug file is not there for its code, nor any file for a lesser symbol table.
-    unsigned lost = had & ~has & ~(text_ends_with(path, ".debug") ? HAS_CODE | HAS_EH_FRAME : 0U) &
-                    ~(has & HAS_SYMTAB ? HAS_MINI_SYMTAB : 0U);
+    unsigned lost = had & ~has & ~dispensable(path, had, has);
     bool has_more = (has & ~had) || section_size(new, ".symtab") > section_size(old, ".symtab") ||
                     section_size(new, ".debug_info.dwo") > section_size(old, ".debug_info.dwo");
     bool is_other = *old->build_id && *new->build_id &&strcmp(old->build_id, new->build_id) != 0;
@@ -67,7 +73,7 @@ static void put_files(const struct filing *filing, const struct bundle_key *key)
         put_file(filing, stem, "", code);
     if (debug && !(key->is_hash && debug == code))
         put_file(filing, stem, ".debug", debug);
-    if (binary->symbols && binary->symbols != code && binary->symbols != debug)
+    if (binary->symbols && binary->symbols != code && binary->symbols != binary->debug)
         put_file(filing, stem, ".symbols", binary->symbols);
 }
 
@@ -160,6 +166,17 @@ static struct bundle_key key_of(const struct filing *filing) {
     return bundle_link_read(link).key;
 }
 
+static bool has_lines(const struct gathering *gathering, const char *stem) {
+    AUTO_FREE char *name = allocate_format("%s.debug", stem);
+    AUTO_FREE char *path = bundle_store_path(gathering->store, name);
+    enum reason outcome;
+    struct error error;
+    struct elf_file *file = candidate_open(path, &outcome, &error);
+    unsigned content = candidate_content(file);
+    elf_file_close(file);
+    return content & HAS_DWARF;
+}
+
 // What an earlier run has put there is not missing.
 static void remark_on_gaps(const struct filing *filing, const char *stem) {
     struct gathering *gathering = filing->gathering;
@@ -173,7 +190,7 @@ static void remark_on_gaps(const struct filing *filing, const char *stem) {
             "%s (%s)", filing->path, reason_slug(binary->missing ?: REASON_FILE_MISSING));
         gathering_remark(gathering, REMARK_NO_FILE, subject);
     } else if (filing->module->facts.kind == MODULE_FILE && !binary->debug &&
-               (binary->symbols || !gathering_has(gathering, stem, ".debug"))) {
+               !has_lines(gathering, stem)) {
         gathering_remark(gathering, REMARK_NO_DEBUG_FILE, filing->path);
     }
     bool is_unchecked =

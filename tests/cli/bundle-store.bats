@@ -64,6 +64,19 @@ unfinished() {
     cmp "$RECORDINGS/bin/render" "$stem"
 }
 
+@test "symbols and lines that arrive in different runs both stay, in either order" {
+    mkdir symbols lines
+    objcopy --strip-debug "$RECORDINGS/debug/libcodec.so.debug" symbols/file
+    objcopy --strip-all --keep-section='.debug_*' "$RECORDINGS/debug/libcodec.so.debug" lines/file
+    stem=bundle/$(build_id_path lines/file)
+    for order in "symbols lines" "lines symbols"; do
+        rm -rf bundle
+        for directory in $order; do bundle_from "$directory"; done
+        cmp lines/file "$stem.debug"
+        cmp symbols/file "$stem.symbols"
+    done
+}
+
 @test "a map that has grown replaces its entry, and one that was rewritten does not" {
     host_with_map run/perf.data alpha first
     trace-bundle -o bundle run/perf.data
