@@ -104,7 +104,8 @@ on_terminal() {
 }
 
 @test "the libraries neither print to the standard streams nor exit" {
-    nm -u "$BUILD/libtrace.a" "$BUILD/libformats.a" >undefined
+    # The download worker is a child process of its own.
+    nm -Au "$BUILD/libtrace.a" "$BUILD/libformats.a" | grep -v 'download_worker.o:.* _exit$' >undefined
     grep -qw memcpy undefined || grep -qw __asan_memcpy undefined
     run -1 grep -wE 'stdout|stderr|printf|puts|perror|exit|_exit' undefined
 }
