@@ -12,7 +12,7 @@ unpack() {
 @test "a bundle of format 1 names every frame" {
     unpack 1
     equal "$(trace-fold "${BUNDLED[@]}" --no-comm frozen.data 2>&1 | sed 's/_\[i\]//; s/ 10$//' | xargs)" \
-        "$(echo in_{'anonymous;inlined',dump,{dwo,dwp,dwz}\;inlined,kernel,map,module,{parts,piped,plain}\;inlined})"
+        "$(echo in_{'anonymous;inlined',dump,{dwo,dwp,dwz}\;inlined,kernel,"map (job.py)",module,{parts,piped,plain}\;inlined})"
 }
 
 @test "a bundle of format 1 gives every source" {
