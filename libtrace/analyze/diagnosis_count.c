@@ -73,6 +73,7 @@ static struct finding_key finding_key_of(const struct trace *trace, struct part_
     struct finding_key key = {.reason = part.reason};
     switch (part.reason) {
     case REASON_SNAPSHOT_TOO_SMALL:
+    case REASON_SNAPSHOT_INCOMPLETE:
     case REASON_DEPTH_LIMIT:
     case REASON_OTHER_STACK:
     case REASON_KERNEL_SYMBOLS_MISSING:
@@ -228,10 +229,8 @@ static void choose_hottest(struct counter *counter) {
 static void add_part(struct counter *counter, const struct part *part, string_id path) {
     struct diagnosis_finding *finding =
         finding_for(counter, (struct finding_key){.reason = part->key.reason, .path = path});
-    struct tally *tallies[] = {&finding->tally,
-                               &counter->diagnosis->causes.items[finding->cause].tally};
-    for (size_t i = 0; i < LENGTH(tallies); i++)
-        tallies[i]->samples += part->tally.samples;
+    finding->tally.samples += part->tally.samples;
+    counter->diagnosis->causes.items[finding->cause].tally.samples += part->tally.samples;
     offer_part(finding, part);
 }
 

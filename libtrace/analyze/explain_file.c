@@ -264,6 +264,12 @@ void explain_file(struct subject *subject) {
         *many = "# files have names, but no lines or inlined calls";
         explain_no_debug_info(subject);
         break;
+    case REASON_IMPORTED_UNNAMED:
+        *many = "The imported text lacks names in # modules";
+        say(subject->title, "The imported text lacks names in %s", subject->name);
+        say(subject->evidence, "The tool that wrote it had none for this code of %s.",
+            subject->path);
+        break;
     case REASON_KERNEL_SYMBOLS_MISSING:
         explain_kernel(subject);
         break;

@@ -116,11 +116,19 @@ static void explain_failed_unwinding(struct subject *subject) {
     } else {
         say(subject->evidence, "%s",
             subject->finding->reason == REASON_BAD_ADDRESS
-                ? "Its caller is not code, or lies past the end of what perf could copy."
+                ? "The caller that its unwind info leads to is not code."
                 : "There is no usable unwind info for that code.");
         say(subject->remedy, "Build it with -fasynchronous-unwind-tables and give assembly .cfi "
                              "directives, or pass its debug file with --symbol-path DIR.");
     }
+}
+
+// Text does not say how its stacks were walked.
+static void explain_imported(struct subject *subject) {
+    subject->finding->title_of_many = "Stacks end early in # modules";
+    say(subject->title, "Stacks end early in %s", subject->name);
+    say(subject->evidence, "That is not where a thread starts, and imported text tells no more.");
+    say(subject->remedy, "Diagnose the perf.data that the text was made from.");
 }
 
 static void explain_chain_end(struct subject *subject) {
@@ -143,13 +151,22 @@ void explain_cut_stack(struct subject *subject) {
         break;
     case REASON_BAD_ADDRESS:
     case REASON_NO_UNWIND_INFO:
-        if (subject->event->snapshot_size)
+        if (subject->module->facts.kind == MODULE_IMPORTED)
+            explain_imported(subject);
+        else if (subject->event->snapshot_size)
             explain_failed_unwinding(subject);
         else
             explain_broken_chain(subject);
         break;
     case REASON_CHAIN_END:
         explain_chain_end(subject);
+        break;
+    case REASON_SNAPSHOT_INCOMPLETE:
+        say(subject->title, "perf's copy of the stack ends early");
+        say(subject->evidence, "%s.", reason_info(REASON_SNAPSHOT_INCOMPLETE)->sentence);
+        break;
+    case REASON_OTHER_STACK:
+        say(subject->title, "Stacks end at a signal handler with a stack of its own");
         break;
     case REASON_DEPTH_LIMIT:
         say(subject->title, "Stacks are deeper than a walk may go");

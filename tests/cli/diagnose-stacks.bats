@@ -115,7 +115,7 @@ mostly_whole() {
 }
 
 @test "lost samples and a lost mapping are told, and the larger buffer cures both" {
-    gcc -O1 "$PROGRAMS/stall_perf.c" -o stall -ldl
+    gcc -O1 -D_GNU_SOURCE "$PROGRAMS/stall_perf.c" -o stall -ldl
     gcc -O1 -shared -fPIC -DHOT=in_plugin "$PROGRAMS/plugin_swap.c" -o plugin.so
     record perf.data -F 4000 -m 1 -- ./stall ./plugin.so
     diagnose

@@ -3,6 +3,7 @@
 
 load ../lib/setup
 load ../lib/search
+load ../lib/recordings
 load ../lib/diagnose
 
 # A recording of two programs: `whole`, and `bare`, which is stripped.
@@ -124,6 +125,44 @@ setup_file() {
     diagnose
     equal "$(trace-fold -q --why --samples perf.data | grep -F ';[bare: stripped] ' | total)" \
         "$(finding stripped leaf_samples)"
+}
+
+@test "many causes still fit the screen, worst first, and the smallest share the last line" {
+    make_up perf.data <<'END'
+r.comm(5, "app")
+r.mmap(5, 0x1000, 0x1000, "//anon")
+r.kernel_mmap(0xffffffff81000000, 0x1000, "[kernel.kallsyms]_text", 0xffffffff81000000)
+for n in range(1, 9):
+    r.mmap(5, n << 20, 0x1000, f"/gone/lib{n}.so")
+    for _ in range(10 * n):
+        r.sample(5, n << 20, 0x77)
+for count, address, mode in (300, 0x1000, USER), (200, 0xffffffff81000010, KERNEL), (136, 0x9000, USER), (4, 0xffffffffc0000000, KERNEL):
+    for _ in range(count):
+        r.sample(5, address, mode=mode)
+r.lost(20)
+r.raw(5, words(0, 0, 0, 0, 0, 0, 0, 0))
+END
+    diagnose --no-default-paths
+    equal "$(sed -nE 's/^ *([0-9.%-]+)  .*\[(.*)\]$/\1 \2/p' diagnosis.txt | head -4 | xargs)" \
+        "36.0% file-missing 30.0% anonymous-code 20.0% kernel-symbols-missing 13.6% no-mapping"
+    says throttled evidence "paused 1 time "
+    [[ $(tail -1 diagnosis.txt) == "0.4% more in 1 module"*"; --all lists "* ]]
+}
+
+@test "a sample without an address is counted, and has a reason" {
+    make_up perf.data <<'END'
+r = Recording("TID TIME PERIOD")
+r.sample(5, 0x1000)
+END
+    diagnose
+    equal "$(finding no-address samples)" 1
+}
+
+@test "imported text is not blamed on files or frame pointers" {
+    perf script -i "$DATA" >perf.data
+    diagnose
+    worst_is imported-unnamed "$BARE"
+    says imported-unnamed remedy perf.data
 }
 
 @test "every recording of the corpus fits the screen, and is diagnosed as its stream is" {
