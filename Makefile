@@ -21,9 +21,11 @@ LANGUAGE = -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTRACESYM_VERSIO
 	$(LIBRARY_CFLAGS) $(if $(CONDA_PREFIX),-idirafter mk/conda)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
+LINK_INPUTS = $(filter %.o,$^) $(filter %.a,$^)
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard $(1)))
-LIBTRACE_OBJECTS := $(call objects,libtrace/*/*.c)
+DISASSEMBLER := $(call objects,libtrace/disassemble/disassembler.c)
+LIBTRACE_OBJECTS := $(filter-out $(DISASSEMBLER),$(call objects,libtrace/*/*.c))
 FORMATS_OBJECTS := $(call objects,formats/*.c formats/*/*.c)
 CLI_OBJECTS := $(call objects,tools/cli/*.c)
 LIBRARIES := $(BUILD)/libcli.a $(BUILD)/libformats.a $(BUILD)/libtrace.a
@@ -67,7 +69,7 @@ $(LIBRARIES):
 
 $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(LIBRARIES)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARY_LIBS) $(LDLIBS) -o $@
+	$(LINK) $(LINK_INPUTS) $(LIBRARY_LIBS) $(LDLIBS) -o $@
 
 clean:
 	rm -rf build flame.svg

@@ -5,7 +5,7 @@ TESTS ?= $(wildcard tests/unit/*_test.c tests/cli/*.bats)
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/lib/*.c) \
 		$(BUILD)/libformats.a $(BUILD)/libtrace.a
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARY_LIBS) $$($(PKG_CONFIG) --libs cmocka) $(LDLIBS) -o $@
+	$(LINK) $(LINK_INPUTS) $(LIBRARY_LIBS) $$($(PKG_CONFIG) --libs cmocka) $(LDLIBS) -o $@
 
 .PHONY: check lint format
 SELECTED_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))

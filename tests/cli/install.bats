@@ -79,3 +79,11 @@ in_tree() {
     [[ $(packages) == *capstone* && $(packages) != *@(nytprof|bats)* ]]
     [[ $(packages demo check) == *bats*capstone*nytprof* ]]
 }
+
+@test "the demo compiles nothing that needs capstone" {
+    cd "$ROOT"
+    in_tree . -n BUILD="$BATS_TEST_TMPDIR/b" demo >"$BATS_TEST_TMPDIR/commands"
+    grep -q ' -c tools/trace-fold.c' "$BATS_TEST_TMPDIR/commands"
+    grep -rl '<capstone/' formats libtrace tools >"$BATS_TEST_TMPDIR/users"
+    run -1 grep -F -e capstone -f "$BATS_TEST_TMPDIR/users" "$BATS_TEST_TMPDIR/commands"
+}
