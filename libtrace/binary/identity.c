@@ -11,6 +11,10 @@
 
 #include "libtrace/base/file.h"
 
+#ifndef FUSE_SUPER_MAGIC // the kernel's headers have it since 5.17
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
 const char identity_too_new[] = "written after it was mapped";
 
 static const uint64_t second = 1000000000;
