@@ -2,6 +2,7 @@
 
 #include "formats/perf/abi.h"
 #include "libtrace/base/text.h"
+#include "libtrace/binary/identity.h"
 
 enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1 };
 
@@ -10,8 +11,8 @@ static const char KERNEL_NAME[] = "[kernel.kallsyms]";
 
 void perf_modules_deinit(struct perf_modules *modules) {
     map_deinit(&modules->build_ids);
-    map_deinit(&modules->first_seen);
-    map_deinit(&modules->inodes);
+    interner_deinit(&modules->files);
+    array_deinit(&modules->by_file);
 }
 
 static string_id add_build_id(struct trace *trace, const uint8_t *bytes, size_t size) {
@@ -47,32 +48,16 @@ bool perf_modules_add_build_id(struct perf_modules *modules, uint16_t misc, stru
     return !body.overrun;
 }
 
-// perf reads the header's build IDs by path when the recording ends. So if a path stood for two
-// files, as after a rebuild or in a container, there is no telling whose it is.
-static module_id add_with_header_build_id(struct perf_modules *modules, struct module_facts facts) {
-    struct trace *trace = modules->replay->trace;
+// perf reads the header's build IDs by path when the recording ends, so one may be that of a file
+// that came later, or of another container's.
+static string_id header_build_id(struct perf_modules *modules, struct module_facts facts) {
     uint64_t build_id = map_get(&modules->build_ids, facts.path);
     if (!build_id || build_id == DOUBTFUL)
-        return trace_add_module(trace, facts);
-    module_id first = (module_id)map_get(&modules->first_seen, facts.path);
-    uint64_t *inode = map_at(&modules->inodes, facts.path);
-    // Mappings that perf read from /proc have no generation.
-    uint32_t generation = (uint32_t)facts.inode_generation,
-             first_generation = (uint32_t)(*inode >> 32);
-    bool other_file = (uint32_t)*inode != (uint32_t)facts.inode ||
-                      (generation && first_generation && generation != first_generation);
-    if (first && other_file) {
-        trace_forget_build_id(trace, first);
-        *map_at(&modules->build_ids, facts.path) = DOUBTFUL;
-        return trace_add_module(trace, facts);
-    }
-    if (first)
-        return first;
-    *inode = map_key(generation, (uint32_t)facts.inode);
-    facts.build_id = (string_id)build_id;
-    module_id module = trace_add_module(trace, facts);
-    *map_at(&modules->first_seen, facts.path) = module;
-    return module;
+        return 0;
+    struct module mapped = {.facts = facts, .mapping_time = modules->time};
+    bool replaced = facts.kind == MODULE_FILE &&
+                    identity_replaced_while_recording(modules->replay->trace, &mapped);
+    return replaced ? 0 : (string_id)build_id;
 }
 
 static module_id add_module(struct perf_modules *modules, struct module_facts facts,
@@ -83,8 +68,17 @@ static module_id add_module(struct perf_modules *modules, struct module_facts fa
     facts.recording = modules->replay->recording;
     facts.host = trace_recording(trace, facts.recording)->host;
     facts.kernel_release = trace_recording(trace, facts.recording)->kernel_release;
-    return facts.build_id ? trace_add_module(trace, facts)
-                          : add_with_header_build_id(modules, facts);
+    module_id *id =
+        array_at(&modules->by_file, interner_add(&modules->files, &facts, sizeof facts));
+    if (*id)
+        return *id;
+    if (!facts.build_id)
+        facts.build_id = header_build_id(modules, facts);
+    *id = trace_add_module(trace, facts);
+    struct module *module = trace_module(trace, *id);
+    if (!module->mapping_time && module->facts.recording == facts.recording)
+        module->mapping_time = modules->time;
+    return *id;
 }
 
 static void map_in_kernel(struct perf_modules *modules, struct module_facts facts, const char *path,
@@ -138,9 +132,6 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
             add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? path : "[vdso32]");
     } else {
         mapping.module = add_module(modules, facts, MODULE_FILE, path);
-        struct module *module = trace_module(modules->replay->trace, mapping.module);
-        if (!module->mapping_time && module->facts.recording == modules->replay->recording)
-            module->mapping_time = modules->time;
     }
     replay_map_code(modules->replay, pid, mapping);
 }

@@ -7,8 +7,8 @@
 struct perf_modules {
     struct replay *replay;
     struct map build_ids;  // path -> the build ID that the header gives it
-    struct map first_seen; // path -> the module that was given that build ID
-    struct map inodes;     // path -> the inode that it had then
+    struct interner files; // the facts of each, as its mappings give them
+    ARRAY(module_id) by_file;
     bool kernel_mapped;
     uint64_t time; // of the record at hand
 };

@@ -19,6 +19,9 @@ const char identity_too_new[] = "written after it was mapped";
 
 static const uint64_t second = 1000000000;
 
+// perf's own clock drifts from the system's, and a program is often built just before it is run.
+static const uint64_t clock_doubt = 2000000000;
+
 static uint64_t nanoseconds(struct timespec time) {
     return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * second + (uint64_t)time.tv_nsec;
 }
@@ -39,12 +42,16 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
     if (!module->facts.recording)
         return 0;
     const struct recording *recording = trace_recording(trace, module->facts.recording);
-    if (recording->wall_clock_offset && module->mapping_time)
-        return recording->wall_clock_offset + module->mapping_time;
     struct stat status;
-    if (stat(trace_text(trace, recording->source), &status) != 0 || !S_ISREG(status.st_mode))
-        return 0;
-    return nanoseconds(status.st_mtim);
+    bool is_file =
+        stat(trace_text(trace, recording->source), &status) == 0 && S_ISREG(status.st_mode);
+    uint64_t saved = is_file ? nanoseconds(status.st_mtim) : 0;
+    if (!recording->wall_clock_offset || !module->mapping_time)
+        return saved;
+    uint64_t mapped = recording->wall_clock_offset + module->mapping_time;
+    if (recording->monotonic_clock)
+        return mapped;
+    return saved && saved < mapped + clock_doubt ? saved : mapped + clock_doubt;
 }
 
 // The recording's clock began at its boot. The date of its file proves nothing, as a copy has a new
@@ -124,4 +131,24 @@ enum trust identity_check(const struct mapped_file *mapped, const struct elf_fil
     if (!mapped->at_own_path)
         return object(objection, "nothing shows that it is the recorded file");
     return same_inode ? TRUST_INODE : TRUST_PATH;
+}
+
+bool identity_replaced_while_recording(const struct trace *trace, const struct module *module) {
+    const struct recording *recording = trace_recording(trace, module->facts.recording);
+    const char *path = trace_text(trace, module->facts.path);
+    struct stat present, saved;
+    if (!recording->wall_clock_offset || stat(path, &present) != 0 ||
+        nanoseconds(present.st_ctim) + clock_doubt <
+            recording->wall_clock_offset + module->mapping_time ||
+        stat(trace_text(trace, recording->source), &saved) != 0 ||
+        nanoseconds(present.st_ctim) > nanoseconds(saved.st_mtim) ||
+        !identity_is_this_host(trace, module))
+        return false;
+    enum reason outcome;
+    struct error objection;
+    struct elf_file *file = elf_file_open(path, &outcome, &objection);
+    struct mapped_file mapped = identity_of_module(trace, module);
+    bool replaced = file && identity_check(&mapped, file, &objection) == TRUST_NONE;
+    elf_file_close(file);
+    return replaced;
 }

@@ -19,6 +19,10 @@ struct mapped_file identity_of_module(const struct trace *trace, const struct mo
 enum trust identity_check(const struct mapped_file *mapped, const struct elf_file *file,
                           struct error *objection);
 
+// Whether the file at the module's path took the mapped one's place before the recording ended.
+// That can be told only on the recording's host, and while that file is still there.
+bool identity_replaced_while_recording(const struct trace *trace, const struct module *module);
+
 // The objection to a file that was rewritten in place.
 extern const char identity_too_new[];
 

@@ -25,13 +25,6 @@ module_id trace_add_module(struct trace *trace, struct module_facts facts) {
     return *id;
 }
 
-void trace_forget_build_id(struct trace *trace, module_id module) {
-    struct module_facts *facts = &trace_module(trace, module)->facts;
-    *slot_for(trace, *facts) = 0;
-    facts->build_id = 0;
-    *slot_for(trace, *facts) = module;
-}
-
 void trace_add_attempt(struct trace *trace, module_id module, struct attempt attempt) {
     const uint32_t key[] = {module, attempt.place, attempt.outcome, attempt.detail};
     uint32_t limit = interner_limit(&trace->attempt_keys);

@@ -75,9 +75,6 @@ struct module {
 // Finds or adds the module. One that is found keeps the facts that it had first.
 module_id trace_add_module(struct trace *trace, struct module_facts facts);
 
-// Takes back a build ID that turned out to be doubtful, which leaves the other facts to go by.
-void trace_forget_build_id(struct trace *trace, module_id module);
-
 // Appends an attempt, unless the module has the same one already.
 void trace_add_attempt(struct trace *trace, module_id module, struct attempt attempt);
 
