@@ -35,7 +35,8 @@ struct input {
     ARRAY(uint64_t) event_samples;
 };
 
-static void ignore_live(void) {
+static void ignore_live(bool is_live) {
+    (void)is_live;
 }
 
 static void ignore_notice(const char *message) {

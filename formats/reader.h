@@ -11,7 +11,7 @@ struct reader_context {
     struct source *source;
     struct unwinder *unwinder;
     void (*notice)(const char *message); // for what the user should hear but costs no samples
-    void (*live)(void);                  // to say that a running profiler is feeding the source
+    void (*live)(bool is_live); // to say whether a running profiler may be behind the source
 };
 
 // A reader adds a recording for each that its input holds. When the input goes wrong after `open`,

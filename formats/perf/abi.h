@@ -25,7 +25,7 @@ enum perf_record_type {
     RECORD_COMPRESSED2 = 83,
 };
 
-enum { RECORD_HEADER_SIZE = 8 };
+enum { RECORD_HEADER_SIZE = 8, PIPE_HEADER_SIZE = 16 };
 
 // The low bits of a record's `misc`.
 enum perf_cpu_mode {
@@ -93,7 +93,12 @@ enum perf_attr_flag {
 enum perf_event_type { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW };
 
 // In a call chain these, as negative 64-bit numbers, say what mode the next addresses are in.
-enum perf_context { CONTEXT_KERNEL = -128, CONTEXT_USER = -512, CONTEXT_LOWEST = -4095 };
+enum perf_context {
+    CONTEXT_KERNEL = -128,
+    CONTEXT_USER = -512,
+    CONTEXT_USER_DEFERRED = -640,
+    CONTEXT_LOWEST = -4095
+};
 
 enum perf_feature {
     FEATURE_BUILD_ID = 2,

@@ -6,7 +6,6 @@
 
 enum {
     MAGIC_SIZE = 8,
-    PIPE_HEADER_SIZE = 16,
     FEATURE_BITS_OFFSET = 72,
     FILE_HEADER_SIZE = 104,
     SECTION_SIZE = 16,

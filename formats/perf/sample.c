@@ -87,22 +87,27 @@ static struct chain *chain_of_mode(struct recorded_stack *stack, uint16_t misc) 
 static void decode_call_chain(const struct perf_event *event, struct cursor entries,
                               struct recorded_stack *stack) {
     size_t depth = 0;
+    // --call-graph dwarf excludes the user chain too, and takes a snapshot in its place.
+    bool user_left_out =
+        (event->flags & ATTR_EXCLUDE_CALLCHAIN_USER) && !(event->sample_type & SAMPLE_STACK_USER);
     for (int64_t context = CONTEXT_USER; entries.left; context = (int64_t)cursor_u64(&entries)) {
         struct chain *chain = context == CONTEXT_KERNEL ? &stack->kernel
                               : context == CONTEXT_USER ? &stack->user
                                                         : NULL;
         struct cursor addresses = split_addresses(&entries);
+        user_left_out |= context == CONTEXT_USER_DEFERRED;
         depth += addresses.left / 8;
         // The kernel writes a lone 0 where a task has no registers of that mode.
         uint64_t ip = cursor_u64(&addresses);
         if (chain && ip)
             *chain = (struct chain){.present = true, .ip = ip, .callers = addresses};
     }
-    bool kernel_thread = !stack->user.present && stack->kernel.present;
-    stack->end = depth == (event->max_stack ? event->max_stack : DEFAULT_MAX_STACK)
-                     ? REASON_DEPTH_LIMIT
-                 : kernel_thread ? REASON_ROOT
-                                 : REASON_CHAIN_END;
+    if (depth == (event->max_stack ? event->max_stack : DEFAULT_MAX_STACK))
+        stack->end = REASON_DEPTH_LIMIT;
+    else if (user_left_out)
+        stack->end = REASON_USER_STACK_MISSING;
+    else
+        stack->end = stack->kernel.present && !stack->user.present ? REASON_ROOT : REASON_CHAIN_END;
 }
 
 static void decode_branches(const struct perf_event *event, struct cursor *body,

@@ -129,6 +129,7 @@ void replay_exec(struct replay *replay, int32_t pid, uint64_t time) {
     process->replaced = replaced;
     process->replaced.version = ++replay->last_version;
     process->in_exec = true;
+    process->has_vdso = false;
 }
 
 void replay_finish_exec(struct process *process) {
@@ -160,6 +161,10 @@ static bool all_generated(const struct image *image, uint64_t start, uint64_t en
 void replay_map_code(struct replay *replay, int32_t pid, struct mapping mapping) {
     struct process *process = process_of(replay, pid);
     struct image *image = &process->image;
+    // The vdso is the last thing that exec maps, so anything after it is the new program's doing.
+    if (process->in_exec && process->has_vdso && mapping.module != GENERATED_CODE)
+        replay_finish_exec(process);
+    process->has_vdso |= trace_module(replay->trace, mapping.module)->facts.kind == MODULE_VDSO;
     bool changed;
     if (mapping.module == GENERATED_CODE) {
         // A JIT that flips its pages between writable and executable maps them again and again.

@@ -22,7 +22,7 @@ struct process {
     uint64_t start_time;
     struct image image;
     struct image replaced; // what ran before an exec, until the new program is seen to run
-    bool in_exec;
+    bool in_exec, has_vdso;
     module_id jit, inherited_jit;
 };
 

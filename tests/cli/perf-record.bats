@@ -111,9 +111,13 @@ same_samples_as_perf() {
     for name in first other; do
         gcc -O0 -shared -fPIC "-DHOT=hot_$name" "$PROGRAMS/plugin_swap.c" -o "$name.so"
     done
-    record perf.data sh -c 'cp first.so lib.so; ./swap ./lib.so; mv other.so lib.so; ./swap ./lib.so'
+    record perf.data -F 20000 sh -c 'cp first.so lib.so; ./swap ./lib.so; mv other.so lib.so; ./swap ./lib.so'
     equal "$(trace-json -q perf.data | jq -r '.stack[0] | select(.module // "" | endswith("/lib.so"))
         | .function // .unknown' | grep -E '^(hot_|file-)' | uniq | xargs)" "file-changed hot_other"
+
+    gcc -O0 -shared -fPIC -DHOT=hot_never_run "$PROGRAMS/plugin_swap.c" -o next.so
+    record perf.data sh -c './swap ./lib.so; mv next.so lib.so'
+    at_least "$(trace-fold -q --why perf.data | share 'lib.so: file-changed')" 80
 }
 
 @test "a killed perf record gives its samples, a message and exit 3" {
@@ -124,4 +128,10 @@ same_samples_as_perf() {
     run --separate-stderr -3 trace-fold --samples perf.data
     [[ $stderr == *"trace-fold: perf.data: truncated"* ]]
     at_least "$(share ';hot_in_' <<<"$output")" 50
+}
+
+@test "--kernel-callchains gives stacks that are known not to be whole" {
+    need_perf
+    record perf.data -g --kernel-callchains "$FAMILY"
+    equal "$(trace-json -q perf.data | jq -r .stack_end | sort -u)" user-stack-missing
 }

@@ -126,3 +126,22 @@ r.sample(5, *[0x1010] * 127)
 END
     equal "$(trace-json -q perf.data | jq -r .stack_end | xargs)" "chain-end depth-limit"
 }
+
+@test "exec is over once the new program maps a library, even at the old one's address" {
+    make_up perf.data <<'END'
+r.mmap(5, 0x1000, 0x1000, "/libc")
+r.comm(5, "new", exec=True)
+r.mmap(5, 2**40, 0x1000, "[vdso]")
+r.mmap(5, 0x1000, 0x1000, "/libc")
+r.sample(5, 2**63, mode=KERNEL, chain=[IN_KERNEL, 2**63, IN_USER, 0x1010, 0x1020])
+END
+    [[ $(places perf.data) == *" /libc+0x10 /libc+0x20" ]]
+}
+
+@test "a kernel thread's chain is whole, and one whose user part was deferred is not" {
+    make_up perf.data <<'END'
+r.sample(5, 2**63, mode=KERNEL)
+r.sample(5, 2**63, mode=KERNEL, chain=[IN_KERNEL, 2**63, 2**64 - 640, 0x1234])
+END
+    equal "$(trace-json -q perf.data | jq -r '.stack_end, (.stack | length)' | xargs)" "root 1 user-stack-missing 1"
+}

@@ -11,7 +11,7 @@ enum { GRACE_SECONDS = 3 };
 
 static char interrupted_message[64];
 static uintptr_t page_size;
-static _Atomic bool interrupt_expected;
+static _Atomic bool interrupt_expected, interrupt_put_off;
 
 static void die_of(int number) {
     output_discard();
@@ -19,15 +19,21 @@ static void die_of(int number) {
     raise(number);
 }
 
-static void on_termination(int number) {
-    if (number == SIGINT && interrupt_expected) {
-        interrupt_expected = false;
-        alarm(GRACE_SECONDS);
-        return;
-    }
+static void terminate(int number) {
     if (number != SIGPIPE)
         file_write(STDERR_FILENO, interrupted_message, strlen(interrupted_message));
     die_of(number == SIGALRM ? SIGINT : number);
+}
+
+static void on_termination(int number, siginfo_t *info, void *context) {
+    (void)context;
+    if (number != SIGINT || !interrupt_expected || interrupt_put_off) {
+        terminate(number);
+        return;
+    }
+    interrupt_put_off = true;
+    if (info->si_code != SI_KERNEL)
+        alarm(GRACE_SECONDS);
 }
 
 static void on_bus_error(int number, siginfo_t *info, void *context) {
@@ -45,7 +51,9 @@ void signals_install(const char *program) {
     static const int endings[] = {SIGINT,  SIGTERM, SIGHUP,  SIGPIPE, SIGALRM,
                                   SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2};
     for (size_t i = 0; i < LENGTH(endings); i++) {
-        struct sigaction action = {.sa_handler = on_termination, .sa_flags = SA_RESTART}, inherited;
+        struct sigaction action = {.sa_sigaction = on_termination,
+                                   .sa_flags = SA_RESTART | SA_SIGINFO},
+                         inherited;
         // nohup and a shell's background jobs ask for a signal to be ignored.
         sigaction(endings[i], NULL, &inherited);
         if (inherited.sa_handler != SIG_IGN || endings[i] == SIGPIPE)
@@ -57,11 +65,13 @@ void signals_install(const char *program) {
     signal(SIGXFSZ, SIG_IGN);
 }
 
-void signals_expect_interrupt(void) {
-    interrupt_expected = true;
+void signals_expect_interrupt(bool expected) {
+    interrupt_expected = expected;
+    if (!expected)
+        alarm(0);
 }
 
-void signals_input_ended(void) {
-    interrupt_expected = false;
-    alarm(0);
+void signals_deliver_interrupt(void) {
+    if (interrupt_put_off)
+        terminate(SIGINT);
 }

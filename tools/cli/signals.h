@@ -1,11 +1,16 @@
 // How a tool meets signals. None leaves an unfinished output file behind.
 #pragma once
 
+#include <stdbool.h>
+
 // A closed pipe ends the tool quietly; an interrupt ends it with a message. A mapped file that has
 // shrunk reads as zeroes, where it would have crashed the tool.
 void signals_install(const char *program);
 
-// Ctrl-C on `perf record -o - | TOOL` is meant for perf. From here on, the first interrupt gives
-// the input a few seconds to end; signals_input_ended stops that clock.
-void signals_expect_interrupt(void);
-void signals_input_ended(void);
+// Ctrl-C on `perf record -o - | TOOL | TOOL` is meant for perf. While one is expected, the first
+// interrupt lets the input run to its end: for as long as that takes if it came from the terminal,
+// where the user can press again, and otherwise for a few seconds.
+void signals_expect_interrupt(bool expected);
+
+// Ends the tool if an interrupt was put off, for when the input did not come to a good end.
+void signals_deliver_interrupt(void);
