@@ -40,7 +40,7 @@ USER_FLAGS := $(strip $(VERSION) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.SECONDARY:
+.PRECIOUS: $(BUILD)/obj/%.o
 .PHONY: all clean flags-changed
 
 include $(sort $(wildcard mk/*.mk))

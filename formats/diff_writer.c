@@ -42,11 +42,16 @@ void diff_write_text(const struct diff *diff, const struct trace *trace, size_t 
 }
 
 static json_t *change_object(struct change change, const struct weight weights[SIDES]) {
-    return allocated(json_pack(
-        "{s:o,s:o,s:o,s:o,s:o,s:b}", "before", json_count(weights[BEFORE].samples), "after",
-        json_count(weights[AFTER].samples), "before_percent", json_percent(change.before),
-        "after_percent", json_percent(change.after), "change_percent",
-        json_percent(change.after - change.before), "noise", change.is_noise));
+    json_t *object = allocated(json_object());
+    json_put(object, "before", json_count(weights[BEFORE].samples));
+    json_put(object, "after", json_count(weights[AFTER].samples));
+    json_put(object, "before_period", json_count(weights[BEFORE].period));
+    json_put(object, "after_period", json_count(weights[AFTER].period));
+    json_put(object, "before_percent", json_percent(change.before));
+    json_put(object, "after_percent", json_percent(change.after));
+    json_put(object, "change_percent", json_percent(change.after - change.before));
+    json_put(object, "noise", json_boolean(change.is_noise));
+    return object;
 }
 
 void diff_write_json(const struct diff *diff, const struct trace *trace, size_t top, FILE *out) {
@@ -58,10 +63,12 @@ void diff_write_json(const struct diff *diff, const struct trace *trace, size_t 
                               "self", change_object(row->self, row->self_weight), "total",
                               change_object(row->total, row->total_weight)));
     }
-    json_write(allocated(json_pack("{s:o,s:o}", "all",
-                                   change_object(diff->whole.total, diff->whole.total_weight),
-                                   "rows", rows)),
-               out);
+    json_t *object = allocated(json_object());
+    json_put(object, "event", json_text(trace_event_name(trace, diff->event)));
+    json_put(object, "scale", allocated(json_real(diff->scale)));
+    json_put(object, "all", change_object(diff->whole.total, diff->whole.total_weight));
+    json_put(object, "rows", rows);
+    json_write(object, out);
 }
 
 struct folded_pair {

@@ -28,10 +28,6 @@ static const struct subject *subject_of(const struct report *report, const struc
     return &report->subjects.list.items[row->subject];
 }
 
-static const char *event_name(const struct report *report) {
-    return text_of(report, trace_event(report->subjects.trace, report->event)->name);
-}
-
 static void write_line(struct buffer *line, FILE *out) {
     array_push(line, '\n');
     fwrite(line->items, 1, line->count, out);
@@ -41,9 +37,10 @@ static void write_line(struct buffer *line, FILE *out) {
 static void add_title(const struct report *report, struct buffer *line) {
     const struct report_options *options = report->options;
     buffer_format(line, "%" PRIu64 " samples", report->all.samples);
-    if (report->event && strcmp(event_name(report), "samples") != 0) {
+    if (report->event &&
+        strcmp(trace_event_name(report->subjects.trace, report->event), "samples") != 0) {
         buffer_add_text(line, " of ");
-        text_add_printable(line, event_name(report));
+        text_add_printable(line, trace_event_name(report->subjects.trace, report->event));
     }
     const char *pattern = options->callers.text ? options->callers.text : options->callees.text;
     if (pattern) {
@@ -144,7 +141,9 @@ static json_t *row_object(const struct report *report, const struct report_row *
 
 static void write_json(const struct report *report, FILE *out) {
     json_t *object = allocated(json_object()), *rows = allocated(json_array());
-    json_put(object, "event", report->event ? json_text(event_name(report)) : NULL);
+    json_put(object, "event",
+             report->event ? json_text(trace_event_name(report->subjects.trace, report->event))
+                           : NULL);
     json_put(object, "samples", json_count(report->all.samples));
     json_put(object, "period", json_count(report->all.period));
     json_put(object, "by", json_text(kinds[report->subjects.kind].name));

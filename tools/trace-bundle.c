@@ -141,7 +141,7 @@ static void check_request(const struct request *request, const char *output) {
 }
 
 int main(int argc, char **argv) {
-    struct tool tool = {.diagnoses = true};
+    struct tool tool = {.omits_notes = true};
     struct request request = {0};
     const struct option_row options[] = {
         {"sources", OPTION_FLAG, &request.sources, NULL, "take the sampled source files too", 0},

@@ -15,7 +15,7 @@ static bool falls_short(const struct diagnosis *diagnosis, double percent) {
 }
 
 int main(int argc, char **argv) {
-    struct tool tool = {.diagnoses = true};
+    struct tool tool = {.omits_notes = true};
     struct diagnosis_style style = {0};
     bool modules = false, json = false;
     const char *module = NULL;

@@ -11,23 +11,6 @@ struct comparison {
     event_id events[SIDES];
 };
 
-static const char *event_name(const struct tool *tool, event_id event) {
-    return trace_text(tool->trace, trace_event(tool->trace, event)->name);
-}
-
-// The preferred event if the profile has samples of it, or else the one that it has most of.
-static event_id event_in(const struct profile *profile, event_id preferred) {
-    AUTO_ARRAY ARRAY(uint64_t) samples = {0};
-    event_id most = preferred;
-    ARRAY_EACH(row, &profile->rows) {
-        if (row->event == preferred)
-            return preferred;
-        uint64_t count = *array_at(&samples, row->event) += row->samples;
-        most = count > *array_at(&samples, most) ? row->event : most;
-    }
-    return most;
-}
-
 static void read_sides(struct tool *tool, struct comparison *both, bool folded, bool normalize) {
     for (enum side side = BEFORE; side < SIDES; side++) {
         input_start(tool->input, &tool->paths.items[side], 1);
@@ -39,12 +22,12 @@ static void read_sides(struct tool *tool, struct comparison *both, bool folded, 
         if (!both->reports[side].profile.rows.count)
             fail("%s: there are no samples to compare", tool->paths.items[side]);
     }
-    both->events[BEFORE] = event_in(&both->reports[BEFORE].profile, tool_choose_event(tool));
-    both->events[AFTER] = event_in(&both->reports[AFTER].profile, both->events[BEFORE]);
+    both->events[BEFORE] = profile_event(&both->reports[BEFORE].profile, tool_choose_event(tool));
+    both->events[AFTER] = profile_event(&both->reports[AFTER].profile, both->events[BEFORE]);
     if (both->events[BEFORE] != both->events[AFTER] && !normalize)
         fail("%s has %s, but %s has %s; --normalize compares their shares",
-             tool->paths.items[BEFORE], event_name(tool, both->events[BEFORE]),
-             tool->paths.items[AFTER], event_name(tool, both->events[AFTER]));
+             tool->paths.items[BEFORE], trace_event_name(tool->trace, both->events[BEFORE]),
+             tool->paths.items[AFTER], trace_event_name(tool->trace, both->events[AFTER]));
 }
 
 static bool fails_gate(const struct diff *diff, const struct trace *trace, double percent) {
@@ -60,7 +43,7 @@ int main(int argc, char **argv) {
     struct tool tool = {0};
     struct report_options reporting = {.by_name_alone = true};
     unsigned format = FORMAT_TEXT, top = TOP_UNSET;
-    bool normalize = false;
+    bool normalize = false, no_comm = false;
     double fail_over = -1;
     const struct option_row options[] = {
         {"normalize", OPTION_FLAG, &normalize, NULL, "scale AFTER to the total of BEFORE", 0},
@@ -68,6 +51,7 @@ int main(int argc, char **argv) {
          "exit 1 if anything grew by more of the old total", 0},
         {"top", OPTION_NUMBER, &top, "N", "show the N largest changes; 0 for all", 0},
         {"format", OPTION_CHOICE, &format, "text|folded|json", "what to write", 0},
+        {"no-comm", OPTION_FLAG, &no_comm, NULL, "leave thread names out of folded stacks", 0},
         NO_INLINE_OPTION(&reporting.view),
         RAW_NAMES_OPTION(&reporting.view),
         PYTHON_OPTION(&reporting.view),
@@ -89,7 +73,8 @@ int main(int argc, char **argv) {
     struct comparison both;
     for (enum side side = BEFORE; side < SIDES; side++) {
         report_init(&both.reports[side], tool.trace, &reporting);
-        fold_init(&both.folds[side], tool.trace, (struct fold_options){.view = reporting.view});
+        fold_init(&both.folds[side], tool.trace,
+                  (struct fold_options){.view = reporting.view, .no_comm = no_comm});
     }
     read_sides(&tool, &both, format == FORMAT_FOLDED, normalize);
     for (enum side side = BEFORE; side < SIDES; side++) {

@@ -13,7 +13,7 @@ static void note_several_events(const struct tool *tool) {
         with_samples += input_event_samples(tool->input, event) > 0;
     if (!with_samples)
         note("there are no samples");
-    else if (with_samples > 1 && !tool->event)
+    else if (with_samples > 1 && !tool->events.names.count)
         note("writing %zu events, which some viewers add up; --event picks one", with_samples);
 }
 
@@ -39,6 +39,7 @@ int main(int argc, char **argv) {
         fail_usage("--format is needed: pprof, perf-script or speedscope");
     const struct exporter *exporter = exporters[format];
     tool.binary_output = exporter->binary;
+    tool.keeps_events_apart = !exporter->one_event;
 
     tool_open(&tool);
     void *writer = exporter->create(tool.trace, view);

@@ -93,7 +93,7 @@ int main(int argc, char **argv) {
     if (!selection_init(&filter.selection, &by, &error))
         fail_usage("%s", error.message);
 
-    tool->writes_stream = true;
+    tool->writes_stream = tool->omits_notes = true;
     tool_open(tool);
     filter.pruning = pruning_create(tool->trace, &prune);
     filter.writer = stream_writer_create(tool->trace, tool->out, tool->pool, true);

@@ -22,7 +22,7 @@ int main(int argc, char **argv) {
         RAW_NAMES_OPTION(view),
         PYTHON_OPTION(view),
         EVENT_OPTION(&tool),
-        {"event-filter", OPTION_TEXT, &tool.event, "NAME", "the same as --event", 0},
+        {"event-filter", OPTION_LIST, &tool.events.names, "NAME", "the same as --event", 0},
         {"samples", OPTION_FLAG, &folding.samples, NULL, "count samples, not periods", 0},
         {"reverse", OPTION_FLAG, &folding.reverse, NULL, "put the leaf first", 0},
         {0}};

@@ -22,7 +22,7 @@ static void write_samples(struct tool *tool) {
 }
 
 int main(int argc, char **argv) {
-    struct tool tool = {0};
+    struct tool tool = {.keeps_events_apart = true};
     bool info = false;
     const struct option_row options[] = {
         {"info", OPTION_FLAG, &info, NULL, "write one object about the whole input instead", 0},

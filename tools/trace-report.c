@@ -2,10 +2,11 @@
 #include "tools/cli/tool.h"
 
 static const double UNSET = -1, TREE_THRESHOLD = 1;
+static const unsigned BY_UNSET = ~0U;
 
 static void settle_options(struct report_options *options) {
-    if (options->label && options->by == BY_FUNCTION)
-        options->by = BY_LABEL;
+    if (options->by == BY_UNSET)
+        options->by = options->label ? BY_LABEL : BY_FUNCTION;
     if (options->label && options->by != BY_LABEL)
         fail_usage("--label goes with --by label; trace-filter --label picks samples");
     if (!options->label)
@@ -29,7 +30,7 @@ static enum lookup_depth depth_for(const struct report_options *options) {
 
 int main(int argc, char **argv) {
     struct tool tool = {0};
-    struct report_options reporting = {.threshold = UNSET};
+    struct report_options reporting = {.by = BY_UNSET, .threshold = UNSET};
     unsigned format = REPORT_TEXT;
     const struct option_row options[] = {
         {"by", OPTION_CHOICE, &reporting.by, "function|module|file|line|thread|process|cpu|label",

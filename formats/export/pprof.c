@@ -177,7 +177,7 @@ static void write_profile(void *created, event_id event, FILE *out) {
     struct pprof_writer *writer = created;
     view_init(&writer->view, writer->trace, writer->options);
     // pprof shows the last type by default, and tells types apart by name.
-    const char *name = trace_text(writer->trace, trace_event(writer->trace, event)->name);
+    const char *name = trace_event_name(writer->trace, event);
     bool counted = event && strcmp(name, "samples") != 0;
     add_sample_type(writer, "samples", "count");
     if (counted)

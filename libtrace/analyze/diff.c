@@ -34,7 +34,8 @@ static int largest_first(const void *left, const void *right, void *trace) {
 
 void diff_init(struct diff *diff, const struct report reports[SIDES], bool normalize) {
     struct trace *trace = reports[BEFORE].subjects.trace;
-    *diff = (struct diff){.scale = 1, .whole.name = trace_add_text(trace, "[all]")};
+    *diff = (struct diff){
+        .event = reports[BEFORE].event, .scale = 1, .whole.name = trace_add_text(trace, "[all]")};
     struct map numbers = {0};
     for (enum side side = BEFORE; side < SIDES; side++) {
         diff->whole.self_weight[side] = diff->whole.total_weight[side] = reports[side].all;

@@ -20,7 +20,8 @@ struct diff_row {
 struct diff {
     ARRAY(struct diff_row) rows; // the largest change in self first
     struct diff_row whole;
-    double scale; // what AFTER's periods are multiplied by
+    event_id event; // of BEFORE
+    double scale;   // what AFTER's periods are multiplied by
 };
 
 // The reports are finished, by function name alone, whole, and of one trace.

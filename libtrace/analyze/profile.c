@@ -25,3 +25,15 @@ void profile_add(struct profile *profile, const struct sample *sample, uint32_t 
     row->samples += sample->count;
     row->period += sample->period;
 }
+
+event_id profile_event(const struct profile *profile, event_id preferred) {
+    AUTO_ARRAY ARRAY(uint64_t) samples = {0};
+    event_id most = preferred;
+    ARRAY_EACH(row, &profile->rows) {
+        if (row->event == preferred)
+            return preferred;
+        uint64_t count = *array_at(&samples, row->event) += row->samples;
+        most = count > *array_at(&samples, most) ? row->event : most;
+    }
+    return most;
+}

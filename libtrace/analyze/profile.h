@@ -22,3 +22,6 @@ struct profile {
 
 void profile_deinit(struct profile *profile);
 void profile_add(struct profile *profile, const struct sample *sample, uint32_t group);
+
+// The preferred event if the profile has samples of it, or else the one that it has most of.
+event_id profile_event(const struct profile *profile, event_id preferred);

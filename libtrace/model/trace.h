@@ -48,6 +48,10 @@ static inline const struct event *trace_event(const struct trace *trace, event_i
     return &trace->events.items[id];
 }
 
+static inline const char *trace_event_name(const struct trace *trace, event_id id) {
+    return trace_text(trace, trace_event(trace, id)->name);
+}
+
 // `id` is not 0: every sample has a thread.
 static inline const struct thread *trace_thread(const struct trace *trace, thread_id id) {
     return interner_bytes(&trace->threads, id);

@@ -64,6 +64,7 @@ on_terminal() {
     ln -s folded out/link
     run -1 trace-fold -o out/link absent.data
     run -1 trace-symbolize -o out/link absent.data
+    run -1 bash -c "trace-symbolize absent.data | trace-fold -o out/link"
     equal "$(<out/folded)" old
     trace-fold -q -o out/link "$RECORDINGS/flat.data"
     trace-fold -q "$RECORDINGS/flat.data" | cmp - out/folded
@@ -108,4 +109,21 @@ on_terminal() {
     nm -Au "$BUILD/libtrace.a" "$BUILD/libformats.a" | grep -v 'download_worker.o:.* _exit$' >undefined
     grep -qw memcpy undefined || grep -qw __asan_memcpy undefined
     run -1 grep -wE 'stdout|stderr|printf|puts|perror|exit|_exit' undefined
+}
+
+@test "Ctrl-C on perf record -o - | trace-symbolize | trace-fold gives the profile so far" {
+    need_perf
+    need script
+    cat >pipeline <<'END'
+trap : INT
+perf record -q --no-buildid-cache -e cpu-clock:u -g -o - \
+    awk 'BEGIN { for (;;) if (++i == 5e6) printf "" >"busy" }' |
+    trace-symbolize -q | trace-fold -q --samples -o folded
+END
+    {
+        for _ in {1..600}; do [[ -e busy ]] || sleep 0.1; done
+        printf '\3'
+        for _ in {1..600}; do [[ -e folded ]] || sleep 0.1; done
+    } | script -qec 'env --default-signal bash pipeline' /dev/null || true
+    at_least "$(total <folded)" 20
 }

@@ -25,6 +25,8 @@ write_profiles() {
     printf '%s\n' 'a 1000' 'b 3000' >before
     printf '%s\n' 'a 3000' 'b 9000' >after
     equal "$(trace-diff --normalize --format json before after | jq -c '.rows | map(.self.change_percent)')" "[0,0]"
+    equal "$(trace-diff --normalize --format json before after |
+        jq -c '[.event, .all.after_period * .scale, .all.before_period]')" '["samples",4000,4000]'
     equal "$(trace-diff --normalize --format folded before after | paste -sd,)" "a 1000 1000,b 3000 3000"
 }
 
@@ -73,4 +75,10 @@ write_profiles() {
     run -0 trace-diff --normalize before "$RECORDINGS/demo.data"
     run -2 trace-diff before
     run -1 trace-diff before absent
+}
+
+@test "--no-comm lines up two builds under different names" {
+    echo 'old 1 1.0: 5 cycles: 1 f (/old)' >before
+    echo 'new 1 1.0: 7 cycles: 1 f (/new)' >after
+    equal "$(trace-diff --format folded --no-comm before after)" "f 5 7"
 }

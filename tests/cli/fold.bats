@@ -110,3 +110,22 @@ END
     [[ $output == *"no event 'cycles'; the input has cpu-clock"*task-clock* ]]
     equal "$(fold_demo --event cpu-clock)" "$(fold_demo)"
 }
+
+@test "events that are asked for together are added up, and a note says so" {
+    read -r _ samples _ < <(grep two-events "$RECORDINGS/totals.tsv")
+    run --separate-stderr -0 trace-fold --samples -e cpu-clock -e task-clock "$RECORDINGS/two-events.data"
+    equal "$(total <<<"$output")" "$samples"
+    [[ $stderr == *"adding to cpu-clock/freq=1000/u the samples of task-clock"* ]]
+    printf 'app 1 1.0: %s cpu_%s/cycles/u: 1 f (/a)\n' 5 core 7 atom >hybrid
+    equal "$(trace-fold -q -e cycles hybrid) $(trace-fold -q -e cpu_atom hybrid)" "app;f 12 app;f 7"
+    equal "$(trace-json -q -e cycles hybrid | jq -r .event | xargs)" "cpu_core/cycles/u cpu_atom/cycles/u"
+}
+
+@test "a note tells of many lost records" {
+    make_up perf.data <<'END'
+r.lost(900)
+r.sample(5, 1)
+END
+    run --separate-stderr -0 trace-fold perf.data
+    [[ $stderr == *"perf lost 900 records"* ]]
+}

@@ -8,7 +8,7 @@
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"
 
-enum { MOST_DAMAGE_LINES = 5, MOST_THREADS = 256, WANTED = 1, UNWANTED = 2 };
+enum { MOST_DAMAGE_LINES = 5, MOST_THREADS = 256 };
 
 static void add_from_environment(struct tool *tool, struct text_list *list, const char *variable,
                                  const char *separators) {
@@ -78,8 +78,8 @@ void tool_check_labels(const struct text_list *labels) {
 
 void tool_open(struct tool *tool) {
     if (tool->writes_stream)
-        tool->binary_output = tool->options.keeps_snapshots = tool->options.names_with_samples =
-            true;
+        tool->keeps_events_apart = tool->binary_output = tool->options.keeps_snapshots =
+            tool->options.names_with_samples = true;
     if (!tool->owns_output)
         tool->out = output_open(tool->output_path, tool->binary_output);
     tool->trace = trace_create();
@@ -89,32 +89,6 @@ void tool_open(struct tool *tool) {
     if (!tool->input)
         fail("%s", error.message);
     input_start(tool->input, tool->paths.items, tool->paths.count);
-}
-
-static const char *event_name(const struct tool *tool, event_id event) {
-    return trace_text(tool->trace, trace_event(tool->trace, event)->name);
-}
-
-// "cycles" also means "cycles:u", unless there is an event of just that name.
-static bool is_named(const struct tool *tool, event_id event) {
-    const char *name = event_name(tool, event);
-    if (!text_starts_with(name, tool->event))
-        return false;
-    const char *rest = name + strlen(tool->event);
-    if (!*rest)
-        return true;
-    string_id exact = interner_find(&tool->trace->strings, tool->event, strlen(tool->event));
-    return *rest == ':' && !rest[1 + strspn(rest + 1, "ukhIGHpPSDWebR")] &&
-           !(exact && map_get(&tool->trace->event_by_name, exact));
-}
-
-static bool is_wanted(struct tool *tool, event_id event) {
-    if (!tool->event)
-        return true;
-    uint8_t *wanted = array_at(&tool->event_wanted, event);
-    if (!*wanted)
-        *wanted = is_named(tool, event) ? WANTED : UNWANTED;
-    return *wanted == WANTED;
 }
 
 // Returns whether there was any.
@@ -129,68 +103,82 @@ static bool report_damage(const struct tool *tool) {
     return damaged;
 }
 
-static void add_event_list(const struct tool *tool, struct buffer *list, event_id left_out) {
-    enum { MOST_LISTED = 12 };
-    size_t listed = 0;
-    for (event_id event = 1; event < tool->trace->events.count; event++) {
-        if (event == left_out || (left_out && !input_event_samples(tool->input, event)))
-            continue;
-        if (listed++ == MOST_LISTED) {
-            buffer_add_text(list, ", ...");
-            break;
-        }
-        buffer_format(list, "%s%s", listed > 1 ? ", " : "", event_name(tool, event));
-    }
+static void check_events_exist(struct tool *tool) {
+    const char *absent = event_choice_absent(&tool->events, tool->trace);
+    if (!absent)
+        return;
+    AUTO_ARRAY struct buffer list = {0};
+    for (event_id event = 1; event < tool->trace->events.count; event++)
+        event_list_add(&list, tool->trace, event);
+    report_damage(tool);
+    fail("there is no event '%s'; the input has %s", absent,
+         list.count ? buffer_text(&list) : "none");
 }
 
-static void check_event_exists(struct tool *tool) {
-    for (event_id event = 1; event < tool->trace->events.count; event++)
-        if (is_wanted(tool, event))
-            return;
-    AUTO_ARRAY struct buffer list = {0};
-    add_event_list(tool, &list, 0);
-    report_damage(tool);
-    fail("there is no event '%s'; the input has %s", tool->event,
-         list.count ? buffer_text(&list) : "none");
+static void end_input(struct tool *tool) {
+    bool damaged = false;
+    ARRAY_EACH(recording, &tool->trace->recordings)
+        damaged |= (*recording)->damage != 0;
+    if (damaged)
+        signals_deliver_interrupt();
+    // A stream that only tells of a failure upstream must not replace a file either.
+    bool failed = input_failed(tool->input) ||
+                  (damaged && tool->trace->events.count == 1 && tool->out != stdout);
+    if (!failed) {
+        check_events_exist(tool);
+    } else if (!tool->writes_stream || tool->out != stdout) {
+        report_damage(tool);
+        leave(EXIT_FAILED);
+    }
 }
 
 bool tool_next(struct tool *tool, struct sample *sample) {
     if (tool->out && tool->options.names_with_samples)
         output_check(tool->out);
-    while (input_next(tool->input, sample))
-        if (is_wanted(tool, sample->event))
+    while (input_next(tool->input, sample)) {
+        if (event_choice_includes(&tool->events, tool->trace, sample->event)) {
+            if (!tool->keeps_events_apart)
+                sample->event = event_choice_sum(&tool->events, sample->event);
             return true;
-    signals_input_ended();
-    if (!input_failed(tool->input)) {
-        if (tool->event)
-            check_event_exists(tool);
-    } else if (!tool->writes_stream || tool->out != stdout) {
-        report_damage(tool);
-        leave(EXIT_FAILED);
+        }
     }
+    end_input(tool);
     return false;
 }
 
 event_id tool_choose_event(struct tool *tool) {
     event_id chosen = 0;
-    size_t with_samples = 0;
-    for (event_id event = 1; event < tool->trace->events.count; event++) {
-        uint64_t samples = input_event_samples(tool->input, event);
-        if (!is_wanted(tool, event))
-            continue;
-        with_samples += samples > 0;
-        if (!chosen || samples > input_event_samples(tool->input, chosen))
+    for (event_id event = 1; event < tool->trace->events.count; event++)
+        if (event_choice_includes(&tool->events, tool->trace, event) &&
+            (!chosen ||
+             input_event_samples(tool->input, event) > input_event_samples(tool->input, chosen)))
             chosen = event;
-    }
-    if (with_samples > 1) {
-        AUTO_ARRAY struct buffer others = {0};
-        add_event_list(tool, &others, chosen);
-        note("using %s, the event with most samples; --event picks another: %s",
-             event_name(tool, chosen), buffer_text(&others));
-    } else if (!with_samples) {
+    chosen = tool->events.sum ? tool->events.sum : chosen;
+    AUTO_ARRAY struct buffer others = {0};
+    for (event_id event = 1; event < tool->trace->events.count; event++)
+        if (event != chosen && input_event_samples(tool->input, event) &&
+            event_choice_includes(&tool->events, tool->trace, event))
+            event_list_add(&others, tool->trace, event);
+    const char *name = trace_event_name(tool->trace, chosen);
+    if (others.count && tool->events.sum)
+        note("adding to %s the samples of %s", name, buffer_text(&others));
+    else if (others.count)
+        note("using %s, the event with most samples; --event picks another: %s", name,
+             buffer_text(&others));
+    else if (!input_event_samples(tool->input, chosen))
         note("there are no samples");
-    }
     return chosen;
+}
+
+static void note_lost_records(const struct tool *tool) {
+    double lost = 0, samples = 0;
+    ARRAY_EACH(recording, &tool->trace->recordings)
+        lost += (double)(*recording)->lost;
+    for (event_id event = 1; event < tool->trace->events.count; event++)
+        samples += (double)input_event_samples(tool->input, event);
+    if (100 * lost > samples)
+        note("perf lost %.0f records beside these %.0f samples; trace-diagnose says what to do",
+             lost, samples);
 }
 
 static void note_missing_names(const struct tool *tool) {
@@ -219,15 +207,17 @@ static void tool_deinit(struct tool *tool) {
     array_deinit(&tool->options.resolver.search.symbol_paths);
     array_deinit(&tool->options.resolver.search.servers);
     array_deinit(&tool->paths);
-    array_deinit(&tool->event_wanted);
+    event_choice_deinit(&tool->events);
     arena_deinit(&tool->environment);
 }
 
 enum exit_status tool_finish(struct tool *tool) {
     if (tool->out)
         output_commit(tool->out);
-    if (!tool->diagnoses && !tool->quiet && tool->options.resolver.depth)
+    if (!tool->omits_notes && !tool->quiet && tool->options.resolver.depth) {
         note_missing_names(tool);
+        note_lost_records(tool);
+    }
     bool damaged = report_damage(tool);
     enum exit_status status = input_failed(tool->input) ? EXIT_FAILED
                               : damaged                 ? EXIT_INCOMPLETE

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "formats/input.h"
+#include "libtrace/analyze/event_choice.h"
 #include "tools/cli/message.h"
 #include "tools/cli/options.h"
 
 // The rows that several commands have. `view` points to a struct view_options.
 #define EVENT_OPTION(tool)                                                                         \
-    { "event", OPTION_TEXT, &(tool)->event, "NAME", "use the samples of this event", 'e' }
+    { "event", OPTION_LIST, &(tool)->events.names, "NAME", "use the samples of this event", 'e' }
 #define NO_INLINE_OPTION(view)                                                                     \
     { "no-inline", OPTION_FLAG, &(view)->no_inline, NULL, "leave out inlined calls", 0 }
 #define RAW_NAMES_OPTION(view)                                                                     \
@@ -27,13 +28,14 @@ struct tool {
     // Between tool_parse and tool_open, a command sets what it needs of these.
     struct input_options options; // resolver.depth starts as LOOKUP_LINES
     bool binary_output;
-    bool writes_stream; // which implies binary output, names with samples, and snapshots
-    bool diagnoses;     // it explains missing symbols itself, so no note is due
-    bool owns_output;   // -o is not a file for tool_open to make
+    bool writes_stream;      // which implies binary output, names with samples, and snapshots
+    bool keeps_events_apart; // it writes each sample with its event, so --event sums nothing
+    bool omits_notes; // on missing names and lost records, which would mislead or repeat its output
+    bool owns_output; // -o is not a file for tool_open to make
 
     struct text_list paths; // the operands, or the default input
     const char *output_path;
-    const char *event; // through EVENT_OPTION
+    struct event_choice events; // through EVENT_OPTION
 
     // After tool_open.
     struct trace *trace;
@@ -45,7 +47,6 @@ struct tool {
     unsigned threads;
     bool quiet;
     struct arena environment;
-    ARRAY(uint8_t) event_wanted;
 };
 
 void tool_parse(struct tool *tool, const struct command *command, int argc, char **argv);
