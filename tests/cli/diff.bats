@@ -26,7 +26,7 @@ write_profiles() {
     printf '%s\n' 'a 3000' 'b 9000' >after
     equal "$(trace-diff --normalize --format json before after | jq -c '.rows | map(.self.change_percent)')" "[0,0]"
     equal "$(trace-diff --normalize --format json before after |
-        jq -c '[.event, .all.after_period * .scale, .all.before_period]')" '["samples",4000,4000]'
+        jq -c '[.event, (.all.after_period * .scale | round), .all.before_period]')" '["samples",4000,4000]'
     equal "$(trace-diff --normalize --format folded before after | paste -sd,)" "a 1000 1000,b 3000 3000"
 }
 

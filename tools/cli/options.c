@@ -158,9 +158,14 @@ int options_parse(const struct command *command, const struct option_row *shared
 }
 
 void options_deinit(const struct option_row *rows) {
-    for (; rows && rows->name; rows++)
-        if (rows->kind == OPTION_LIST)
-            array_deinit((struct text_list *)rows->target);
-        else if (rows->kind == OPTION_PATTERN)
+    for (; rows && rows->name; rows++) {
+        if (rows->kind == OPTION_PATTERN)
             pattern_deinit(rows->target);
+        if (rows->kind != OPTION_LIST)
+            continue;
+        // Two names may share a list.
+        struct text_list *list = rows->target;
+        array_deinit(list);
+        *list = (struct text_list){0};
+    }
 }
