@@ -53,10 +53,13 @@ static void add_title(const struct report *report, struct buffer *line) {
 // What stands in the column before the name: a function's module, or a thread's host.
 static void add_place(const struct report *report, const struct subject *subject,
                       struct buffer *line) {
-    if (subject->host)
-        text_add_printable(line, text_of(report, subject->host));
-    else if (report->subjects.kind == BY_FUNCTION)
-        text_add_printable(line, text_base_name(text_of(report, subject->module)));
+    const char *place = text_of(report, subject->host);
+    if (report->subjects.kind == BY_FUNCTION)
+        place = text_base_name(text_of(report, subject->module));
+    char shown[WIDEST_PLACE + 1];
+    if (snprintf(shown, sizeof shown, "%s", place) > WIDEST_PLACE)
+        memset(shown + WIDEST_PLACE - 3, '.', 3);
+    text_add_printable(line, shown);
 }
 
 static int place_width(const struct report *report) {
