@@ -11,7 +11,8 @@
 #include "libtrace/binary/search.h"
 
 static const char running_listing[] = "/proc/kallsyms";
-static const char other_boot[] = "may be from another boot, and the recording hides where the kernel was";
+static const char other_boot[] =
+    "may be from another boot, and the recording hides where the kernel was";
 static const char own_vdso[] = "[vdso]";
 
 static struct elf_file *open_own_vdso(void) {
