@@ -83,7 +83,7 @@ has_ranks() {
     PATH=$PATH:/usr/sbin need sbatch slurmctld slurmd munged unshare ip
     take_recordings
     rm runs/1.data
-    recipe symbolize.sh >symbolize.sh
+    recipe task >symbolize.sh
     run "$ROOT/tests/lib/with-slurm" "$PWD/slurm" timeout 120 bash -ec "$(recipe slurm)" 3>&-
     ((status != 77)) || skip "Slurm cannot start here: $output"
     [[ $output == *"Submitted batch job"* ]]
