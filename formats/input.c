@@ -27,7 +27,7 @@ struct input {
     recording_id labelled;
 
     ARRAY(struct sample) batch;
-    size_t given;
+    size_t vouched, given;
     ARRAY(struct unfinished_walk) walks; // in the order of their samples
     size_t walks_given;
     struct arena kept_arena;
@@ -101,17 +101,40 @@ static void open_file(struct input *input) {
 static void label_new_recordings(struct input *input) {
     while (input->labelled + 1 < input->trace->recordings.count) {
         input->labelled++;
+        bool all_fit = true;
         ARRAY_EACH(label, &input->options->labels) {
             const char *equals = strchr(*label, '=');
-            trace_set_label(input->trace, input->labelled,
-                            trace_add_bytes(input->trace, *label, (size_t)(equals - *label)),
-                            trace_add_text(input->trace, equals + 1));
+            all_fit &=
+                trace_set_label(input->trace, input->labelled,
+                                trace_add_bytes(input->trace, *label, (size_t)(equals - *label)),
+                                trace_add_text(input->trace, equals + 1));
         }
+        if (!all_fit)
+            input->context.notice("a recording may have 1024 labels; the rest are left out");
+    }
+}
+
+// What a mapped file has lost reads as zeroes, even in records that were whole when first seen. So
+// the samples since it was last known to be whole are in doubt, and go.
+static void vouch_for_samples(struct input *input) {
+    if (input->reader && source_has_shrunk(&input->source)) {
+        recording_id last = (recording_id)input->trace->recordings.count - 1;
+        reader_note_damage(&input->context, last, "truncated");
+        close_file(input);
+        input->batch.count = input->vouched;
+        while (input->walks.count &&
+               input->walks.items[input->walks.count - 1].index >= input->vouched)
+            input->walks.count--;
+    }
+    for (; input->vouched < input->batch.count; input->vouched++) {
+        const struct sample *sample = &input->batch.items[input->vouched];
+        *array_at(&input->event_samples, sample->event) += sample->count;
     }
 }
 
 static bool read_sample(struct input *input, struct sample *sample) {
     while (!input->reader || !input->format->next(input->reader, sample)) {
+        vouch_for_samples(input);
         if (input->reader)
             close_file(input);
         if (!input->paths_left)
@@ -132,7 +155,8 @@ static void keep_walk(struct input *input) {
 
 static void read_batch(struct input *input) {
     const struct input_options *options = input->options;
-    input->batch.count = input->given = input->walks.count = input->walks_given = 0;
+    input->batch.count = input->vouched = input->given = input->walks.count = input->walks_given =
+        0;
     arena_deinit(&input->kept_arena);
     bool may_fetch = resolver_may_fetch(input->resolver);
     size_t limit = options->names_with_samples || may_fetch ? LARGE_BATCH : SMALL_BATCH;
@@ -147,11 +171,13 @@ static void read_batch(struct input *input) {
             may_fetch || input->format != &perf_format || !source_is_whole(&input->source);
         if (input->format->kept && (options->keeps_snapshots || may_get_further))
             keep_walk(input);
-        *array_at(&input->event_samples, sample.event) += sample.count;
         array_push(&input->batch, sample);
-        if (input->batch.count % SMALL_BATCH == 0)
+        if (input->batch.count % SMALL_BATCH == 0) {
+            vouch_for_samples(input);
             resolver_prefetch(input->resolver);
+        }
     }
+    vouch_for_samples(input);
     label_new_recordings(input);
     resolver_finish_stacks(input->resolver, input->batch.items, input->batch.count,
                            input->walks.items, input->walks.count);

@@ -74,6 +74,10 @@ static bool find_in_file(struct code_source *source, module_id module, uint64_t 
     }
     if (!file)
         return true;
+    if (!elf_file_is_intact(file)) {
+        body->no_code = "the file with its code shrank while it was read";
+        return true;
+    }
     body->code = bytes_at(file, body->extent.start);
     body->is_unrelocated = file->header.e_type == ET_REL;
     body->architecture = file->header.e_machine == EM_X86_64    ? ARCH_X86_64

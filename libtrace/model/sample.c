@@ -22,18 +22,21 @@ recording_id trace_add_recording(struct trace *trace) {
     return (recording_id)trace->recordings.count - 1;
 }
 
-void trace_set_label(struct trace *trace, recording_id recording, string_id key, string_id value) {
+bool trace_set_label(struct trace *trace, recording_id recording, string_id key, string_id value) {
     __typeof__(&trace_recording(trace, 0)->labels) labels =
         &trace_recording(trace, recording)->labels;
     size_t at = labels->count;
     while (at && strcmp(trace_text(trace, labels->items[at - 1].key), trace_text(trace, key)) >= 0)
         at--;
     if (at == labels->count || labels->items[at].key != key) {
+        if (labels->count == MAX_LABELS)
+            return false;
         array_push(labels, (struct label){0});
         memmove(labels->items + at + 1, labels->items + at,
                 (labels->count - at - 1) * sizeof(struct label));
     }
     labels->items[at] = (struct label){key, value};
+    return true;
 }
 
 string_id trace_label(const struct trace *trace, recording_id recording, const char *key) {

@@ -65,7 +65,8 @@ event_id trace_add_event(struct trace *trace, struct event event);
 thread_id trace_add_thread(struct trace *trace, struct thread thread);
 recording_id trace_add_recording(struct trace *trace);
 
-void trace_set_label(struct trace *trace, recording_id recording, string_id key, string_id value);
+// False if the key is new and the recording has MAX_LABELS.
+bool trace_set_label(struct trace *trace, recording_id recording, string_id key, string_id value);
 
 // The label's value, or 0.
 string_id trace_label(const struct trace *trace, recording_id recording, const char *key);
