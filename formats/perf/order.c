@@ -1,7 +1,8 @@
 #include "formats/perf/order.h"
 
-// Without rounds nothing says how late a record can come. Past this much, the older half goes.
-enum { MOST_HELD_WITHOUT_ROUNDS = 256 << 20 };
+// Without rounds nothing says how late a record can come. Past this much, the older half goes. With
+// them it takes two rounds of enormous buffers, or a recording whose rounds stop.
+static const uint64_t MOST_HELD_WITHOUT_ROUNDS = 256 << 20, MOST_HELD = UINT64_C(4) << 30;
 
 static size_t held_by(const struct queued_record *record) {
     return sizeof *record + (record->copied ? record->size : 0);
@@ -64,7 +65,7 @@ void order_add(struct order *order, const struct perf_record *record, uint32_t e
     order->held_bytes += held_by(&queued);
     if (time > order->latest)
         order->latest = time;
-    if (!order->has_rounds && order->held_bytes > MOST_HELD_WITHOUT_ROUNDS) {
+    if (order->held_bytes > (order->has_rounds ? MOST_HELD : MOST_HELD_WITHOUT_ROUNDS)) {
         sort(order);
         order->ready = order->queue.count / 2;
     }

@@ -7,6 +7,9 @@
 // Types are numbered from 1, and a new one comes every year or so.
 enum { INFLATE_STEP = 1 << 17, TYPE_LIMIT = 1 << 16, LONGEST_MESSAGE = 4096 };
 
+// A compressed record has at most 64 KiB, from one read of one ring buffer.
+enum { MAX_INFLATED_SIZE = 256 << 20 };
+
 void perf_records_init(struct perf_records *records, struct source *source, uint64_t end) {
     *records = (struct perf_records){.source = source, .end = end};
 }
@@ -63,6 +66,9 @@ static enum perf_next next_inflated(struct perf_records *records, struct perf_re
         size_t result = ZSTD_decompressStream(records->decompressor, &out, &records->compressed);
         if (ZSTD_isError(result))
             return damaged(records, ZSTD_getErrorName(result), error);
+        records->inflated_total += out.pos - left;
+        if (records->inflated_total > MAX_INFLATED_SIZE)
+            return damaged(records, "a compressed record grows past the limit of 256 MiB", error);
         records->inflated_start = 0;
         inflated->count = out.pos;
         records->more_to_inflate =
@@ -79,6 +85,7 @@ static void start_inflating(struct perf_records *records, uint32_t type, struct 
         records->decompressor = allocated(ZSTD_createDCtx());
     records->compressed = (ZSTD_inBuffer){body.at, body.left, 0};
     records->more_to_inflate = true;
+    records->inflated_total = 0;
 }
 
 // `perf record -o - >file 2>&1` puts perf's closing lines after the records.

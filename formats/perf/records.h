@@ -19,6 +19,7 @@ struct perf_records {
     // One zstd stream runs through all compressed records, and a record may span two of them.
     ZSTD_DCtx *decompressor;
     ZSTD_inBuffer compressed;
+    size_t inflated_total; // from the compressed record at hand
     bool more_to_inflate;
     struct buffer inflated;
     size_t inflated_start;

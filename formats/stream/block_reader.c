@@ -85,15 +85,14 @@ static enum block_kind read_block(struct block_reader *reader, struct error *err
     struct cursor frame = peek_frame(reader->source, &cut), fields = frame;
     bool checked = cursor_u32(&fields) == ZSTD_MAGICNUMBER && (cursor_u8(&fields) & CHECKSUM_FLAG);
     unsigned long long size = ZSTD_getFrameContentSize(frame.at, frame.left);
-    if (checked && size > MAX_BLOCK_SIZE && size < ZSTD_CONTENTSIZE_ERROR) {
-        error_set(error, "the block at byte %" PRIu64 " is larger than the limit of %d MiB",
-                  position, MAX_BLOCK_SIZE >> 20);
-        return BLOCK_DAMAGE;
-    }
-    if (checked) {
-        array_reserve(&reader->records, size > MAX_BLOCK_SIZE ? MAX_BLOCK_SIZE : size + 1);
-        size_t got = ZSTD_decompressDCtx(reader->decompressor, reader->records.items,
-                                         reader->records.capacity, frame.at, frame.left);
+    bool states_size = size < ZSTD_CONTENTSIZE_ERROR;
+    bool too_large = checked && states_size && size > MAX_BLOCK_SIZE;
+    if (checked && !too_large) {
+        size_t room = states_size ? size : MAX_BLOCK_SIZE;
+        array_reserve(&reader->records, room + 1);
+        size_t got = ZSTD_decompressDCtx(reader->decompressor, reader->records.items, room,
+                                         frame.at, frame.left);
+        too_large = !states_size && ZSTD_getErrorCode(got) == ZSTD_error_dstSize_tooSmall;
         if (!ZSTD_isError(got)) {
             reader->records.count = got;
             source_skip(reader->source, frame.left);
@@ -101,8 +100,12 @@ static enum block_kind read_block(struct block_reader *reader, struct error *err
             return BLOCK_RECORDS;
         }
     }
-    error_set(error, "%s in the block at byte %" PRIu64, cut ? "truncated" : "truncated or damaged",
-              position);
+    if (too_large)
+        error_set(error, "the block at byte %" PRIu64 " is larger than the limit of %d MiB",
+                  position, MAX_BLOCK_SIZE >> 20);
+    else
+        error_set(error, "%s in the block at byte %" PRIu64,
+                  cut ? "truncated" : "truncated or damaged", position);
     return BLOCK_DAMAGE;
 }
 

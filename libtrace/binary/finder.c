@@ -6,6 +6,7 @@
 #include "libtrace/base/text.h"
 #include "libtrace/binary/bundle_layout.h"
 #include "libtrace/binary/downloads.h"
+#include "libtrace/binary/root.h"
 #include "libtrace/binary/search.h"
 
 static const char deleted_mark[] = " (deleted)";
@@ -102,6 +103,7 @@ void finder_destroy(struct finder *finder) {
     array_deinit(&finder->files);
     array_deinit(&finder->relatives);
     interner_deinit(&finder->related_ids);
+    map_deinit(&finder->kernel_by_release);
     interner_deinit(&finder->binaries);
     free(finder->sysroot);
     free(finder->perf_cache);
@@ -137,13 +139,24 @@ static struct relatives *relatives_of(struct finder *finder, const struct module
                     interner_add(&finder->related_ids, key.hex, RECORDED_ID_DIGITS));
 }
 
+static bool has_file_at_its_path(const struct finder *finder, const struct module *module) {
+    const char *recorded = trace_text(finder->trace, module->facts.path);
+    AUTO_FREE char *path = allocated(strndup(recorded, undeleted_length(recorded)));
+    AUTO_FREE char *in_sysroot = finder->sysroot ? root_resolve(finder->sysroot, path) : NULL;
+    return (in_sysroot && access(in_sysroot, F_OK) == 0) ||
+           (!finder->options->no_default_paths && access(path, F_OK) == 0);
+}
+
+// A test suite may run one build from thousands of paths, and each of them tries the others.
 static void relate_new_modules(struct finder *finder) {
+    enum { MOST_RELATIVES = 32 };
     while (finder->modules_related < finder->trace->modules.count) {
         module_id id = (module_id)finder->modules_related++;
         const struct module *module = trace_module(finder->trace, id);
         if (id && module->facts.kind == MODULE_FILE && module->facts.build_id) {
             struct relatives *relatives = relatives_of(finder, module);
-            array_push(relatives, id);
+            if (relatives->count < MOST_RELATIVES && has_file_at_its_path(finder, module))
+                array_push(relatives, id);
         }
     }
 }

@@ -93,23 +93,30 @@ static void try_filed_listings(struct search *search, const char *directory, con
     }
 }
 
+static const uint64_t SEVERAL_BUILDS = UINT64_MAX;
+
+static void note_kernel(struct finder *finder, module_id id) {
+    const struct module_facts *facts = &trace_module(finder->trace, id)->facts;
+    if (facts->kind != MODULE_KERNEL)
+        return;
+    uint64_t *known = map_at(&finder->kernel_by_release, facts->kernel_release);
+    bool agrees = !*known || (*known != SEVERAL_BUILDS &&
+                              trace_module(finder->trace, (module_id)*known)->facts.build_id ==
+                                  facts->build_id);
+    *known = agrees ? id : SEVERAL_BUILDS;
+}
+
 // The kernel that a module was loaded into, or NULL if the trace leaves a doubt.
 static const struct module *kernel_of(const struct search *search) {
     const struct module_facts *own = &search->module->facts;
     if (own->kind == MODULE_KERNEL)
         return search->module;
-    const struct module *kernel = NULL;
-    const struct trace *trace = search->finder->trace;
-    for (module_id id = 1; id < trace->modules.count; id++) {
-        const struct module *other = trace_module(trace, id);
-        if (other->facts.kind != MODULE_KERNEL ||
-            other->facts.kernel_release != own->kernel_release)
-            continue;
-        if (kernel && kernel->facts.build_id != other->facts.build_id)
-            return NULL;
-        kernel = other;
-    }
-    return kernel;
+    struct finder *finder = search->finder;
+    while (finder->modules_sifted < finder->trace->modules.count)
+        note_kernel(finder, (module_id)finder->modules_sifted++);
+    uint64_t kernel = map_get(&finder->kernel_by_release, own->kernel_release);
+    return kernel && kernel != SEVERAL_BUILDS ? trace_module(finder->trace, (module_id)kernel)
+                                              : NULL;
 }
 
 // "/lib/modules/6.1/kvm-intel.ko.xz" and "[kvm_intel]" are both /sys/module/kvm_intel.

@@ -39,8 +39,10 @@ void search_adopt_build_id(struct search *search, const char *id, enum trust tru
     struct module *module = search->module;
     if (!module->trust)
         module->trust = trust;
+    // A stream has no room for an overlong one, so it is cut as perf would have cut it.
+    size_t digits = strlen(id) > MAX_ID_DIGITS ? RECORDED_ID_DIGITS : strlen(id);
     if (!module_build_id(module))
-        module->found_build_id = trace_add_text(search->finder->trace, id);
+        module->found_build_id = trace_add_bytes(search->finder->trace, id, digits);
     search->build_id = search_text(search, module_build_id(module));
 }
 

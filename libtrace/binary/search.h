@@ -13,7 +13,7 @@ struct symbol_path {
     bool is_indexed, is_bundle;
 };
 
-// The modules that were recorded with one build ID.
+// Modules that were recorded with one build ID, and have a file at their path.
 struct relatives {
     module_id *items;
     size_t count, capacity;
@@ -31,6 +31,8 @@ struct finder {
     struct interner related_ids;
     ARRAY(struct relatives) relatives; // by number in related_ids
     size_t modules_related;
+    struct map kernel_by_release; // among the first `modules_sifted` modules; see kernel.c
+    size_t modules_sifted;
     struct downloads *downloads; // NULL until the first fetch
 };
 

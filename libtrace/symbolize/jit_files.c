@@ -126,9 +126,10 @@ static void unlist(struct jit_listing *listing) {
     ARRAY_EACH(map, &listing->maps)
         free(map->path);
     array_deinit(&listing->maps);
+    array_deinit(&listing->unclaimed.maps);
 }
 
-const struct jit_listing *jit_files_list(struct jit_files *files, const char *directory) {
+struct jit_listing *jit_files_list(struct jit_files *files, const char *directory) {
     uint32_t id = interner_add(&files->directories, directory, strlen(directory));
     struct jit_listing **listing = array_at(&files->listings, id);
     if (!*listing) {

@@ -3,6 +3,7 @@
 
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/interner.h"
+#include "libtrace/model/ids.h"
 #include "libtrace/symbolize/jit_dump.h"
 #include "libtrace/symbolize/perf_map.h"
 
@@ -35,6 +36,13 @@ struct listed_map {
 struct jit_listing {
     const char *path;
     ARRAY(struct listed_map) maps;
+
+    // jit_guess.c's own: the maps that its last guess could not rule out for the whole recording.
+    struct unclaimed_maps {
+        ARRAY(const struct listed_map *) maps;
+        recording_id recording;
+        uint64_t written_from, written_until;
+    } unclaimed;
 };
 
 // Zeroed, it is empty.
@@ -49,7 +57,7 @@ void jit_files_deinit(struct jit_files *files);
 // These two never fail. What they return stays in place, and changes only in jit_files_refresh.
 const struct jit_file *jit_files_get(struct jit_files *files, enum jit_format format,
                                      const char *path) __attribute__((returns_nonnull));
-const struct jit_listing *jit_files_list(struct jit_files *files, const char *directory)
+struct jit_listing *jit_files_list(struct jit_files *files, const char *directory)
     __attribute__((returns_nonnull));
 
 // Reads again what has changed on disk, and returns whether anything has. What is gone is kept.

@@ -7,6 +7,9 @@ static const uint64_t second = 1000000000;
 // Runtimes fill a region from its start, after a header at most.
 enum { MAX_FIRST_CODE_OFFSET = 16 << 10 };
 
+// Two leave a doubt. A few more are worth showing, but each is compared with all the others.
+enum { MOST_MATCHES = 8 };
+
 void jit_guess_deinit(struct jit_guess *guess) {
     array_deinit(&guess->matches);
 }
@@ -69,6 +72,27 @@ static bool has_copy_of(const struct jit_file_list *list, const struct jit_file 
     return false;
 }
 
+// Without it each process would go through all maps, even those that have their own process.
+static const struct unclaimed_maps *unclaimed_maps(const struct jit_guess_context *context,
+                                                   struct jit_listing *listing,
+                                                   recording_id recording, struct time_span span) {
+    struct unclaimed_maps *known = &listing->unclaimed;
+    if (known->recording != recording || known->written_from != span.start ||
+        known->written_until != span.end) {
+        *known = (struct unclaimed_maps){known->maps, recording, span.start, span.end};
+        known->maps.count = 0;
+        ARRAY_EACH(map, &listing->maps)
+            if (was_written_during(map->stamp, span))
+                array_push(&known->maps, map);
+    }
+    size_t left = 0;
+    ARRAY_EACH(map, &known->maps)
+        if (!map_get(context->recorded_pids, map_key(recording, (uint32_t)(*map)->pid)))
+            known->maps.items[left++] = *map;
+    known->maps.count = left;
+    return known;
+}
+
 static void list_candidates(const struct jit_guess_context *context, module_id id,
                             struct jit_file_list *candidates) {
     const struct module *module = trace_module(context->trace, id);
@@ -77,13 +101,15 @@ static void list_candidates(const struct jit_guess_context *context, module_id i
     struct jit_places directories = {0};
     jit_places_of_maps(context->trace, context->options, id, &directories);
     ARRAY_EACH(directory, &directories) {
-        ARRAY_EACH(map, &jit_files_list(context->files, directory->path)->maps) {
-            if (map_get(context->recorded_pids,
-                        map_key(module->facts.recording, (uint32_t)map->pid)) ||
-                jit_written_before_start(map->stamp, module->process, recording) ||
-                (directory->origin == JIT_FROM_TMP && !was_written_during(map->stamp, span)))
+        struct time_span written =
+            directory->origin == JIT_FROM_TMP ? span : (struct time_span){0, UINT64_MAX};
+        struct jit_listing *listing = jit_files_list(context->files, directory->path);
+        const struct unclaimed_maps *unclaimed =
+            unclaimed_maps(context, listing, module->facts.recording, written);
+        ARRAY_EACH(map, &unclaimed->maps) {
+            if (jit_written_before_start((*map)->stamp, module->process, recording))
                 continue;
-            const struct jit_file *file = jit_files_get(context->files, JIT_PERF_MAP, map->path);
+            const struct jit_file *file = jit_files_get(context->files, JIT_PERF_MAP, (*map)->path);
             if (file->map.names.count && !has_copy_of(context->others, file))
                 array_push(candidates, file);
         }
@@ -109,7 +135,8 @@ const struct jit_file *jit_guess_map(const struct jit_guess_context *context, mo
     while (!guess->matches.count && guess->regions_checked < process->regions.count) {
         struct address_range region = process->regions.items[guess->regions_checked++];
         ARRAY_EACH(file, &candidates)
-            if (fits(*file, region) && !has_copy_of(&guess->matches, *file))
+            if (guess->matches.count < MOST_MATCHES && fits(*file, region) &&
+                !has_copy_of(&guess->matches, *file))
                 array_push(&guess->matches, *file);
     }
     return guess->matches.count == 1 ? guess->matches.items[0] : NULL;
