@@ -1,0 +1,140 @@
+#include "libtrace/replay/callers.h"
+#include "tests/lib/unit.h"
+
+#include <endian.h>
+
+enum { PIDS = 5, PAGES = 24, PAGE = 4096, FILES = 6, DEPTH = 4, STEPS = 40000 };
+
+// The naive model: what is on every page of every process. Page 0 is never mapped.
+struct page {
+    enum { NOTHING, FILE_CODE, ANONYMOUS } holds;
+    module_id file;
+    uint64_t offset;
+};
+
+struct world {
+    struct trace *trace;
+    struct replay replay;
+    struct callers *callers;
+    struct page pages[PIDS + 1][PAGES];
+    string_id comms[PIDS + 1];
+    uint64_t seed;
+};
+
+static uint32_t below(struct world *world, uint64_t limit) {
+    return (uint32_t)random_below(&world->seed, limit);
+}
+
+static void map_something(struct world *world, int32_t pid) {
+    uint64_t first = 1 + below(world, PAGES - 7), end = first + 1 + below(world, 6);
+    module_id file = below(world, FILES + 1);
+    struct mapping mapping = {first * PAGE, end * PAGE, below(world, 3) * PAGE, file};
+    replay_map_code(&world->replay, pid, mapping);
+    for (uint64_t page = first; page < end; page++)
+        world->pages[pid][page] = (struct page){file == GENERATED_CODE ? ANONYMOUS : FILE_CODE,
+                                                file, mapping.offset + (page - first) * PAGE};
+}
+
+// Generated code outlasts it, since a JIT makes its pages writable for a moment.
+static void map_data(struct world *world, int32_t pid) {
+    uint64_t page = below(world, PAGES);
+    replay_map_data(&world->replay, pid, page * PAGE, (page + 1) * PAGE);
+    if (world->pages[pid][page].holds == FILE_CODE)
+        world->pages[pid][page].holds = NOTHING;
+}
+
+// The pid may have been another process's.
+static void fork_from_another(struct world *world, int32_t pid, uint64_t time) {
+    int32_t parent = 1 + (pid + (int32_t)below(world, PIDS - 1)) % PIDS;
+    replay_exit(&world->replay, (struct task_ids){pid, pid}, time);
+    replay_fork(&world->replay, (struct task_ids){pid, pid}, (struct task_ids){parent, parent},
+                true, time);
+    memcpy(world->pages[pid], world->pages[parent], sizeof world->pages[pid]);
+    world->comms[pid] = world->comms[parent];
+}
+
+static void exec(struct world *world, int32_t pid, uint64_t time) {
+    world->comms[pid] = trace_add_bytes(world->trace, &(char){(char)('a' + below(world, 26))}, 1);
+    replay_exec(&world->replay, pid, time);
+    replay_rename(&world->replay, (struct task_ids){pid, pid}, world->comms[pid]);
+    memset(world->pages[pid], 0, sizeof world->pages[pid]);
+}
+
+// Returns whether there is code at the address.
+static bool assert_place(const struct world *world, const struct thread *thread, uint64_t address,
+                         bool is_return, struct location_facts found) {
+    uint64_t number = (address - is_return) / PAGE;
+    struct page page = world->pages[thread->pid][number];
+    assert_int_equal(found.flags, is_return ? LOCATION_RETURN : 0);
+    assert_int_equal(found.offset,
+                     page.holds == FILE_CODE ? page.offset + address - number * PAGE : address);
+    if (page.holds == ANONYMOUS) {
+        assert_int_equal(found.module, thread->jit);
+        assert_int_equal(trace_module(world->trace, found.module)->process->pid, thread->pid);
+    } else {
+        assert_int_equal(found.module, page.holds ? page.file : 0);
+    }
+    return page.holds;
+}
+
+// Few addresses, so that most come from the cache, and half at a page's first byte.
+static void assert_sample(struct world *world, int32_t pid) {
+    uint64_t addresses[DEPTH], stored[DEPTH];
+    for (size_t i = 0; i < DEPTH; i++) {
+        addresses[i] = (1 + below(world, PAGES - 1)) * PAGE + below(world, 2);
+        stored[i] = htole64(addresses[i]);
+    }
+    struct recorded_stack recorded = {
+        .user = {true, addresses[0], cursor_over(stored + 1, sizeof stored - sizeof *stored)},
+        .end = REASON_CHAIN_END};
+    struct sample sample;
+    callers_resolve(world->callers, (struct task_ids){pid, pid}, &recorded, &sample);
+    const struct thread *thread = trace_thread(world->trace, sample.thread);
+    assert_int_equal(thread->pid, pid);
+    assert_int_equal(thread->comm, world->comms[pid]);
+
+    struct stack_builder stack = {0};
+    stack_builder_load(&stack, world->trace, sample.stack, sample.placement);
+    size_t depth = 0;
+    for (bool goes_on = true; goes_on && depth < DEPTH; depth++) {
+        assert_true(depth < stack.locations.count);
+        struct location_facts found =
+            trace_location(world->trace, stack.locations.items[depth])->facts;
+        assert_int_equal(found.offset + stack.biases.items[depth], addresses[depth]);
+        goes_on = assert_place(world, thread, addresses[depth], depth, found) || !depth;
+    }
+    assert_int_equal(stack.locations.count, depth);
+    stack_builder_deinit(&stack);
+}
+
+TEST(forks_execs_reused_pids_and_mappings_agree_with_a_naive_model) {
+    struct world world = {.trace = trace_create(), .seed = 1};
+    for (uint32_t file = 1; file <= FILES; file++)
+        assert_int_equal(trace_add_module(world.trace, (struct module_facts){.serial = file}),
+                         file);
+    replay_init(&world.replay, world.trace, trace_add_recording(world.trace));
+    world.callers = callers_create(&world.replay, NULL);
+    for (uint64_t time = 1; time <= STEPS; time++) {
+        int32_t pid = 1 + (int32_t)below(&world, PIDS);
+        uint32_t action = below(&world, 100);
+        if (action < 1)
+            exec(&world, pid, time);
+        else if (action < 3)
+            fork_from_another(&world, pid, time);
+        else if (action < 6)
+            map_data(&world, pid);
+        else if (action < 20)
+            map_something(&world, pid);
+        else
+            assert_sample(&world, pid);
+    }
+    callers_destroy(world.callers);
+    replay_deinit(&world.replay);
+    trace_destroy(world.trace);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(forks_execs_reused_pids_and_mappings_agree_with_a_naive_model)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
