@@ -82,4 +82,5 @@ def main():
             table[tag].append(value)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# Law 5: streams of released versions stay readable. fixtures/frozen/make-stream tells what is in this one.
+load ../lib/setup
+
+FROZEN=$ROOT/fixtures/frozen
+STREAM=$FROZEN/stream-1.trace
+
+@test "the frozen stream is as it was, and has every kind of record" {
+    equal "$(sha256sum <"$STREAM")" "9f84a830d7006f3822941021da19565fd62143b4dd642c69ba2ee4df2aa3807c  -"
+    zstd -dc "$STREAM" | PYTHONPATH=$ROOT/tests/lib python3 -Bc '
+import sys
+from read_stream import Fields
+records, tags = Fields(sys.stdin.buffer.read()), set()
+while records.at < len(records.data):
+    tags.add(records.number())
+    records.take(records.number())
+assert tags == set(range(1, 16)), tags'
+}
+
+@test "version 1: each field of a sample means what it did, also after passing through this version" {
+    jq -S . "$FROZEN/stream-1.json" >expected
+    trace-json -q --event cycles "$STREAM" | jq -S . | diff expected -
+    trace-filter -q --label rank=3 "$STREAM" >passed
+    trace-json -q passed | jq -S . | diff expected -
+    zstd -dc passed | grep -qa snapshot
+}
+
+@test "version 1: the recordings, their totals and their attempts are read" {
+    trace-json --info "$STREAM" >info
+    equal "$(jq -c '[.events[] | [.name, .samples, .period]]' info)" '[["cpu-clock:u",48,96000000],["cycles",5,1200]]'
+    equal "$(jq -c '.recordings[1] | [.host, .lost, .kernel]' info)" '["node7",11,"6.1.0"]'
+    equal "$(trace-diagnose --json --event cycles "$STREAM" |
+        jq -c '.modules[] | select(.path == "/opt/lost.so") | .attempts')" \
+        '[{"place":"/opt/lost.so","outcome":"other-build","detail":"0123"}]'
+}
+
+@test "version 1: stored walks are finished when the program turns up" {
+    options=(-q --no-default-paths --samples --event cpu-clock "$STREAM")
+    equal "$(trace-fold "${options[@]}" | share ';main;')" 0
+    at_least "$(trace-fold --symbol-path "$FROZEN/stream-1-render" "${options[@]}" | share ';main;.*;intersect')" 20
+}
