@@ -37,9 +37,12 @@ struct debuginfod_library *debuginfod_library_load(struct error *error) {
 #define LOAD(name) complete = complete && (library->name = dlsym(handle, "debuginfod_" #name));
     LIBRARY_FUNCTIONS(LOAD)
 #undef LOAD
-    if (complete)
+    // elfutils can be built with a dummy in its place, as conda-forge's is. Only the real one
+    // brings libcurl.
+    if (complete && dlsym(handle, "curl_easy_init"))
         return library;
-    error_set(error, "%s", dlerror());
+    error_set(error, "%s",
+              complete ? DEBUGINFOD_SONAME " is a dummy that cannot download" : dlerror());
     free(library);
     return NULL;
 }
