@@ -7,11 +7,11 @@ channels:
   - nodefaults
 dependencies:
   - gcc=15 # it brings libiberty: see mk/conda/libiberty/demangle.h
-  - conda-gcc-specs # the run path, by which libdebuginfod is found too
+  - conda-gcc-specs # gives the commands a run path
   - binutils
   - make
   - pkg-config
-  - elfutils
+  - elfutils # its libdebuginfod is a dummy: to download, put the system's in LD_PRELOAD
   - jansson
   - libcapstone
   - libdeflate
