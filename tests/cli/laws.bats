@@ -1,10 +1,32 @@
 #!/usr/bin/env bats
-# The laws that tracesym(7) states, on every committed recording and on the public ones.
+# The laws that tracesym(7) states, on every committed recording, on random ones and on public ones.
 load ../lib/setup
 load ../lib/recordings
 
+# Processes that fork, exec and map at random, with samples in and between their mappings.
+setup_file() {
+    for seed in 1 2 3; do
+        make_up "$BATS_FILE_TMPDIR/random-$seed.data" <<END
+import random
+chance = random.Random($seed)
+r.build_id("/render", "$(readelf -n "$RECORDINGS/bin/render" | awk '/Build ID/ { print $3 }')")
+address = lambda: chance.randrange(0x1000, 0x4000, 0x31)
+for _ in range(400):
+    pid, start = chance.randint(4000001, 4000004), chance.randint(1, 3) << 12
+    path = chance.choice(["/render", "/render", "/absent", "//anon", "[vdso]"])
+    chance.choices([
+        lambda: r.sample(pid, *(address() for _ in range(chance.randint(1, 6))), tid=pid + chance.choice([0, 10]),
+                         mode=chance.choice([USER] * 5 + [KERNEL, GUEST]), period=chance.randint(1, 2**40)),
+        lambda: r.mmap(pid, start, chance.randint(1, 3) << 12, path, offset=0x1000, data=chance.random() < 0.1),
+        lambda: r.comm(pid, chance.choice([b"a", b"b c", b"d;e", b"\xff\n"]), exec=chance.random() < 0.3),
+        lambda: r.fork(pid, chance.randint(4000001, 4000004)),
+        lambda: r.exit(pid), lambda: r.lost(1), r.round], [60, 25, 5, 3, 2, 0.3, 4])[0]()
+END
+    done
+}
+
 all_recordings() {
-    printf '%s\n' "$RECORDINGS"/*.data
+    printf '%s\n' "$RECORDINGS"/*.data "$BATS_FILE_TMPDIR"/random-*.data
     [[ -z ${CORPUS:-} ]] || printf '%s\n' "$CORPUS"/perf-data/*
 }
 
@@ -51,6 +73,7 @@ prefixes_hold() {
         prefixes_hold "$RECORDINGS/$name.data" yes
     done
     prefixes_hold "$RECORDINGS/pipe.data" no
+    prefixes_hold "$BATS_FILE_TMPDIR/random-1.data" yes
     make_up long.data <<'END'
 for i in range(60000):
     r.sample(5, 0x1000 + i % 977)

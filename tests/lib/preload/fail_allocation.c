@@ -33,6 +33,7 @@ static bool fails(void) {
     return true;
 }
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void *malloc(size_t size) {
     return fails() ? NULL : __libc_malloc(size);
 }
@@ -49,3 +50,4 @@ int posix_memalign(void **pointer, size_t alignment, size_t size) {
     *pointer = fails() ? NULL : __libc_memalign(alignment, size);
     return *pointer ? 0 : ENOMEM;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

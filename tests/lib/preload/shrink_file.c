@@ -21,6 +21,7 @@ static void shrink(void) {
         abort();
 }
 
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 void *mmap64(void *address, size_t size, int protection, int flags, int descriptor, off_t offset) {
     __typeof__(mmap64) *next = dlsym(RTLD_NEXT, "mmap64");
     void *bytes = next(address, size, protection, flags, descriptor, offset);
