@@ -35,11 +35,10 @@ static void release(struct space_node *node) {
     free(node);
 }
 
-static struct space_node *node_create(struct mapping mapping, struct space_node *left,
-                                      struct space_node *right) {
+static struct space_node *node_create(struct mapping mapping) {
     struct space_node *node = NEW(struct space_node);
-    *node = (struct space_node){.mapping = mapping, .left = left, .right = right, .references = 1};
-    return resized(node);
+    *node = (struct space_node){.mapping = mapping, .size = 1, .references = 1};
+    return node;
 }
 
 // Trades a reference for one to a node that may be written to.
@@ -47,7 +46,10 @@ static struct space_node *unshare(struct space_node *node) {
     if (node->references == 1)
         return node;
     node->references--;
-    return node_create(node->mapping, retain(node->left), retain(node->right));
+    struct space_node *copy = node_create(node->mapping);
+    copy->left = retain(node->left);
+    copy->right = retain(node->right);
+    return resized(copy);
 }
 
 static struct space_node *join(struct space_node *low, struct space_node *high) {
@@ -65,29 +67,35 @@ static struct space_node *join(struct space_node *low, struct space_node *high) 
     return resized(high);
 }
 
-// Parts the tree at an address, cutting a mapping in two if need be.
-static void split(struct space_node *node, uint64_t address, struct space_node **low,
-                  struct space_node **high) {
+// Parts the tree at an address. What a mapping has beyond it is cut off, and left in `tail`.
+static void part(struct space_node *node, uint64_t address, struct space_node **low,
+                 struct space_node **high, struct mapping *tail) {
     if (!node) {
         *low = *high = NULL;
         return;
     }
     node = unshare(node);
     if (node->mapping.start >= address) {
-        split(node->left, address, low, &node->left);
+        part(node->left, address, low, &node->left, tail);
         *high = resized(node);
         return;
     }
-    if (node->mapping.end <= address) {
-        split(node->right, address, &node->right, high);
-    } else {
-        struct mapping tail = node->mapping;
-        tail.offset += address - tail.start;
-        tail.start = node->mapping.end = address;
-        *high = join(node_create(tail, NULL, NULL), node->right);
-        node->right = NULL;
+    if (node->mapping.end > address) {
+        *tail = node->mapping;
+        tail->offset += address - tail->start;
+        tail->start = node->mapping.end = address;
     }
+    part(node->right, address, &node->right, high, tail);
     *low = resized(node);
+}
+
+// The tail joins at the top, like any new node. Left where it was cut, it would unbalance the tree.
+static void split(struct space_node *node, uint64_t address, struct space_node **low,
+                  struct space_node **high) {
+    struct mapping tail = {0};
+    part(node, address, low, high, &tail);
+    if (tail.end)
+        *high = join(node_create(tail), *high);
 }
 
 static bool replace(struct space *space, uint64_t start, uint64_t end, struct space_node *with) {
@@ -111,7 +119,7 @@ struct space space_copy(const struct space *space) {
 
 bool space_map(struct space *space, struct mapping mapping) {
     return mapping.start < mapping.end &&
-           replace(space, mapping.start, mapping.end, node_create(mapping, NULL, NULL));
+           replace(space, mapping.start, mapping.end, node_create(mapping));
 }
 
 bool space_unmap(struct space *space, uint64_t start, uint64_t end) {

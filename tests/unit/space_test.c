@@ -2,6 +2,7 @@
 #include "tests/lib/unit.h"
 
 #include <string.h>
+#include <sys/resource.h>
 
 enum { ADDRESSES = 200, SPACES = 6, STEPS = 5000 };
 
@@ -59,9 +60,10 @@ static unsigned count_mappings(const struct space *space) {
     return count;
 }
 
-// A tree that these orders had made into a list would overflow the stack.
+// The cap is fifty times what this takes, but a tree that has become a list is past it.
 TEST(many_holes_in_one_mapping_in_either_order) {
-    enum { HOLES = 200000 };
+    enum { HOLES = 200000, CPU_SECONDS = 15 };
+    setrlimit(RLIMIT_CPU, &(struct rlimit){CPU_SECONDS, CPU_SECONDS});
     for (int descending = 0; descending < 2; descending++) {
         struct space space = {0};
         space_map(&space, (struct mapping){0, 2 * HOLES + 1, 0, 1});
