@@ -160,7 +160,7 @@ static void add_summary(struct page *page) {
         buffer_add_text(&summary, " of ");
         diagnosis_add_count(&summary, diagnosis->samples);
         buffer_format(&summary, " sample%s have a named leaf function; ",
-                      diagnosis->samples == 1 ? "" : "s");
+                      plural(diagnosis->samples));
         diagnosis_add_share(&summary, diagnosis->whole_stacks, diagnosis->samples);
         buffer_add_text(&summary, " have a whole stack.");
     } else {
@@ -210,10 +210,10 @@ static void add_rest(struct page *page, const entry_list *entries) {
     if (modules) {
         diagnosis_add_share(&line, unnamed, diagnosis->samples);
         buffer_format(&line, " %s in %zu module%s%s", entries->count ? "more" : "unnamed", modules,
-                      modules == 1 ? "" : "s", others ? ", and " : "");
+                      plural(modules), others ? ", and " : "");
     }
     if (others)
-        buffer_format(&line, "%zu lesser finding%s", others, others == 1 ? "" : "s");
+        buffer_format(&line, "%zu lesser finding%s", others, plural(others));
     if (line.count)
         buffer_format(&line, "; --all lists %s.", modules + others == 1 ? "it" : "them");
     else if (any_brief)

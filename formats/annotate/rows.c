@@ -15,11 +15,9 @@ static const char *keep_draft(struct rows *rows) {
 }
 
 const char *rows_format(struct rows *rows, const char *format, ...) {
-    AUTO_FREE char *text = NULL;
     va_list arguments;
     va_start(arguments, format);
-    if (vasprintf(&text, format, arguments) < 0)
-        out_of_memory();
+    AUTO_FREE char *text = allocate_vformat(format, arguments);
     va_end(arguments);
     text_add_printable(&rows->draft, text);
     return keep_draft(rows);

@@ -86,6 +86,5 @@ void annotated_write_text(const struct annotated *annotated, FILE *out) {
         write_function(annotated, i, out);
     size_t left_out = annotated->chosen->left_out;
     if (left_out)
-        fprintf(out, "\n%zu more function%s; --top 0 shows all\n", left_out,
-                left_out > 1 ? "s" : "");
+        fprintf(out, "\n%zu more function%s; --top 0 shows all\n", left_out, plural(left_out));
 }

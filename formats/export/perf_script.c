@@ -2,6 +2,8 @@
 // wait for its end.
 #include "formats/export/exporter.h"
 
+#include "libtrace/base/nanoseconds.h"
+
 enum { FLUSH_SIZE = 1 << 16, ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, UNTIMED_STEP = 1000000 };
 
 struct script_writer {
@@ -118,9 +120,9 @@ static void add_header(struct script_writer *writer, const struct sample *sample
     // Viewers need a time, and some take the weight from it.
     uint64_t time = sample->has_time ? sample->time : writer->untimed_clock;
     writer->untimed_clock += sample->has_time ? 0 : sample->count * UNTIMED_STEP;
-    add_padded_decimal(out, time / 1000000000, 5, ' ');
+    add_padded_decimal(out, time / SECOND, 5, ' ');
     buffer_add_text(out, ".");
-    add_padded_decimal(out, time % 1000000000, 9, '0');
+    add_padded_decimal(out, time % SECOND, 9, '0');
     buffer_add_text(out, ": ");
     add_padded_decimal(out, sample->period, PERIOD_WIDTH, ' ');
     uint32_t *event = array_at(&writer->event_texts, sample->event);

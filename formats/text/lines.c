@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "libtrace/base/text.h"
+
 enum { MOST_COMPLAINTS = 5, PREVIEW_SIZE = 1 << 18 };
 
 void lines_deinit(struct lines *lines) {
@@ -36,7 +38,7 @@ static void clean(struct span text, struct line *line) {
     while (span_cut_suffix(&text, "\r"))
         continue;
     // On any line, since files get concatenated.
-    span_cut_prefix(&text, "\xef\xbb\xbf");
+    span_cut_prefix(&text, BYTE_ORDER_MARK);
     if (memchr(text.at, 0, text.size) || memchr(text.at, '\r', text.size)) {
         line->fault = "holds a NUL or a carriage return";
         return;

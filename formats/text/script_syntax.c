@@ -1,5 +1,6 @@
 #include "formats/text/script_syntax.h"
 
+#include "libtrace/base/nanoseconds.h"
 #include "libtrace/model/sample.h"
 
 // Each width counts the space before the field.
@@ -45,7 +46,7 @@ static bool to_time(struct span word, uint64_t *time) {
         return false;
     for (; digits < 9; digits++)
         fraction *= 10;
-    return !__builtin_mul_overflow(seconds, 1000000000, time) &&
+    return !__builtin_mul_overflow(seconds, SECOND, time) &&
            !__builtin_add_overflow(*time, fraction, time);
 }
 

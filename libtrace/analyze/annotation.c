@@ -156,7 +156,7 @@ static void order_lines(struct annotated_function *function) {
     struct annotated_lines *all = &function->lines;
     if (!all->count)
         return;
-    qsort_r(all->items, all->count, sizeof *all->items, by_place, NULL);
+    array_sort_with(all, by_place, NULL);
     uint64_t most = 0;
     for (size_t first = 0; first < all->count;) {
         struct annotated_lines lines = annotation_file_lines(function, first);
@@ -169,7 +169,7 @@ static void order_lines(struct annotated_function *function) {
         }
         first += lines.count;
     }
-    qsort_r(all->items, all->count, sizeof *all->items, by_place, (void *)function->file);
+    array_sort_with(all, by_place, function->file);
 }
 
 static int by_rank(const void *left, const void *right) {

@@ -10,15 +10,9 @@ static const char *const criterion_names[CRITERION_COUNT] = {"function", "file",
 
 bool function_choice_compile(struct function_choice *choice, struct error *error) {
     array_reserve(&choice->expressions, choice->patterns[BY_FUNCTION].count);
-    ARRAY_EACH(pattern, &choice->patterns[BY_FUNCTION]) {
-        regex_t *expression = &choice->expressions.items[choice->expressions.count];
-        int status = regcomp(expression, *pattern, REG_EXTENDED | REG_NOSUB);
-        if (status) {
-            char cause[128];
-            regerror(status, expression, cause, sizeof cause);
-            return error_set(error, "--function '%s' is not a regular expression: %s", *pattern,
-                             cause);
-        }
+    ARRAY_EACH(text, &choice->patterns[BY_FUNCTION]) {
+        if (!pattern_init(&choice->expressions.items[choice->expressions.count], *text, error))
+            return error_prefix(error, "--function '%s' is not a regular expression", *text);
         choice->expressions.count++;
     }
     return true;
@@ -26,7 +20,7 @@ bool function_choice_compile(struct function_choice *choice, struct error *error
 
 void function_choice_deinit(struct function_choice *choice) {
     ARRAY_EACH(expression, &choice->expressions)
-        regfree(expression);
+        pattern_deinit(expression);
     array_deinit(&choice->expressions);
 }
 
@@ -41,9 +35,8 @@ static bool path_matches(const struct text_list *globs, const char *path) {
 
 // A name that was pasted in matches even if it is "operator()" or "[libfoo.so]".
 static bool name_matches(const struct function_choice *choice, const char *name) {
-    for (size_t i = 0; i < choice->expressions.count; i++)
-        if (strcmp(choice->patterns[BY_FUNCTION].items[i], name) == 0 ||
-            regexec(&choice->expressions.items[i], name, 0, NULL, 0) == 0)
+    ARRAY_EACH(expression, &choice->expressions)
+        if (strcmp(expression->text, name) == 0 || pattern_matches(expression, name))
             return true;
     return false;
 }

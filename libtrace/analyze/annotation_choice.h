@@ -1,10 +1,8 @@
 // Which of an annotation's functions to show.
 #pragma once
 
-#include <regex.h>
-
 #include "libtrace/analyze/annotation.h"
-#include "libtrace/base/error.h"
+#include "libtrace/base/pattern.h"
 #include "libtrace/base/text.h"
 
 enum criterion { BY_FUNCTION, BY_FILE, BY_MODULE, CRITERION_COUNT };
@@ -15,7 +13,7 @@ struct function_choice {
     unsigned top;                               // 0 for no limit
     bool with_callers; // also functions without samples of their own, as with any pattern
 
-    ARRAY(regex_t) expressions;
+    ARRAY(struct pattern) expressions;
 };
 
 struct chosen_functions {

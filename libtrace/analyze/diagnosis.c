@@ -156,9 +156,7 @@ void diagnosis_finish(struct diagnosis *diagnosis, event_id event) {
         array_push(&cause->findings, *finding);
     }
     array_sort(&diagnosis->causes, worst_cause_first);
-    if (diagnosis->modules.count)
-        qsort_r(diagnosis->modules.items, diagnosis->modules.count,
-                sizeof *diagnosis->modules.items, hottest_module_first, (void *)diagnosis->trace);
+    array_sort_with(&diagnosis->modules, hottest_module_first, diagnosis->trace);
 }
 
 void diagnosis_add_count(struct buffer *out, uint64_t count) {

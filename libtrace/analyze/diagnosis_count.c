@@ -45,7 +45,8 @@ bool reason_cuts_stack(enum reason reason) {
            (reason_info(reason)->family == FAMILY_STACK_END && reason != REASON_ROOT);
 }
 
-size_t stack_depth_in_code(const struct trace *trace, struct stack stack) {
+// How many of a stack's locations there are up to the outermost that is in a module.
+static size_t stack_depth_in_code(const struct trace *trace, struct stack stack) {
     while (stack.depth && !trace_location(trace, stack.locations[stack.depth - 1])->facts.module)
         stack.depth--;
     return stack.depth;

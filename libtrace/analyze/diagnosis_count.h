@@ -8,6 +8,3 @@ void diagnosis_count(struct diagnosis *diagnosis);
 
 // Whether the reason is one for which a stack lacks its outer callers.
 bool reason_cuts_stack(enum reason reason);
-
-// How many of a stack's locations there are up to the outermost that is in a module.
-size_t stack_depth_in_code(const struct trace *trace, struct stack stack);

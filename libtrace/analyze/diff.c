@@ -57,8 +57,7 @@ void diff_init(struct diff *diff, const struct report reports[SIDES], bool norma
         row->self = change_of(diff, row->self_weight);
         row->total = change_of(diff, row->total_weight);
     }
-    if (diff->rows.count)
-        qsort_r(diff->rows.items, diff->rows.count, sizeof(struct diff_row), largest_first, trace);
+    array_sort_with(&diff->rows, largest_first, trace);
 }
 
 void diff_deinit(struct diff *diff) {

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdio.h>
 
 #include "libtrace/analyze/diagnosis_count.h"
 #include "libtrace/analyze/view.h"
@@ -10,13 +9,10 @@
 enum { MOST_ATTEMPTS_TOLD = 2 };
 
 void say(struct buffer *out, const char *format, ...) {
-    AUTO_FREE char *sentence = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&sentence, format, arguments);
+    AUTO_FREE char *sentence = allocate_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        out_of_memory();
     buffer_format(out, "%s%s", out->count ? " " : "", sentence);
 }
 

@@ -41,7 +41,3 @@ const struct attempt *attempt_with(const struct subject *subject, enum reason ou
 static inline const char *subject_text(const struct subject *subject, string_id text) {
     return trace_text(subject->trace, text);
 }
-
-static inline const char *plural(uint64_t count) {
-    return count == 1 ? "" : "s";
-}

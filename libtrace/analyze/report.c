@@ -110,9 +110,7 @@ static void make_table(struct report *report, struct tally *tally) {
     ARRAY_EACH(row, &tally->rows)
         if (is_shown(report, row))
             array_push(&report->rows, *row);
-    if (report->rows.count)
-        qsort_r(report->rows.items, report->rows.count, sizeof(struct report_row), compare_rows,
-                report);
+    array_sort_with(&report->rows, compare_rows, report);
     array_deinit(&tally->rows);
     array_deinit(&tally->counted_for);
 }

@@ -49,6 +49,12 @@ void *array_grown(void *items, size_t *capacity, size_t needed, size_t item_size
          ? qsort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)     \
          : (void)0)
 
+// `compare` gets the context as its third argument.
+#define array_sort_with(array, compare, context)                                                   \
+    ((array)->count > 1 ? qsort_r((array)->items, (array)->count,                                  \
+                                  sizeof(__typeof__(*(array)->items)), compare, (void *)(context)) \
+                        : (void)0)
+
 #define array_deinit(array) free((array)->items)
 
 #define ARRAY_EACH(item, array)                                                                    \

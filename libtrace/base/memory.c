@@ -1,6 +1,5 @@
 #include "libtrace/base/memory.h"
 
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -34,13 +33,17 @@ void *reallocate(void *pointer, size_t count, size_t size) {
     return in_huge_pages(allocated(realloc(pointer, total ? total : 1)), total);
 }
 
-char *allocate_format(const char *format, ...) {
+char *allocate_vformat(const char *format, va_list arguments) {
     char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        out_of_memory();
+    return text;
+}
+
+char *allocate_format(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = allocate_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        out_of_memory();
     return text;
 }

@@ -1,6 +1,7 @@
 // Allocation that does not return failure, and scope guards.
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -16,6 +17,8 @@ void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull)
 void *reallocate(void *pointer, size_t count, size_t size) __attribute__((returns_nonnull));
 char *allocate_format(const char *format, ...)
     __attribute__((format(printf, 1, 2), returns_nonnull));
+char *allocate_vformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
 
 #define NEW(type) ((type *)allocate_zeroed(1, sizeof(type)))
 #define LENGTH(array) (sizeof(array) / sizeof *(array))

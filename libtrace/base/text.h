@@ -5,6 +5,9 @@
 
 #include "libtrace/base/buffer.h"
 
+// What some editors put at the start of a UTF-8 file.
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 // An array (array.h) of texts that it does not own.
 struct text_list {
     const char **items;
@@ -25,3 +28,8 @@ const char *text_base_name(const char *path);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+// The ending of a regular noun, for "%zu file%s".
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}

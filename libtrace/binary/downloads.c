@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "libtrace/base/nanoseconds.h"
 #include "libtrace/base/text.h"
 #include "libtrace/binary/download_cache.h"
 #include "libtrace/binary/search.h"
@@ -37,9 +37,7 @@ struct downloads {
 };
 
 static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+    return (double)nanoseconds_now(CLOCK_MONOTONIC) / SECOND;
 }
 
 static double read_patience(void) {

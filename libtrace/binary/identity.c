@@ -7,9 +7,9 @@
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 #include <sys/vfs.h>
-#include <time.h>
 
 #include "libtrace/base/file.h"
+#include "libtrace/base/nanoseconds.h"
 
 #ifndef FUSE_SUPER_MAGIC // the kernel's headers have it since 5.17
 #define FUSE_SUPER_MAGIC 0x65735546
@@ -17,23 +17,17 @@
 
 const char identity_too_new[] = "written after it was mapped";
 
-static const uint64_t second = 1000000000;
-
 // perf's own clock drifts from the system's, and a program is often built just before it is run.
-static const uint64_t clock_doubt = 2000000000;
+static const uint64_t clock_doubt = 2 * SECOND;
 
-static uint64_t nanoseconds(struct timespec time) {
-    return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * second + (uint64_t)time.tv_nsec;
-}
-
-bool identity_is_this_host(const struct trace *trace, const struct module *module) {
+static bool is_this_host(const struct trace *trace, const struct module *module) {
     struct utsname here;
     return uname(&here) == 0 && strcmp(here.nodename, trace_text(trace, module->facts.host)) == 0;
 }
 
 bool identity_is_this_kernel(const struct trace *trace, const struct module *module) {
     struct utsname here;
-    return identity_is_this_host(trace, module) && uname(&here) == 0 &&
+    return is_this_host(trace, module) && uname(&here) == 0 &&
            strcmp(here.release, trace_text(trace, module->facts.kernel_release)) == 0;
 }
 
@@ -45,7 +39,7 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
     struct stat status;
     bool is_file =
         stat(trace_text(trace, recording->source), &status) == 0 && S_ISREG(status.st_mode);
-    uint64_t saved = is_file ? nanoseconds(status.st_mtim) : 0;
+    uint64_t saved = is_file ? nanoseconds_of(status.st_mtim) : 0;
     if (!recording->wall_clock_offset || !module->mapping_time)
         return saved;
     uint64_t mapped = recording->wall_clock_offset + module->mapping_time;
@@ -57,12 +51,9 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
 // The recording's clock began at its boot. The date of its file proves nothing, as a copy has a new
 // one.
 bool identity_is_this_boot(const struct trace *trace, const struct module *module) {
-    struct timespec now, uptime;
-    clock_gettime(CLOCK_REALTIME, &now);
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
+    uint64_t now = nanoseconds_now(CLOCK_REALTIME), uptime = nanoseconds_now(CLOCK_BOOTTIME);
     uint64_t began = trace_recording(trace, module->facts.recording)->wall_clock_offset;
-    return identity_is_this_host(trace, module) && began &&
-           began + nanoseconds(uptime) + 2 * second >= nanoseconds(now);
+    return is_this_host(trace, module) && began && began + uptime + 2 * SECOND >= now;
 }
 
 struct mapped_file identity_of_module(const struct trace *trace, const struct module *module) {
@@ -70,7 +61,7 @@ struct mapped_file identity_of_module(const struct trace *trace, const struct mo
         .inode = module->facts.inode,
         .generation = module->facts.inode_generation,
         .mapped_by = mapped_by(trace, module),
-        .same_host = identity_is_this_host(trace, module),
+        .same_host = is_this_host(trace, module),
     };
 }
 
@@ -96,8 +87,7 @@ static struct inode_details inode_details(const char *path) {
     struct statx extended;
     if (statx(descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &extended) == 0 &&
         (extended.stx_mask & STATX_BTIME))
-        details.birth = nanoseconds(
-            (struct timespec){extended.stx_btime.tv_sec, (long)extended.stx_btime.tv_nsec});
+        details.birth = nanoseconds_of_statx(extended.stx_btime);
     return details;
 }
 
@@ -113,7 +103,7 @@ enum trust identity_check(const struct mapped_file *mapped, const struct elf_fil
     bool same_inode = mapped->inode && mapped->inode == file->status.st_ino;
     // The time of the last change of status proves only that a file is untouched: a new link moves
     // it too, and perf makes one for its cache.
-    bool untouched = mapped->mapped_by && nanoseconds(file->status.st_ctim) <= limit;
+    bool untouched = mapped->mapped_by && nanoseconds_of(file->status.st_ctim) <= limit;
     if (mapped->inode && !same_inode && !(details.renumbers && untouched)) {
         error_set(objection, "inode %" PRIu64 ", but %" PRIu64 " was recorded",
                   (uint64_t)file->status.st_ino, mapped->inode);
@@ -122,7 +112,7 @@ enum trust identity_check(const struct mapped_file *mapped, const struct elf_fil
     bool has_generations = same_inode && mapped->generation && details.generation;
     if (has_generations && mapped->generation != details.generation)
         return object(objection, "a new file with the recorded inode number");
-    if (!untouched && (nanoseconds(file->status.st_mtim) > limit || details.birth > limit))
+    if (!untouched && (nanoseconds_of(file->status.st_mtim) > limit || details.birth > limit))
         return object(objection, identity_too_new);
     if (has_generations)
         return TRUST_INODE;
@@ -138,11 +128,11 @@ bool identity_replaced_while_recording(const struct trace *trace, const struct m
     const char *path = trace_text(trace, module->facts.path);
     struct stat present, saved;
     if (!recording->wall_clock_offset || stat(path, &present) != 0 ||
-        nanoseconds(present.st_ctim) + clock_doubt <
+        nanoseconds_of(present.st_ctim) + clock_doubt <
             recording->wall_clock_offset + module->mapping_time ||
         stat(trace_text(trace, recording->source), &saved) != 0 ||
-        nanoseconds(present.st_ctim) > nanoseconds(saved.st_mtim) ||
-        !identity_is_this_host(trace, module))
+        nanoseconds_of(present.st_ctim) > nanoseconds_of(saved.st_mtim) ||
+        !is_this_host(trace, module))
         return false;
     enum reason outcome;
     struct error objection;

@@ -30,5 +30,4 @@ extern const char identity_too_new[];
 bool identity_is_this_boot(const struct trace *trace, const struct module *module);
 
 // Whether the module was recorded on a host of this name, and that still runs the same release.
-bool identity_is_this_host(const struct trace *trace, const struct module *module);
 bool identity_is_this_kernel(const struct trace *trace, const struct module *module);

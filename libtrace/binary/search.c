@@ -208,13 +208,10 @@ enum reason search_try(struct search *search, const char *root, unsigned how, co
                        ...) {
     if (search_is_done(search))
         return REASON_NONE;
-    AUTO_FREE char *path = NULL;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&path, format, arguments);
+    AUTO_FREE char *path = allocate_vformat(format, arguments);
     va_end(arguments);
-    if (length < 0)
-        out_of_memory();
     return try_path(search, root, path, how);
 }
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "libtrace/base/memory.h"
+#include "libtrace/base/text.h"
 
 // A sound server answers 503 for a file that it cannot unpack, so a few errors prove nothing.
 enum { MAX_ERRORS_IN_A_ROW = 8 };
@@ -11,7 +11,7 @@ enum { MAX_ERRORS_IN_A_ROW = 8 };
 // A password may hold any character unescaped, so all up to the last "@" goes.
 static char *without_secrets(const char *url) {
     size_t scheme = strspn(url, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    scheme = strncmp(url + scheme, "://", 3) == 0 ? scheme + 3 : 0;
+    scheme = text_starts_with(url + scheme, "://") ? scheme + 3 : 0;
     const char *at = strrchr(url, '@');
     const char *host = at ? at + 1 : url + scheme;
     size_t length = strcspn(host, "?#");

@@ -2,11 +2,12 @@
 
 #include <errno.h>
 
+#include "libtrace/base/nanoseconds.h"
 #include "libtrace/binary/bundle_layout.h"
 #include "libtrace/binary/root.h"
 #include "libtrace/source/source_digests.h"
 
-enum { NANOSECONDS = 1000000000, MOST_TAILS = 64 };
+enum { MOST_TAILS = 64 };
 
 struct module_digests {
     struct source_digests digests;
@@ -96,7 +97,7 @@ static bool is_newer_than_run(struct timespec modified, const struct quest *ques
     uint64_t offset =
         trace_recording(quest->search->trace, module->facts.recording)->wall_clock_offset;
     uint64_t mapped = offset + module->mapping_time;
-    return offset && module->mapping_time && modified.tv_sec > (time_t)(mapped / NANOSECONDS) + 1;
+    return offset && module->mapping_time && modified.tv_sec > (time_t)(mapped / SECOND) + 1;
 }
 
 static enum source_doubt judge(const struct quest *quest, const struct source_text *text,

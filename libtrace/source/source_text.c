@@ -7,6 +7,18 @@
 
 enum { TAB_WIDTH = 8 };
 
+// Lines end as for a compiler: at LF, CRLF or CR.
+static void find_lines(struct source_text *text) {
+    const char *bytes = buffer_text(&text->bytes);
+    uint32_t at = text_starts_with(bytes, BYTE_ORDER_MARK) ? sizeof BYTE_ORDER_MARK - 1 : 0;
+    while (at < text->bytes.count) {
+        array_push(&text->line_starts, at);
+        while (at < text->bytes.count && bytes[at] != '\n' && bytes[at] != '\r')
+            at++;
+        at += bytes[at] == '\r' && bytes[at + 1] == '\n' ? 2 : 1;
+    }
+}
+
 // It reads no more than the stated size: a file in /proc states none, and may never end.
 bool source_text_read(struct source_text *text, const char *path) {
     struct stat status;
@@ -24,19 +36,8 @@ bool source_text_read(struct source_text *text, const char *path) {
         if ((got = read(descriptor, bytes->items + bytes->count, size - bytes->count)) < 0)
             return false;
     text->modified = status.st_mtim;
-    source_text_split(text);
+    find_lines(text);
     return true;
-}
-
-void source_text_split(struct source_text *text) {
-    const char *bytes = buffer_text(&text->bytes);
-    uint32_t at = text_starts_with(bytes, "\xef\xbb\xbf") ? 3 : 0;
-    while (at < text->bytes.count) {
-        array_push(&text->line_starts, at);
-        while (at < text->bytes.count && bytes[at] != '\n' && bytes[at] != '\r')
-            at++;
-        at += bytes[at] == '\r' && bytes[at + 1] == '\n' ? 2 : 1;
-    }
 }
 
 void source_text_deinit(struct source_text *text) {

@@ -18,9 +18,6 @@ struct source_text {
 // False with errno set: ENODEV if it is not a regular file, EFBIG if it is too large.
 bool source_text_read(struct source_text *text, const char *path);
 
-// Finds the lines in `bytes`. They end as for a compiler: at LF, CRLF or CR.
-void source_text_split(struct source_text *text);
-
 void source_text_deinit(struct source_text *text);
 
 // Adds a line, counted from 1, as printable UTF-8 with its tabs expanded. A line that is not UTF-8

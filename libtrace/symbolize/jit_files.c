@@ -6,19 +6,17 @@
 #include <fcntl.h>
 
 #include "libtrace/base/file.h"
+#include "libtrace/base/nanoseconds.h"
 #include "libtrace/base/text.h"
-
-static uint64_t nanoseconds(struct statx_timestamp time) {
-    return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
-}
 
 struct file_stamp jit_file_stamp(const char *path) {
     struct statx status;
     if (statx(AT_FDCWD, path, 0, STATX_BASIC_STATS | STATX_BTIME, &status) != 0)
         return (struct file_stamp){0};
-    return (struct file_stamp){nanoseconds(status.stx_mtime),
-                               status.stx_mask & STATX_BTIME ? nanoseconds(status.stx_btime) : 0,
-                               status.stx_size, status.stx_ino};
+    return (struct file_stamp){
+        nanoseconds_of_statx(status.stx_mtime),
+        status.stx_mask & STATX_BTIME ? nanoseconds_of_statx(status.stx_btime) : 0, status.stx_size,
+        status.stx_ino};
 }
 
 static bool same_stamp(struct file_stamp a, struct file_stamp b) {

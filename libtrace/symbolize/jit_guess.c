@@ -1,8 +1,6 @@
 #include "libtrace/symbolize/jit_guess.h"
 
-#include <time.h>
-
-static const uint64_t second = 1000000000;
+#include "libtrace/base/nanoseconds.h"
 
 // Runtimes fill a region from its start, after a header at most.
 enum { MAX_FIRST_CODE_OFFSET = 16 << 10 };
@@ -16,7 +14,7 @@ void jit_guess_deinit(struct jit_guess *guess) {
 
 // File times lag by a tick, and archives round them to one or two seconds.
 static uint64_t latest_meaning(uint64_t file_time) {
-    return file_time + (file_time % second ? second / 20 : 2 * second);
+    return file_time + (file_time % SECOND ? SECOND / 20 : 2 * SECOND);
 }
 
 struct time_span {
@@ -27,7 +25,7 @@ struct time_span {
 static struct time_span start_of(const struct jit_process *process,
                                  const struct recording *recording) {
     uint64_t start = process->start_time + recording->wall_clock_offset;
-    uint64_t doubt = recording->monotonic_clock ? second / 10 : 3 * second;
+    uint64_t doubt = recording->monotonic_clock ? SECOND / 10 : 3 * SECOND;
     if (!process->start_time || !recording->wall_clock_offset || start < doubt)
         return (struct time_span){0, UINT64_MAX};
     return (struct time_span){start - doubt, start + doubt};
@@ -50,7 +48,7 @@ static struct time_span span_of(const struct trace *trace, const struct jit_proc
     struct time_span span = {source.created, source.written ? source.written : UINT64_MAX};
     if (!source.created || source.created > source.written)
         span.start =
-            (source.written ? source.written : (uint64_t)time(NULL) * second) - 60 * second;
+            (source.written ? source.written : (uint64_t)time(NULL) * SECOND) - 60 * SECOND;
     struct time_span started = start_of(process, recording);
     if (started.start && (!source.created || source.created > started.end)) // a copy, or a stream
         span.start = started.start;
@@ -61,7 +59,7 @@ static struct time_span span_of(const struct trace *trace, const struct jit_proc
 // and V8's have only some 14 random bits.
 static bool was_written_during(struct file_stamp stamp, struct time_span span) {
     return latest_meaning(stamp.written) >= span.start &&
-           (stamp.created < second || stamp.created - second <= span.end);
+           (stamp.created < SECOND || stamp.created - SECOND <= span.end);
 }
 
 static bool has_copy_of(const struct jit_file_list *list, const struct jit_file *file) {

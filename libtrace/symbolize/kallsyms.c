@@ -52,9 +52,8 @@ static bool ends_text(const char *name) {
 
 // "ADDRESS TYPE NAME", and "[MODULE]" if it is in one.
 static void parse_line(struct kallsyms *listing, char *line) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (*line == *byte_order_mark && text_starts_with(line, byte_order_mark))
-        line += strlen(byte_order_mark);
+    if (*line == *BYTE_ORDER_MARK && text_starts_with(line, BYTE_ORDER_MARK))
+        line += strlen(BYTE_ORDER_MARK);
     uint64_t address = take_address(&line);
     if (!address || !*line || !isblank((unsigned char)line[1]))
         return;

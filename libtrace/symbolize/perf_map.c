@@ -1,5 +1,7 @@
 #include "libtrace/symbolize/perf_map.h"
 
+#include "libtrace/base/text.h"
+
 static bool is_blank(uint8_t byte) {
     return byte == ' ' || byte == '\t' || byte == '\r';
 }
@@ -55,7 +57,7 @@ static void parse_line(struct cursor line, struct perf_map *map) {
 }
 
 void perf_map_parse(struct cursor text, struct perf_map *map) {
-    skip_prefix(&text, "\xef\xbb\xbf");
+    skip_prefix(&text, BYTE_ORDER_MARK);
     while (text.left && map->names.count < JIT_RANGES_MAX) {
         const uint8_t *end = memchr(text.at, '\n', text.left);
         if (!end) {

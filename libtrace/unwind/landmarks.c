@@ -1,5 +1,7 @@
 #include "libtrace/unwind/landmarks.h"
 
+#include "libtrace/base/text.h"
+
 bool landmark_follows_call(const struct abi *abi, const struct elf_file *file, uint64_t address) {
     for (size_t size = 2; size <= abi->longest_call; size++) {
         struct cursor code = cursor_range(elf_file_bytes_at(file, address - size), 0, size);
@@ -82,7 +84,7 @@ struct routine landmark_stub_at(const struct abi *abi, const struct elf_file *fi
             continue;
         struct routine whole = {.start = section->header.sh_addr,
                                 .code = elf_file_section_bytes(file, section)};
-        if (strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0)
+        if (text_starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0)
             return plt_stub_at(abi, whole, into);
         if (strcmp(section->name, ".init") == 0 || strcmp(section->name, ".fini") == 0)
             return whole;
