@@ -2,7 +2,7 @@
 // and symbolized.
 #pragma once
 
-#include "libtrace/replay/resolver.h"
+#include "libtrace/resolve/resolver.h"
 
 struct input_options {
     struct resolver_options resolver;

@@ -1,6 +1,6 @@
-#include "formats/diagnosis_json.h"
-#include "formats/diagnosis_modules.h"
-#include "formats/diagnosis_text.h"
+#include "formats/diagnose/diagnosis_json.h"
+#include "formats/diagnose/diagnosis_modules.h"
+#include "formats/diagnose/diagnosis_text.h"
 #include "tools/cli/tool.h"
 
 // An input without samples fails every limit but 0.

@@ -1,4 +1,4 @@
-#include "formats/diff_writer.h"
+#include "formats/report/diff_writer.h"
 #include "tools/cli/tool.h"
 
 enum format { FORMAT_TEXT, FORMAT_FOLDED, FORMAT_JSON };

@@ -1,4 +1,4 @@
-#include "formats/folded_writer.h"
+#include "formats/text/folded_writer.h"
 #include "tools/cli/tool.h"
 
 int main(int argc, char **argv) {

@@ -1,5 +1,5 @@
-#include "formats/json_info.h"
-#include "formats/json_samples.h"
+#include "formats/json/json_info.h"
+#include "formats/json/json_samples.h"
 #include "tools/cli/tool.h"
 
 static void write_info(struct tool *tool) {

@@ -1,4 +1,4 @@
-#include "formats/report_writer.h"
+#include "formats/report/report_writer.h"
 #include "tools/cli/tool.h"
 
 static const double UNSET = -1, TREE_THRESHOLD = 1;

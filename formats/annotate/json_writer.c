@@ -1,6 +1,6 @@
 // Each item is written as it is made, on a line of its own: there may be millions.
 #include "formats/annotate/rows.h"
-#include "formats/json.h"
+#include "formats/json/json.h"
 
 struct json_list {
     FILE *out;

@@ -1,7 +1,7 @@
 // The modules that a bundle is for: those on the stack of some sample.
 #pragma once
 
-#include "libtrace/replay/resolver.h"
+#include "libtrace/resolve/resolver.h"
 
 struct sampled_module {
     module_id id; // 0 if it was not sampled

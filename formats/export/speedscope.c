@@ -1,7 +1,7 @@
 // Writes speedscope's JSON: one sampled profile for each thread, with its samples in order of time.
 // jansson encodes the names; the arrays of numbers, which are nearly all of it, are written here.
 #include "formats/export/exporter.h"
-#include "formats/json.h"
+#include "formats/json/json.h"
 
 enum { FLUSH_SIZE = 1 << 16 };
 

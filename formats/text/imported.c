@@ -1,7 +1,7 @@
 #include "formats/text/imported.h"
 
+#include "libtrace/model/jit_frame.h"
 #include "libtrace/model/names.h"
-#include "libtrace/symbolize/jit_frame.h"
 
 module_id imported_module(struct trace *trace, struct span path) {
     string_id text = trace_add_bytes(trace, path.at, path.size);

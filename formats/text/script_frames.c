@@ -5,8 +5,8 @@
 #include "formats/text/imported.h"
 #include "formats/text/script_syntax.h"
 #include "libtrace/base/text.h"
+#include "libtrace/model/jit_frame.h"
 #include "libtrace/model/names.h"
-#include "libtrace/symbolize/jit_frame.h"
 
 enum { MOST_GATHERED = 16 * MAX_STACK_DEPTH };
 

@@ -2,7 +2,7 @@
 // For the trace's own thread.
 #pragma once
 
-#include "libtrace/replay/resolver.h"
+#include "libtrace/resolve/resolver.h"
 #include "libtrace/symbolize/name_sources.h"
 
 // Set `resolver` and the first three members of `addresses`, and zero the rest.

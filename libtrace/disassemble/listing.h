@@ -1,7 +1,7 @@
 // The instructions of chosen functions, each with its samples and its source line.
 #pragma once
 
-#include "libtrace/analyze/annotation_choice.h"
+#include "libtrace/annotate/annotation_choice.h"
 #include "libtrace/disassemble/code_source.h"
 #include "libtrace/disassemble/disassembler.h"
 

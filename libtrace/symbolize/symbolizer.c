@@ -3,8 +3,8 @@
 #include "libtrace/symbolize/symbolizer.h"
 
 #include "libtrace/base/text.h"
+#include "libtrace/model/jit_frame.h"
 #include "libtrace/model/names.h"
-#include "libtrace/symbolize/jit_frame.h"
 #include "libtrace/symbolize/name_sources.h"
 
 // A program can have thousands of .dwo files, and they go missing together.

@@ -1,7 +1,7 @@
 // Works out the rule for each location, once, from the best source that covers it.
 #pragma once
 
-#include "libtrace/symbolize/jit.h"
+#include "libtrace/jit/jit.h"
 #include "libtrace/unwind/cfi.h"
 #include "libtrace/unwind/prologue.h"
 

@@ -1,8 +1,8 @@
 // Walks stack snapshots. For the trace's own thread.
 #pragma once
 
+#include "libtrace/jit/jit.h"
 #include "libtrace/model/snapshot.h"
-#include "libtrace/symbolize/jit.h"
 
 // Where an address is: a location, and address - offset.
 struct place {

@@ -2,11 +2,11 @@
 
 #include <sys/mman.h>
 
-#include "formats/diagnosis_text.h"
-#include "formats/folded_writer.h"
+#include "formats/diagnose/diagnosis_text.h"
 #include "formats/input.h"
-#include "formats/json_samples.h"
+#include "formats/json/json_samples.h"
 #include "formats/stream/writer.h"
+#include "formats/text/folded_writer.h"
 #include "libtrace/base/file.h"
 
 const char *fuzz_file(const void *data, size_t size) {

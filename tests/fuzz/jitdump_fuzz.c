@@ -1,4 +1,4 @@
-#include "libtrace/symbolize/jit_dump.h"
+#include "libtrace/jit/jit_dump.h"
 #include "tests/fuzz/fuzz.h"
 
 static void check_inside(struct cursor part, const uint8_t *data, size_t size) {

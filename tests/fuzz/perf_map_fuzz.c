@@ -1,6 +1,6 @@
+#include "libtrace/jit/perf_map.h"
+#include "libtrace/model/jit_frame.h"
 #include "libtrace/model/trace.h"
-#include "libtrace/symbolize/jit_frame.h"
-#include "libtrace/symbolize/perf_map.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

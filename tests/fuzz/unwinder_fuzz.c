@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "libtrace/replay/kept.h"
-#include "libtrace/replay/resolver.h"
+#include "libtrace/resolve/resolver.h"
 #include "libtrace/unwind/prologue.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,10 +1,10 @@
 #include "tests/lib/unit.h"
 
 #include "libtrace/base/buffer.h"
-#include "libtrace/symbolize/jit_dump.h"
-#include "libtrace/symbolize/jit_frame.h"
-#include "libtrace/symbolize/jit_regions.h"
-#include "libtrace/symbolize/perf_map.h"
+#include "libtrace/jit/jit_dump.h"
+#include "libtrace/jit/jit_regions.h"
+#include "libtrace/jit/perf_map.h"
+#include "libtrace/model/jit_frame.h"
 
 static struct cursor over(const char *text) {
     return cursor_over(text, strlen(text));

@@ -4,7 +4,7 @@
 #include <libgen.h>
 #include <stdio.h>
 
-#include "libtrace/symbolize/jit.h"
+#include "libtrace/jit/jit.h"
 
 // A trace whose only symbol path is the working directory, which starts empty.
 struct scene {

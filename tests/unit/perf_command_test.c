@@ -1,4 +1,4 @@
-#include "libtrace/analyze/perf_command.h"
+#include "libtrace/diagnose/perf_command.h"
 
 #include "libtrace/base/shell.h"
 #include "tests/lib/unit.h"

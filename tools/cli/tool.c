@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "libtrace/analyze/attribution.h"
 #include "libtrace/analyze/view.h"
+#include "libtrace/diagnose/attribution.h"
 #include "tools/cli/allocator.h"
 #include "tools/cli/output.h"
 #include "tools/cli/signals.h"

@@ -1,0 +1,286 @@
+#include "libtrace/diagnose/diagnosis_count.h"
+
+#include "libtrace/diagnose/generator.h"
+#include "libtrace/diagnose/provenance.h"
+
+// __libc_start_call_main, __libc_start_main and _start.
+enum { START_UP_FRAMES = 3 };
+
+enum position { AT_LEAF, AT_CALLER, AT_START_UP };
+
+// A finding's share of one module, and for a cut stack of one function in it.
+struct part {
+    struct part_key {
+        enum reason reason;
+        module_id module;
+        string_id function;
+    } key;
+    struct diagnosis_finding *finding;
+    thread_id thread;
+    struct tally tally;
+};
+
+struct module_count {
+    uint32_t row; // in diagnosis->modules, + 1
+    bool is_c_library;
+    struct tally tally;
+};
+
+// All are numbered in the order of the samples.
+struct counter {
+    struct diagnosis *diagnosis;
+    const struct trace *trace;
+    struct interner part_keys, finding_keys, cause_keys;
+    ARRAY(struct part) parts;
+    ARRAY(uint32_t) part_by_location; // index + 1
+    ARRAY(struct module_count) by_module;
+    ARRAY(module_id) modules;
+    struct map module_rows;
+    const struct profile_row *row;
+    thread_id thread;
+};
+
+bool reason_cuts_stack(enum reason reason) {
+    return reason == REASON_BAD_ADDRESS ||
+           (reason_info(reason)->family == FAMILY_STACK_END && reason != REASON_ROOT);
+}
+
+// How many of a stack's locations there are up to the outermost that is in a module.
+static size_t stack_depth_in_code(const struct trace *trace, struct stack stack) {
+    while (stack.depth && !trace_location(trace, stack.locations[stack.depth - 1])->facts.module)
+        stack.depth--;
+    return stack.depth;
+}
+
+// A row's locations must come leaf first.
+static void tally_row(struct tally *tally, const struct profile_row *row, enum position position) {
+    if (tally->last_row != row)
+        tally->samples += row->samples;
+    tally->last_row = row;
+    if (position == AT_START_UP || tally->last_counted_row == row)
+        return;
+    tally->last_counted_row = row;
+    *(position == AT_LEAF ? &tally->leaf_samples : &tally->caller_samples) += row->samples;
+}
+
+struct finding_key {
+    enum reason reason;
+    uint32_t remedy; // tells apart the causes that have one reason
+    string_id path;
+};
+
+static struct finding_key finding_key_of(const struct trace *trace, struct part_key part) {
+    const struct module *module = trace_module(trace, part.module);
+    struct finding_key key = {.reason = part.reason};
+    switch (part.reason) {
+    case REASON_SNAPSHOT_TOO_SMALL:
+    case REASON_SNAPSHOT_INCOMPLETE:
+    case REASON_DEPTH_LIMIT:
+    case REASON_OTHER_STACK:
+    case REASON_KERNEL_SYMBOLS_MISSING:
+    case REASON_NOT_SYMBOLIZED:
+        return key;
+    case REASON_FILE_MISSING:
+        key.remedy = module->facts.kind == MODULE_VDSO;
+        break;
+    case REASON_STRIPPED:
+    case REASON_NO_DEBUG_INFO:
+        key.remedy = provenance_of(trace, module);
+        break;
+    default:
+        break;
+    }
+    if (module->facts.kind == MODULE_JIT)
+        key.remedy =
+            PROVENANCE_COUNT + generator_number(generator_of(trace, part.module).generator);
+    else
+        key.path = module->facts.path;
+    return key;
+}
+
+static struct diagnosis_finding *finding_for(struct counter *counter, struct finding_key key) {
+    struct diagnosis *diagnosis = counter->diagnosis;
+    struct diagnosis_finding **finding =
+        array_at(&diagnosis->findings, interner_add(&counter->finding_keys, &key, sizeof key) - 1);
+    if (!*finding) {
+        key.path = 0;
+        *finding = NEW(struct diagnosis_finding);
+        (*finding)->reason = key.reason;
+        (*finding)->cause = interner_add(&counter->cause_keys, &key, sizeof key) - 1;
+        array_at(&diagnosis->causes, (*finding)->cause);
+    }
+    return *finding;
+}
+
+static uint32_t part_number(struct counter *counter, struct part_key key) {
+    uint32_t number = interner_add(&counter->part_keys, &key, sizeof key);
+    if (number > counter->parts.count)
+        array_push(&counter->parts, (struct part){.key = key,
+                                                  .finding = finding_for(
+                                                      counter, finding_key_of(counter->trace, key)),
+                                                  .thread = counter->thread});
+    return number;
+}
+
+static void count_part(struct counter *counter, uint32_t number, enum position position) {
+    struct part *part = array_at(&counter->parts, number - 1);
+    tally_row(&part->tally, counter->row, position);
+    tally_row(&part->finding->tally, counter->row, position);
+    tally_row(&counter->diagnosis->causes.items[part->finding->cause].tally, counter->row,
+              position);
+}
+
+static struct module_count *module_count_for(struct counter *counter, module_id id) {
+    struct module_count *count = array_at(&counter->by_module, id);
+    if (count->row)
+        return count;
+    const struct module *module = trace_module(counter->trace, id);
+    uint64_t *row =
+        map_at(&counter->module_rows, map_key(module->facts.path, module_build_id(module)));
+    if (!*row) {
+        array_push(&counter->diagnosis->modules,
+                   (struct diagnosis_module){.module = module, .id = id});
+        *row = counter->diagnosis->modules.count;
+    }
+    count->row = (uint32_t)*row;
+    count->is_c_library = is_c_library(trace_text(counter->trace, module->facts.path));
+    array_push(&counter->modules, id);
+    return count;
+}
+
+static void count_location(struct counter *counter, location_id id, enum position position) {
+    const struct location *location = trace_location(counter->trace, id);
+    module_id module = location->facts.module;
+    struct module_count *count = module ? module_count_for(counter, module) : NULL;
+    if (position == AT_START_UP && !(count && count->is_c_library))
+        position = AT_CALLER;
+    if (count) {
+        tally_row(&count->tally, counter->row, position);
+        tally_row(&counter->diagnosis->modules.items[count->row - 1].tally, counter->row, position);
+    }
+    const struct finding *found = &location->finding;
+    enum reason reason = found->frames ? found->no_lines : found->no_name ?: REASON_NOT_SYMBOLIZED;
+    // Junk at the end of a stack counts as the reason why it ends, or not at all.
+    if (!reason || (reason == REASON_BAD_ADDRESS && position != AT_LEAF))
+        return;
+    uint32_t *number = array_at(&counter->part_by_location, id);
+    if (!*number)
+        *number = part_number(counter, (struct part_key){reason, module, 0});
+    count_part(counter, *number, position);
+}
+
+static void count_end(struct counter *counter, struct stack stack, size_t depth_in_code) {
+    struct part_key key = {.reason = trace_stack_end(counter->trace, counter->row->stack)};
+    if (key.reason == REASON_ROOT) {
+        counter->diagnosis->whole_stacks += counter->row->samples;
+        return;
+    }
+    if (key.reason != REASON_NO_CALL_CHAINS && reason_cuts_stack(key.reason) && depth_in_code) {
+        const struct location *last =
+            trace_location(counter->trace, stack.locations[depth_in_code - 1]);
+        struct frames frames = trace_frames(counter->trace, last->finding.frames);
+        key.module = last->facts.module;
+        key.function = frames.count ? frames.items[frames.count - 1].function : 0;
+    }
+    if (key.reason)
+        count_part(counter, part_number(counter, key), AT_CALLER);
+}
+
+static void count_row(struct counter *counter) {
+    const struct profile_row *row = counter->row;
+    struct stack stack = trace_stack(counter->trace, row->stack);
+    counter->diagnosis->samples += row->samples;
+    if (!stack.depth) {
+        count_part(counter, part_number(counter, (struct part_key){.reason = REASON_NO_ADDRESS}),
+                   AT_LEAF);
+        return;
+    }
+    if (trace_location(counter->trace, stack.locations[0])->finding.frames)
+        counter->diagnosis->attributed += row->samples;
+    size_t in_code = stack_depth_in_code(counter->trace, stack);
+    for (size_t i = 0; i < stack.depth; i++) {
+        enum position outer = i + START_UP_FRAMES >= in_code ? AT_START_UP : AT_CALLER;
+        count_location(counter, stack.locations[i], i ? outer : AT_LEAF);
+    }
+    count_end(counter, stack, in_code);
+}
+
+static void offer_part(struct diagnosis_finding *finding, const struct part *part) {
+    if (finding->part_count++ && part->tally.samples <= finding->hottest_samples)
+        return;
+    finding->hottest_samples = part->tally.samples;
+    finding->module = part->key.module;
+    finding->function = part->key.function;
+    finding->thread = part->thread;
+}
+
+static void choose_hottest(struct counter *counter) {
+    ARRAY_EACH(part, &counter->parts)
+        offer_part(part->finding, part);
+    ARRAY_EACH(id, &counter->modules) {
+        const struct module_count *count = array_at(&counter->by_module, *id);
+        struct diagnosis_module *row = &counter->diagnosis->modules.items[count->row - 1];
+        if (count->tally.samples > row->hottest_samples)
+            *row = (struct diagnosis_module){trace_module(counter->trace, *id), *id, row->tally,
+                                             count->tally.samples};
+    }
+}
+
+// For what is not counted stack by stack.
+static void add_part(struct counter *counter, const struct part *part, string_id path) {
+    struct diagnosis_finding *finding =
+        finding_for(counter, (struct finding_key){.reason = part->key.reason, .path = path});
+    finding->tally.samples += part->tally.samples;
+    counter->diagnosis->causes.items[finding->cause].tally.samples += part->tally.samples;
+    offer_part(finding, part);
+}
+
+static void count_python(struct counter *counter) {
+    struct python_gaps *gaps = &counter->diagnosis->python;
+    python_gaps_finish(gaps, counter->trace, &counter->diagnosis->profile);
+    ARRAY_EACH(process, &gaps->processes) {
+        if (process->event != counter->diagnosis->event || process->has_frames)
+            continue;
+        struct part part = {.key = {REASON_PYTHON_FRAMES_MISSING, process->interpreter, 0},
+                            .thread = process->thread,
+                            .tally.samples = process->samples};
+        add_part(counter, &part, trace_module(counter->trace, process->interpreter)->facts.path);
+    }
+}
+
+static void count_recordings(struct counter *counter) {
+    const struct trace *trace = counter->trace;
+    for (recording_id id = 1; id < trace->recordings.count; id++) {
+        const struct recording *recording = trace_recording(trace, id);
+        struct part lost = {.key.reason = REASON_SAMPLES_LOST, .tally.samples = recording->lost};
+        if (recording->damage)
+            add_part(counter, &(struct part){.key.reason = REASON_TRUNCATED}, 0);
+        if (recording->lost)
+            add_part(counter, &lost, 0);
+        if (recording->throttles)
+            add_part(counter, &(struct part){.key.reason = REASON_THROTTLED}, 0);
+    }
+    if (trace_event(trace, counter->diagnosis->event)->flags & EVENT_EXCLUDES_KERNEL)
+        add_part(counter, &(struct part){.key.reason = REASON_KERNEL_EXCLUDED}, 0);
+}
+
+void diagnosis_count(struct diagnosis *diagnosis) {
+    struct counter counter = {.diagnosis = diagnosis, .trace = diagnosis->trace};
+    for (size_t i = 0; i < diagnosis->profile.rows.count; i++) {
+        counter.row = &diagnosis->profile.rows.items[i];
+        counter.thread = diagnosis->first_threads.items[i];
+        if (counter.row->event == diagnosis->event)
+            count_row(&counter);
+    }
+    choose_hottest(&counter);
+    count_python(&counter);
+    count_recordings(&counter);
+    interner_deinit(&counter.part_keys);
+    interner_deinit(&counter.finding_keys);
+    interner_deinit(&counter.cause_keys);
+    array_deinit(&counter.parts);
+    array_deinit(&counter.part_by_location);
+    array_deinit(&counter.by_module);
+    array_deinit(&counter.modules);
+    map_deinit(&counter.module_rows);
+}

@@ -1,0 +1,96 @@
+#include "libtrace/diagnose/explain.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+
+#include "libtrace/analyze/view.h"
+#include "libtrace/diagnose/diagnosis_count.h"
+
+enum { MOST_ATTEMPTS_TOLD = 2 };
+
+void say(struct buffer *out, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO_FREE char *sentence = allocate_vformat(format, arguments);
+    va_end(arguments);
+    buffer_format(out, "%s%s", out->count ? " " : "", sentence);
+}
+
+const struct attempt *attempt_with(const struct subject *subject, enum reason outcome) {
+    ARRAY_EACH(attempt, &subject->module->attempts)
+        if (attempt->outcome == outcome)
+            return attempt;
+    return NULL;
+}
+
+void say_failed_attempts(struct subject *subject) {
+    unsigned told = 0;
+    ARRAY_EACH(attempt, &subject->module->attempts) {
+        if (attempt->outcome == REASON_FOUND || attempt->outcome == REASON_ABSENT ||
+            !attempt->outcome || told++ >= MOST_ATTEMPTS_TOLD)
+            continue;
+        const char *sentence = reason_info(attempt->outcome)->sentence;
+        say(subject->evidence, "%s: %c%s", subject_text(subject, attempt->place),
+            tolower((unsigned char)*sentence), sentence + 1);
+        if (attempt->detail)
+            buffer_format(subject->evidence, " (%s)", subject_text(subject, attempt->detail));
+        buffer_add_text(subject->evidence, ".");
+    }
+}
+
+void advise(struct subject *subject, const char *advice, struct perf_edit edit) {
+    string_id recorded = trace_recording(subject->trace, subject->recording)->command_line;
+    bool has_command =
+        perf_command_edit(&subject->finding->command, subject_text(subject, recorded), edit);
+    say(subject->remedy, "%s%s", advice, has_command ? ":" : ".");
+}
+
+static void explain_by_reason(struct subject *subject) {
+    enum reason reason = subject->finding->reason;
+    if (reason == REASON_PYTHON_FRAMES_MISSING)
+        explain_python(subject);
+    else if (reason_cuts_stack(reason))
+        explain_cut_stack(subject);
+    else if (!subject->finding->module || reason == REASON_NOT_SYMBOLIZED)
+        explain_recording(subject);
+    else if (subject->module->process)
+        explain_generated_code(subject);
+    else
+        explain_file(subject);
+}
+
+static void fill_in_from_table(struct subject *subject) {
+    const struct reason_info *info = reason_info(subject->finding->reason);
+    if (!subject->title->count && subject->finding->module && !subject->module->process)
+        say(subject->title, "%s: %c%s", subject->name, tolower((unsigned char)*info->sentence),
+            info->sentence + 1);
+    else if (!subject->title->count)
+        say(subject->title, "%s", info->sentence);
+    if (!subject->evidence->count && subject->finding->module) {
+        say(subject->evidence, "The module is %s.", subject->path);
+        say_failed_attempts(subject);
+    }
+    if (!subject->remedy->count)
+        say(subject->remedy, "%s", info->remedy);
+}
+
+void explain(const struct diagnosis *diagnosis, struct diagnosis_finding *finding) {
+    const struct trace *trace = diagnosis->trace;
+    AUTO_ARRAY struct buffer name = {0};
+    view_add_module_name(trace, &name, finding->module);
+    const struct module *module = trace_module(trace, finding->module);
+    struct subject subject = {
+        .diagnosis = diagnosis,
+        .trace = trace,
+        .event = trace_event(trace, diagnosis->event),
+        .module = module,
+        .name = buffer_text(&name),
+        .path = trace_text(trace, module->facts.path),
+        .recording = finding->thread ? trace_thread(trace, finding->thread)->recording : 0,
+        .finding = finding,
+        .title = &finding->title,
+        .evidence = &finding->evidence,
+        .remedy = &finding->remedy};
+    explain_by_reason(&subject);
+    fill_in_from_table(&subject);
+}

@@ -1,0 +1,284 @@
+// Why the code of a file, the vdso or the kernel has no names or no lines.
+#include "libtrace/base/shell.h"
+#include "libtrace/diagnose/explain.h"
+#include "libtrace/diagnose/provenance.h"
+
+static const char *host_of(const struct subject *subject) {
+    string_id host = trace_recording(subject->trace, subject->recording)->host;
+    return host ? subject_text(subject, host) : "the recorded machine";
+}
+
+static bool is_debian_path(const char *path) {
+    return strstr(path, "-linux-gnu/") || strstr(path, "-linux-gnueabihf/");
+}
+
+// Only Debian and its derivatives keep libraries in a directory named after the architecture.
+static bool is_debian(const struct subject *subject) {
+    if (is_debian_path(subject->path) || strstr(subject->path, "/lib64/"))
+        return is_debian_path(subject->path);
+    ARRAY_EACH(row, &subject->diagnosis->modules) {
+        const char *path = subject_text(subject, row->module->facts.path);
+        if (is_debian_path(path) && is_c_library(path))
+            return true;
+    }
+    return false;
+}
+
+// dpkg may list /usr/lib/x as /lib/x, so it is asked for the end of the path.
+static const char *telling_end(const char *path) {
+    const char *start = text_base_name(path);
+    if (strstr(start, ".so"))
+        return start;
+    start -= start > path;
+    while (start > path && start[-1] != '/')
+        start--;
+    return start;
+}
+
+static void advise_package(struct subject *subject) {
+    static const char or_server[] = "or name the distribution's server with --debuginfod URL";
+    bool debian = is_debian(subject);
+    AUTO_ARRAY struct buffer word = {0};
+    shell_add_word(&word, debian ? telling_end(subject->path) : subject->path);
+    if (debian && is_c_library(subject->path) && !strstr(subject->name, "musl"))
+        say(subject->remedy, "Install libc6-dbg, %s.", or_server);
+    else if (debian && file_name_matches(subject->path, "python3.+([0-9])"))
+        say(subject->remedy, "Install %s-dbg, %s.", subject->name, or_server);
+    else if (debian)
+        say(subject->remedy, "Install the -dbgsym or -dbg of its package (dpkg -S %s), %s.",
+            buffer_text(&word), or_server);
+    else
+        say(subject->remedy, "Install the debug info of its package (with RPM: rpm -qf %s), %s.",
+            buffer_text(&word), or_server);
+}
+
+static void advise_debug_info(struct subject *subject) {
+    bool stripped = subject->finding->reason == REASON_STRIPPED;
+    switch (provenance_of(subject->trace, subject->module)) {
+    case PROVENANCE_SYSTEM:
+        advise_package(subject);
+        break;
+    case PROVENANCE_CONDA:
+        say(subject->remedy, "It is in a conda environment, whose packages rarely have debug "
+                             "files. Build it with -g, install that build, and record again.");
+        break;
+    case PROVENANCE_WHEEL:
+        say(subject->remedy, "It is part of a Python package. Build that from source with "
+                             "CFLAGS=-g (pip install --no-binary), and record again.");
+        break;
+    case PROVENANCE_KERNEL:
+        say(subject->remedy,
+            "Install the debug package of kernel %s, or pass its image with "
+            "--vmlinux FILE and its modules with --symbol-path DIR.",
+            subject_text(subject, subject->module->facts.kernel_release));
+        break;
+    case PROVENANCE_VDSO:
+        say(subject->remedy, "Pass the unstripped vdso from the kernel's build or debug package "
+                             "with --symbol-path DIR.");
+        break;
+    default:
+        say(subject->remedy, "%s",
+            stripped ? "Pass the unstripped build or its debug file with --symbol-path DIR, or "
+                       "build with -g, without -s or strip, and record again."
+                     : "Build it with -g and record again, or pass this build's debug file with "
+                       "--symbol-path DIR.");
+    }
+}
+
+static void explain_missing(struct subject *subject) {
+    const struct module *module = subject->module;
+    size_t tried = module->attempts.count;
+    bool is_vdso = module->facts.kind == MODULE_VDSO;
+    say(subject->title, is_vdso ? "The recorded kernel's %s was not found" : "%s was not found",
+        subject->name);
+    say(subject->evidence, "%s", subject->path);
+    if (module->facts.build_id)
+        say(subject->evidence, "(build ID %.8s...)", subject_text(subject, module->facts.build_id));
+    say(subject->evidence, "ran on %s.", host_of(subject));
+    if (attempt_with(subject, REASON_FOUND))
+        say(subject->evidence, "Its debug file was found, but does not tell where the code lay.");
+    else if (tried)
+        say(subject->evidence, "%zu place%s tried.", tried, tried == 1 ? " was" : "s were");
+    else
+        say(subject->evidence, "There was no place to try.");
+    say_failed_attempts(subject);
+    if (is_vdso)
+        say(subject->remedy, "Run trace-symbolize on a machine with that kernel.");
+    else if (module->facts.build_id)
+        say(subject->remedy, "Pass a copy with --symbol-path DIR or --sysroot DIR, or run "
+                             "trace-symbolize where the file is.");
+    else
+        say(subject->remedy, "No build ID was recorded, so only its path can find it: pass a copy "
+                             "of that machine's tree with --sysroot DIR.");
+}
+
+static const struct attempt *attempt_at_own_path(const struct subject *subject,
+                                                 enum reason outcome) {
+    ARRAY_EACH(attempt, &subject->module->attempts)
+        if (attempt->outcome == outcome &&
+            text_ends_with(subject_text(subject, attempt->place), subject->path))
+            return attempt;
+    return attempt_with(subject, outcome);
+}
+
+static void explain_changed(struct subject *subject) {
+    const char *recorded = subject_text(subject, subject->module->facts.build_id);
+    const struct attempt *other =
+        attempt_at_own_path(subject, *recorded ? REASON_OTHER_BUILD : REASON_OTHER_FILE);
+    if (!other)
+        return;
+    const char *place = subject_text(subject, other->place);
+    const char *detail = subject_text(subject, other->detail);
+    if (!*recorded) {
+        say(subject->title, "%s may not be the file that was recorded", subject->name);
+        say(subject->evidence, "No build ID was recorded, and %s is in doubt: %s.", place, detail);
+        say(subject->remedy, "Pass a tree with the old file with --sysroot DIR (--sysroot / "
+                             "vouches for this one). Next time, record with --buildid-mmap.");
+        return;
+    }
+    bool is_own = provenance_of(subject->trace, subject->module) == PROVENANCE_OWN;
+    say(subject->title,
+        is_own ? "%s was rebuilt after the recording" : "%s is not the recorded build",
+        subject->name);
+    bool is_build_id = *detail && !detail[strspn(detail, "0123456789abcdef")];
+    say(subject->evidence,
+        is_build_id ? "Recorded build ID %.8s..., but %s is now %.8s..."
+                    : "Recorded build ID %.8s..., but %s differs: %s.",
+        recorded, place, detail);
+    if (!is_own)
+        say(subject->remedy,
+            "%s was upgraded, or is another machine's. Pass the recorded one with --symbol-path DIR or --sysroot DIR, or try --debuginfod URL.",
+            subject->name);
+}
+
+static void explain_unusable(struct subject *subject, enum reason outcome, const char *state) {
+    say(subject->title, "%s %s", subject->name, state);
+    const struct attempt *attempt = attempt_at_own_path(subject, outcome);
+    if (attempt && attempt->detail)
+        say(subject->evidence, "%s: %s.", subject_text(subject, attempt->place),
+            subject_text(subject, attempt->detail));
+}
+
+static void explain_stripped(struct subject *subject) {
+    const string_id *files = subject->module->part_file;
+    if (files[PART_SYMBOLS]) {
+        say(subject->title, "%s has code that no symbol covers", subject->name);
+        say(subject->evidence, "The symbol table of %s leaves these addresses out.",
+            subject_text(subject, files[PART_SYMBOLS]));
+    } else {
+        say(subject->title, "%s is stripped", subject->name);
+        say(subject->evidence, "%s is the right file, but names only what it exports.",
+            files[PART_CODE] ? subject_text(subject, files[PART_CODE]) : subject->path);
+    }
+    say_failed_attempts(subject);
+    if (files[PART_SYMBOLS] && files[PART_LINES])
+        say(subject->remedy, "Its debug file is in use. In assembly, give each function .type "
+                             "and .size; trace-fold --addrs shows the offsets.");
+    else
+        advise_debug_info(subject);
+}
+
+static void explain_no_debug_info(struct subject *subject) {
+    string_id lines = subject->module->part_file[PART_LINES];
+    say(subject->title, "%s has names, but no lines or inlined calls", subject->name);
+    if (lines) {
+        say(subject->evidence, "The debug info in %s leaves this code out.",
+            subject_text(subject, lines));
+        say(subject->remedy,
+            "Only a build with -g throughout, static libraries and assembly too, would cover it.");
+        return;
+    }
+    say(subject->evidence, "No debug info was found for %s.", subject->path);
+    say_failed_attempts(subject);
+    advise_debug_info(subject);
+}
+
+static void explain_kernel(struct subject *subject) {
+    const struct module_facts *facts = &subject->module->facts;
+    const struct attempt *hidden = attempt_with(subject, REASON_ADDRESSES_HIDDEN);
+    const struct attempt *other = attempt_with(subject, REASON_OTHER_BUILD);
+    string_id symbols = subject->module->part_file[PART_SYMBOLS];
+    const char *release =
+        subject_text(subject, trace_recording(subject->trace, subject->recording)->kernel_release);
+    say(subject->title, "Kernel code has no names");
+    if (symbols)
+        say(subject->evidence, "%s does not cover the sampled addresses of %s.",
+            subject_text(subject, symbols), subject->path);
+    else if (hidden)
+        say(subject->evidence,
+            "%s has zeroes for addresses: kernel.kptr_restrict or "
+            "kernel.perf_event_paranoid hid them from the user who read it.",
+            subject_text(subject, hidden->place));
+    else
+        say(subject->evidence, "No kallsyms or image was found for the kernel of %s%s%s%s%s.",
+            host_of(subject), *release ? " (" : "", release, *release ? ")" : "",
+            other ? "; the one at hand is another kernel" : "");
+    say(subject->remedy,
+        "On the recorded machine, run sudo cat /proc/kallsyms >FILE, and pass --kallsyms FILE.");
+    // Without its anchor, an image does not tell where the kernel was loaded.
+    if (facts->kind == MODULE_KERNEL && !facts->anchor)
+        say(subject->remedy, "The copy must be from the same boot. Without root, ask for one, or "
+                             "record with --all-user.");
+    else
+        say(subject->remedy, "Without root, unpack the kernel's debug package and pass --vmlinux "
+                             "FILE, or use --debuginfod URL.");
+}
+
+// The files that debug info refers to are the last to be tried.
+static void explain_missing_part(struct subject *subject) {
+    const struct module *module = subject->module;
+    if (!module->attempts.count)
+        return;
+    const struct attempt *last = &module->attempts.items[module->attempts.count - 1];
+    bool dwo = subject->finding->reason == REASON_DWO_MISSING;
+    say(subject->title, "%s lacks %s", subject->name, dwo ? "its .dwo files" : "its dwz file");
+    say(subject->evidence, "%s.", reason_info(subject->finding->reason)->sentence);
+    say(subject->evidence, "The last place tried was %s (%s).", subject_text(subject, last->place),
+        reason_slug(last->outcome));
+}
+
+void explain_file(struct subject *subject) {
+    const char **many = &subject->finding->title_of_many;
+    switch (subject->finding->reason) {
+    case REASON_FILE_MISSING:
+        *many = "# files were not found";
+        explain_missing(subject);
+        break;
+    case REASON_FILE_CHANGED:
+        *many = "# files are not the ones that were recorded";
+        explain_changed(subject);
+        break;
+    case REASON_FILE_UNREADABLE:
+        *many = "# files cannot be read";
+        explain_unusable(subject, REASON_UNREADABLE, "cannot be read");
+        break;
+    case REASON_FILE_DAMAGED:
+        *many = "# files are damaged";
+        explain_unusable(subject, REASON_NOT_ELF, "is damaged");
+        break;
+    case REASON_STRIPPED:
+        *many = "# files lack symbols";
+        explain_stripped(subject);
+        break;
+    case REASON_NO_DEBUG_INFO:
+        *many = "# files have names, but no lines or inlined calls";
+        explain_no_debug_info(subject);
+        break;
+    case REASON_IMPORTED_UNNAMED:
+        *many = "The imported text lacks names in # modules";
+        say(subject->title, "The imported text lacks names in %s", subject->name);
+        say(subject->evidence, "The tool that wrote it had none for this code of %s.",
+            subject->path);
+        break;
+    case REASON_KERNEL_SYMBOLS_MISSING:
+        explain_kernel(subject);
+        break;
+    case REASON_DWO_MISSING:
+    case REASON_DWZ_MISSING:
+        *many = "# files lack a part of their debug info";
+        explain_missing_part(subject);
+        break;
+    default:
+        break;
+    }
+}

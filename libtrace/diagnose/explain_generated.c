@@ -1,0 +1,197 @@
+// Why generated code has no names or no lines, and why Python has no frames.
+#include <ctype.h>
+
+#include "libtrace/diagnose/explain.h"
+#include "libtrace/diagnose/generator.h"
+
+enum { PYTHON_SNAPSHOT_SIZE = 16384, FIRST_SERVED_MINOR = 6 };
+
+static void say_process(struct subject *subject, string_id comm, int32_t pid) {
+    say(subject->evidence, "%s (pid %d)", comm ? subject_text(subject, comm) : "A process", pid);
+}
+
+static void say_other_processes(struct subject *subject) {
+    size_t others = subject->finding->part_count - 1;
+    if (others)
+        say(subject->evidence, "The same goes for %zu other process%s.", others,
+            others == 1 ? "" : "es");
+}
+
+static void say_regions(struct subject *subject) {
+    const struct jit_process *process = subject->module->process;
+    size_t count = process->regions.count;
+    say_process(subject, process->comm, process->pid);
+    if (count)
+        say(subject->evidence, "had %zu anonymous executable region%s,", count, plural(count));
+    else
+        say(subject->evidence, "ran code that its parent generated,");
+    say(subject->evidence, "and no %s was found.", subject->path);
+}
+
+static void advise_generator(struct subject *subject, struct generator_match match) {
+    say(subject->evidence, "It had loaded %s, so the likely generator is %s.",
+        text_base_name(match.file), match.generator->name);
+    struct generator_match next =
+        generator_after(subject->trace, subject->finding->module, match.generator);
+    if (next.generator)
+        say(subject->evidence, "It may also be %s (%s).", next.generator->name,
+            text_base_name(next.file));
+    advise(subject, match.generator->advice, match.generator->map);
+}
+
+static void explain_anonymous(struct subject *subject, struct generator_match match) {
+    say_regions(subject);
+    if (!match.generator) {
+        say(subject->evidence, "It had loaded no generator that tracesym knows.");
+        say(subject->remedy, "Have the generator write /tmp/perf-PID.map (see trace-jit(7)), or "
+                             "pass the directory of the one it wrote with --symbol-path DIR.");
+    } else if (generator_was_asked(subject->trace, subject->finding->module, match.generator)) {
+        say(subject->evidence, "It was told to write one, which is gone or on another machine.");
+        say(subject->remedy, "Pass the map's directory with --symbol-path DIR. Next time, run "
+                             "trace-symbolize right after recording: its stream keeps the names.");
+    } else {
+        advise_generator(subject, match);
+    }
+}
+
+static void explain_gap(struct subject *subject, struct generator_match match) {
+    const struct jit_process *process = subject->module->process;
+    string_id map = subject->module->part_file[PART_SYMBOLS];
+    say(subject->title, "Generated code that its map does not list");
+    say_process(subject, process->comm, process->pid);
+    say(subject->evidence, "ran addresses that are not in %s.",
+        map ? subject_text(subject, map) : "the map that it inherited");
+    if (match.generator && match.generator->gap)
+        say(subject->remedy, "%s", match.generator->gap);
+    else if (match.generator && match.generator->map.environment)
+        advise_generator(subject, match);
+}
+
+// Most often the process wrote no map, and an earlier one with its pid did.
+static void explain_stale(struct subject *subject, struct generator_match match) {
+    const struct jit_process *process = subject->module->process;
+    const struct attempt *stale = attempt_with(subject, REASON_OTHER_PROCESS);
+    say(subject->title, "The map of generated code is another process's");
+    say_process(subject, process->comm, process->pid);
+    if (stale)
+        say(subject->evidence, "cannot have written %s: %s.", subject_text(subject, stale->place),
+            subject_text(subject, stale->detail));
+    else
+        say(subject->evidence, "shares its map with a program that ran before or after an exec.");
+    if (stale && match.generator && !process->jitdump &&
+        !generator_was_asked(subject->trace, subject->finding->module, match.generator))
+        advise_generator(subject, match);
+}
+
+static void explain_no_lines(struct subject *subject, struct generator_match match) {
+    const struct jit_process *process = subject->module->process;
+    say(subject->title, "Generated code has names, but no lines");
+    say_process(subject, process->comm, process->pid);
+    say(subject->evidence, "listed none for it.");
+    if (match.generator && match.generator->lines.program_options && !process->jitdump)
+        advise(subject, "Record with -k mono, and have V8 write a jitdump with --perf-prof",
+               match.generator->lines);
+}
+
+static void explain_unusable_map(struct subject *subject, const char *title) {
+    const struct jit_process *process = subject->module->process;
+    if (title)
+        say(subject->title, "%s", title);
+    say_process(subject, process->comm, process->pid);
+    if (process->jitdump)
+        say(subject->evidence, "wrote %s.", subject_text(subject, process->jitdump));
+    else
+        say(subject->evidence, "ran generated code.");
+    say_failed_attempts(subject);
+}
+
+static const char *title_for(enum reason reason) {
+    switch (reason) {
+    case REASON_JIT_MAP_AMBIGUOUS:
+        return "Several maps of generated code fit the process";
+    case REASON_JIT_TIME_UNKNOWN:
+        return "Generated code was replaced at unknown times";
+    case REASON_FILE_MISSING:
+        return "The jitdump was not found";
+    case REASON_FILE_UNREADABLE:
+        return "The map of generated code cannot be read";
+    case REASON_FILE_DAMAGED:
+        return "The map of generated code is damaged";
+    default:
+        return NULL;
+    }
+}
+
+void explain_generated_code(struct subject *subject) {
+    enum reason reason = subject->finding->reason;
+    struct generator_match match = generator_of(subject->trace, subject->finding->module);
+    if (reason == REASON_ANONYMOUS_CODE)
+        explain_anonymous(subject, match);
+    else if (reason == REASON_JIT_MAP_GAP)
+        explain_gap(subject, match);
+    else if (reason == REASON_JIT_MAP_STALE)
+        explain_stale(subject, match);
+    else if (reason == REASON_JIT_NO_LINES)
+        explain_no_lines(subject, match);
+    else
+        explain_unusable_map(subject, title_for(reason));
+    if (reason == REASON_JIT_TIME_UNKNOWN)
+        advise(subject, "Record again with -k mono, the jitdump's clock",
+               (struct perf_edit){.drop = "k clockid", .add = "-k mono"});
+    if (reason == REASON_FILE_MISSING)
+        say(subject->remedy, "Pass its directory with --symbol-path DIR.");
+    say_other_processes(subject);
+}
+
+struct python_version {
+    unsigned long major, minor; // 0 and 0 if the path does not tell
+};
+
+// As in "bin/python3.11", "libpython3.6m.so.1.0" and "Python-3.8.10/python".
+static struct python_version version_in(const char *path) {
+    struct python_version version = {0};
+    for (const char *at = path; (at = strcasestr(at, "python"));) {
+        at += strlen("python");
+        at += *at == '-';
+        if ((*at == '2' || *at == '3') && at[1] == '.' && isdigit((unsigned char)at[2]))
+            version = (struct python_version){strtoul(at, NULL, 10), strtoul(at + 2, NULL, 10)};
+    }
+    return version;
+}
+
+// A virtualenv's copy is a bare "python", but its extension modules are in "lib/python3.11".
+static struct python_version python_version(const struct subject *subject) {
+    struct python_version version = version_in(subject->path);
+    ARRAY_EACH(row, &subject->diagnosis->modules) {
+        const char *path = subject_text(subject, row->module->facts.path);
+        if (!version.major && strstr(path, "/lib-dynload/"))
+            version = version_in(path);
+    }
+    return version;
+}
+
+void explain_python(struct subject *subject) {
+    const struct thread *thread = trace_thread(subject->trace, subject->finding->thread);
+    struct python_version version = python_version(subject);
+    subject->finding->title_of_many = "# interpreters show no Python functions";
+    say(subject->title, "Python functions are missing from the stacks");
+    say_process(subject, thread->comm, thread->pid);
+    say(subject->evidence, "is CPython");
+    if (version.major)
+        say(subject->evidence, "%lu.%lu", version.major, version.minor);
+    buffer_add_text(subject->evidence, ", of which perf sees only the C functions.");
+    say_other_processes(subject);
+    if (version.major == 2 || (version.major && version.minor < FIRST_SERVED_MINOR)) {
+        say(subject->remedy, "trace-python needs 3.6 or later. For this version, use py-spy.");
+        return;
+    }
+    struct perf_edit edit = {.wrapper = "trace-python"};
+    if (subject->event->snapshot_size < PYTHON_SNAPSHOT_SIZE) {
+        edit.drop = "g call-graph";
+        edit.add = "--call-graph dwarf,32768";
+    }
+    advise(subject, "Run it under trace-python, and record again", edit);
+    if (!subject->finding->command.count)
+        say(subject->remedy, "Start it as trace-python COMMAND, and give perf record "
+                             "--call-graph dwarf,32768.");
+}

@@ -1,0 +1,182 @@
+// Why stacks lack their outer callers.
+#include "libtrace/diagnose/diagnosis_count.h"
+#include "libtrace/diagnose/explain.h"
+#include "libtrace/diagnose/provenance.h"
+
+enum { LARGEST_SNAPSHOT = 65528, LONGEST_FUNCTION = 70 };
+
+static const struct perf_edit to_dwarf = {.drop = "g call-graph", .add = "--call-graph dwarf"};
+
+static const char *code_name(const struct subject *subject) {
+    return subject->module->process ? "generated code" : subject->name;
+}
+
+static void say_where_walks_stop(struct subject *subject) {
+    const struct diagnosis_finding *finding = subject->finding;
+    if (!finding->module)
+        return;
+    if (finding->hottest_samples == finding->tally.samples) {
+        say(subject->evidence, "The walks stop in");
+    } else {
+        say(subject->evidence, "%s", "");
+        diagnosis_add_share(subject->evidence, finding->hottest_samples, finding->tally.samples);
+        say(subject->evidence, "of these walks stop in");
+    }
+    const char *function = subject_text(subject, finding->function);
+    if (*function)
+        say(subject->evidence, "%.*s%s (%s).", LONGEST_FUNCTION, function,
+            strlen(function) > LONGEST_FUNCTION ? "..." : "", code_name(subject));
+    else if (subject->module->process)
+        say(subject->evidence, "generated code that has no name.");
+    else
+        say(subject->evidence, "unnamed code of %s.", subject->name);
+}
+
+static bool recurs(struct stack stack) {
+    for (size_t i = 0; i + 1 < stack.depth; i++)
+        if (stack.locations[i] == stack.locations[stack.depth - 1])
+            return true;
+    return false;
+}
+
+// A cut walk got to its last call within one snapshot. If some whole stack has that call too, the
+// rest fits in another, unless the call is recursive and so may stand at any depth.
+static bool twice_would_do(const struct subject *subject) {
+    const struct diagnosis *diagnosis = subject->diagnosis;
+    AUTO_FREE bool *reaches_root = allocate_zeroed(subject->trace->locations.count, sizeof(bool));
+    ARRAY_EACH(row, &diagnosis->profile.rows) {
+        struct stack stack = trace_stack(subject->trace, row->stack);
+        for (size_t i = 0; row->event == diagnosis->event && i < stack.depth; i++)
+            reaches_root[stack.locations[i]] |= stack.end == REASON_ROOT;
+    }
+    uint64_t unbounded = 0;
+    ARRAY_EACH(row, &diagnosis->profile.rows) {
+        struct stack stack = trace_stack(subject->trace, row->stack);
+        if (row->event == diagnosis->event && stack.end == REASON_SNAPSHOT_TOO_SMALL &&
+            stack.depth && (!reaches_root[stack.locations[stack.depth - 1]] || recurs(stack)))
+            unbounded += row->samples;
+    }
+    return unbounded <= subject->finding->tally.samples / 20;
+}
+
+static void explain_snapshot(struct subject *subject) {
+    uint32_t size = subject->event->snapshot_size;
+    if (size)
+        say(subject->title, "Stacks are deeper than the %u bytes that perf copied", size);
+    if (size >= LARGEST_SNAPSHOT) {
+        say(subject->remedy, "perf cannot copy more. Build with -fno-omit-frame-pointer and "
+                             "record with -g, which does not depend on the size of frames.");
+        return;
+    }
+    bool bounded = size && size <= LARGEST_SNAPSHOT / 2 && twice_would_do(subject);
+    AUTO_FREE char *option =
+        allocate_format("--call-graph dwarf,%u", bounded ? 2 * size : LARGEST_SNAPSHOT);
+    AUTO_FREE char *advice = allocate_format(
+        bounded ? "Whole stacks through the same calls show that %s will do"
+                : "Nothing shows how deep they go, so even %s, the most that perf allows, may not "
+                  "do. Try it",
+        option);
+    advise(subject, advice, (struct perf_edit){.drop = to_dwarf.drop, .add = option});
+}
+
+static void explain_broken_chain(struct subject *subject) {
+    subject->finding->title_of_many = "Frame-pointer walks break in # modules";
+    if (subject->finding->module)
+        say(subject->title, "Frame-pointer walks break in %s", code_name(subject));
+    else
+        say(subject->title, "Frame-pointer walks break outside any module");
+    say(subject->evidence, "%s",
+        subject->finding->reason == REASON_BAD_ADDRESS
+            ? "What follows is not code: a function there keeps no frame pointer."
+            : "That is not where a thread starts, so it probably keeps no frame pointer.");
+    if (subject->module->process)
+        say(subject->remedy, "Have the generator keep frame pointers (for Java, "
+                             "-XX:+PreserveFramePointer), and record again.");
+    else if (provenance_of(subject->trace, subject->module) != PROVENANCE_OWN)
+        advise(subject, "Record with --call-graph dwarf, which needs no frame pointers", to_dwarf);
+    else
+        advise(subject, "Build with -fno-omit-frame-pointer, or record with --call-graph dwarf",
+               to_dwarf);
+}
+
+static void explain_failed_unwinding(struct subject *subject) {
+    const struct module *module = subject->module;
+    subject->finding->title_of_many = "Stacks cannot be unwound through # modules";
+    if (!subject->finding->module)
+        return;
+    say(subject->title, "Stacks cannot be unwound through %s", code_name(subject));
+    if (module->process) {
+        say(subject->evidence, "It has neither unwind info nor a frame pointer.");
+        say(subject->remedy, "Have the generator keep frame pointers (for Java, "
+                             "-XX:+PreserveFramePointer), and write a map.");
+    } else if (!module->part_file[PART_CODE]) {
+        say(subject->evidence, "Unwinding needs its file, which is not at hand.");
+        say(subject->remedy, "Pass %s with %s--sysroot DIR; there is no need to record again.",
+            subject->name, module->facts.build_id ? "--symbol-path DIR or " : "");
+    } else {
+        say(subject->evidence, "%s",
+            subject->finding->reason == REASON_BAD_ADDRESS
+                ? "The caller that its unwind info leads to is not code."
+                : "There is no usable unwind info for that code.");
+        say(subject->remedy, "Build it with -fasynchronous-unwind-tables and give assembly .cfi "
+                             "directives, or pass its debug file with --symbol-path DIR.");
+    }
+}
+
+// Text does not say how its stacks were walked.
+static void explain_imported(struct subject *subject) {
+    subject->finding->title_of_many = "Stacks end early in # modules";
+    say(subject->title, "Stacks end early in %s", subject->name);
+    say(subject->evidence, "That is not where a thread starts, and imported text tells no more.");
+    say(subject->remedy, "Diagnose the perf.data that the text was made from.");
+}
+
+static void explain_chain_end(struct subject *subject) {
+    subject->finding->title_of_many = "Stacks end in unnamed code of # modules, and may be cut";
+    if (subject->finding->module)
+        say(subject->title, "Stacks end in %s, and may be cut there", code_name(subject));
+    say(subject->evidence, "Only a name could show that it is where the thread starts.");
+}
+
+void explain_cut_stack(struct subject *subject) {
+    say_where_walks_stop(subject);
+    switch (subject->finding->reason) {
+    case REASON_NO_CALL_CHAINS:
+        say(subject->evidence, "Each sample has its own function, and no callers.");
+        advise(subject, "Record with --call-graph dwarf, or -g if all code keeps frame pointers",
+               to_dwarf);
+        break;
+    case REASON_SNAPSHOT_TOO_SMALL:
+        explain_snapshot(subject);
+        break;
+    case REASON_BAD_ADDRESS:
+    case REASON_NO_UNWIND_INFO:
+        if (subject->module->facts.kind == MODULE_IMPORTED)
+            explain_imported(subject);
+        else if (subject->event->snapshot_size)
+            explain_failed_unwinding(subject);
+        else
+            explain_broken_chain(subject);
+        break;
+    case REASON_CHAIN_END:
+        explain_chain_end(subject);
+        break;
+    case REASON_SNAPSHOT_INCOMPLETE:
+        say(subject->title, "perf's copy of the stack ends early");
+        say(subject->evidence, "%s.", reason_info(REASON_SNAPSHOT_INCOMPLETE)->sentence);
+        break;
+    case REASON_OTHER_STACK:
+        say(subject->title, "Stacks end at a signal handler with a stack of its own");
+        break;
+    case REASON_DEPTH_LIMIT:
+        say(subject->title, "Stacks are deeper than a walk may go");
+        if (!subject->event->snapshot_size)
+            advise(subject,
+                   "Raise kernel.perf_event_max_stack as root, or record with a copy of "
+                   "the stack",
+                   (struct perf_edit){.drop = to_dwarf.drop, .add = "--call-graph dwarf,65528"});
+        break;
+    default:
+        break;
+    }
+}

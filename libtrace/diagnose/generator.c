@@ -1,0 +1,108 @@
+#include "libtrace/diagnose/generator.h"
+
+#include "libtrace/diagnose/provenance.h"
+
+// A stream may say that a process is its own ancestor.
+enum { MOST_ANCESTORS = 64 };
+
+// Whole runtimes come before libraries that a program may load and never use, and Python, which
+// hosts many of those, comes last.
+static const struct generator generators[] = {
+    {.name = "the JVM",
+     .files = "libjvm.so*",
+     .advice = "Run Java 17 or later with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, "
+               "or run jcmd PID Compiler.perfmap before it ends",
+     .gap = "The JVM lists only the code that it has when it writes the map. Run jcmd PID "
+            "Compiler.perfmap right after recording, once the program has warmed up.",
+     .sign = "+DumpPerfMapAtExit",
+     .map = {.program = "java",
+             .program_options = "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+                                "-XX:+PreserveFramePointer"}},
+    {.name = ".NET",
+     .files = "libcoreclr.so*",
+     .advice = "Record again with DOTNET_PerfMapEnabled=1 (COMPlus_PerfMapEnabled=1 before .NET 6)",
+     .map = {.environment = "DOTNET_PerfMapEnabled=1"}},
+    {.name = "V8",
+     .files = "@(node|nodejs|libnode.so*|libv8*|d8|deno|chrome|chromium|electron)",
+     .advice = "Run it with V8's flag --perf-basic-prof",
+     .gap = "Start it with --perf-basic-prof, which unlike --perf-basic-prof-only-functions lists "
+            "all code, and let it exit before you symbolize.",
+     .sign = " --perf-basic-prof",
+     .map = {.program = "node?(js)", .program_options = "--perf-basic-prof"},
+     .lines = {.drop = "k clockid",
+               .add = "-k mono",
+               .program = "node?(js)",
+               .program_options = "--perf-prof"}},
+    {.name = "LuaJIT",
+     .files = "?(lib)luajit*",
+     .advice = "Build LuaJIT with XCFLAGS=-DLUAJIT_USE_PERFTOOLS, and record again"},
+    {.name = "oneDNN",
+     .files = "@(libdnnl*|libmkldnn*|libtorch_cpu.so*|libtensorflow*|_pywrap_tensorflow*)",
+     .advice = "Record again with DNNL_JIT_PROFILE=2",
+     .map = {.environment = "DNNL_JIT_PROFILE=2"}},
+    {.name = "Numba",
+     .files = "libllvmlite.so*",
+     .advice = "Record again with NUMBA_ENABLE_PROFILING=1, which needs an llvmlite whose LLVM "
+               "was built with LLVM_USE_PERF",
+     .map = {.environment = "NUMBA_ENABLE_PROFILING=1", .drop = "k clockid", .add = "-k mono"}},
+    {.name = "LLVM",
+     .files = "libLLVM*",
+     .advice = "Have the program register LLVM's PerfJITEventListener, which needs a build with "
+               "LLVM_USE_PERF, and record with -k mono"},
+    {.name = "Python",
+     .files = "@(python|python[23]*|libpython[23]*|platform-python*)",
+     .advice = "If this is Python's own code, run it under trace-python or, from 3.12, with -X "
+               "perf; an extension's generator needs its own switch"},
+};
+
+static const struct generator *const python = &generators[LENGTH(generators) - 1];
+
+// A forked child's files are listed with its parent's.
+static const char *loaded_file(const struct trace *trace, module_id module, const char *pattern) {
+    for (int forks = 0; forks < MOST_ANCESTORS; forks++) {
+        const struct jit_process *process = trace_module(trace, module)->process;
+        if (!process)
+            break;
+        ARRAY_EACH(path, &process->loaded)
+            if (file_name_matches(trace_text(trace, *path), pattern))
+                return trace_text(trace, *path);
+        module = process->parent;
+    }
+    return NULL;
+}
+
+uint32_t generator_number(const struct generator *generator) {
+    return generator ? (uint32_t)(generator - generators) + 1 : 0;
+}
+
+struct generator_match generator_after(const struct trace *trace, module_id module,
+                                       const struct generator *previous) {
+    for (size_t i = generator_number(previous); i < LENGTH(generators) - (previous != NULL); i++) {
+        const char *file = loaded_file(trace, module, generators[i].files);
+        if (file)
+            return (struct generator_match){&generators[i], file};
+    }
+    return (struct generator_match){0};
+}
+
+struct generator_match generator_of(const struct trace *trace, module_id module) {
+    return generator_after(trace, module, NULL);
+}
+
+static bool command_has(const struct trace *trace, recording_id recording, const char *text) {
+    return strstr(trace_text(trace, trace_recording(trace, recording)->command_line), text);
+}
+
+bool python_was_set_up(const struct trace *trace, recording_id recording, module_id jit) {
+    return jit &&
+           (loaded_file(trace, jit, "libtracesym-python.so") ||
+            command_has(trace, recording, " -X perf") || command_has(trace, recording, " -Xperf"));
+}
+
+bool generator_was_asked(const struct trace *trace, module_id module,
+                         const struct generator *generator) {
+    recording_id recording = trace_module(trace, module)->facts.recording;
+    if (generator == python)
+        return python_was_set_up(trace, recording, module);
+    return generator->sign && command_has(trace, recording, generator->sign);
+}

@@ -1,0 +1,54 @@
+// Names for generated code, from perf maps and jitdumps. For the trace's own thread.
+#pragma once
+
+#include "libtrace/jit/jit_places.h"
+#include "libtrace/symbolize/symbolizer.h"
+
+struct jit_names *jit_names_create(struct trace *trace, const struct search_options *options,
+                                   struct symbolizer *symbolizer);
+void jit_names_destroy(struct jit_names *names);
+
+// Says that time has passed, so a process that is still running may have added to its files.
+// Returns whether any that was read or looked for has changed.
+bool jit_names_refresh(struct jit_names *names);
+
+// Settles what only the sample can tell, and gives it another stack and placement if need be: which
+// code stood at an address at its time, and which addresses inside a file only the map names.
+// Called for each sample whose thread has generated code.
+void jit_names_refine(struct jit_names *names, struct sample *sample);
+
+// Looks up locations in MODULE_JIT modules, and improves their findings.
+void jit_names_run(struct jit_names *names, const location_id *locations, size_t count);
+
+enum jit_code { JIT_CODE_UNLISTED, JIT_CODE_OTHER, JIT_CODE_PYTHON_TRAMPOLINE };
+
+// For the unwinder: what the map says is at an address, and if it is listed, its extent.
+enum jit_code jit_names_code_at(struct jit_names *names, module_id module, uint64_t address,
+                                struct address_range *extent);
+
+struct jit_body {
+    struct address_range extent;
+    struct cursor code; // from extent.start; empty without a jitdump. Valid until a refresh
+};
+
+// The body of code that holds a location in a MODULE_JIT. For the line of another address in it,
+// give jit_names_run a location with that offset and the same module and version.
+bool jit_names_body(struct jit_names *names, location_id location, struct jit_body *body);
+
+// A file that a module's names come from, or would.
+struct jit_source {
+    const struct jit_file *found; // NULL if it was not found or not accepted
+    char *target;                 // where the process wrote it
+    char *bundled; // where it belongs in a bundle, relative to the bundle's directory
+};
+
+// Zeroed, it is empty.
+struct jit_source_list {
+    struct jit_source *items;
+    size_t count, capacity;
+};
+
+// Adds the perf map and any jitdump of a MODULE_JIT and of the processes that it was forked from.
+// A process with a jitdump is not expected to have a map too. `found` lives as long as `names`.
+void jit_names_sources(struct jit_names *names, module_id module, struct jit_source_list *sources);
+void jit_source_list_deinit(struct jit_source_list *sources);
