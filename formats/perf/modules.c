@@ -76,7 +76,7 @@ static module_id add_module(struct perf_modules *modules, struct module_facts fa
         facts.build_id = header_build_id(modules, facts);
     *id = trace_add_module(trace, facts);
     struct module *module = trace_module(trace, *id);
-    if (!module->mapping_time && module->facts.recording == facts.recording)
+    if (kind == MODULE_FILE && !module->mapping_time && module->facts.recording == facts.recording)
         module->mapping_time = modules->time;
     return *id;
 }
