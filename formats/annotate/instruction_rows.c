@@ -21,7 +21,7 @@ struct passage {
 static struct frames frames_of(const struct annotated *annotated,
                                const struct listed_instruction *instruction) {
     const struct trace *trace = annotated->annotation->trace;
-    return trace_frames(trace, trace_location(trace, instruction->location)->finding.frames);
+    return trace_location_frames(trace, instruction->location);
 }
 
 const struct frame *instruction_frame(const struct annotated *annotated,

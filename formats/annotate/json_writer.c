@@ -64,8 +64,7 @@ static void write_lines(const struct annotated *annotated, FILE *out) {
 static json_t *instruction_object(const struct annotated *annotated, const struct listed_body *body,
                                   const struct listed_instruction *instruction) {
     const struct trace *trace = annotated->annotation->trace;
-    struct frames frames =
-        trace_frames(trace, trace_location(trace, instruction->location)->finding.frames);
+    struct frames frames = trace_location_frames(trace, instruction->location);
     const struct frame *outermost = frames.count ? &frames.items[frames.count - 1] : NULL;
     json_t *item =
         object_for(outermost ? trace_text(trace, outermost->function) : "", body->module_path);

@@ -79,7 +79,8 @@ void annotated_write_text(const struct annotated *annotated, FILE *out) {
     if (!annotation->samples)
         return;
     AUTO_ARRAY struct buffer event = {0};
-    text_add_printable(&event, annotation->event);
+    if (strcmp(annotation->event, "samples") != 0)
+        text_add_printable(&event, annotation->event);
     fprintf(out, "%" PRIu64 " samples%s%s; each share is of all of them\n", annotation->samples,
             event.count ? " of " : "", buffer_text(&event));
     for (size_t i = 0; i < annotated->chosen->count; i++)

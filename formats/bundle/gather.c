@@ -1,6 +1,7 @@
 #include "formats/bundle/gather.h"
 
 #include "libtrace/base/file.h"
+#include "libtrace/base/nanoseconds.h"
 
 void gathering_deinit(struct gathering *gathering) {
     for (size_t kind = 0; kind < REMARK_KIND_COUNT; kind++)
@@ -34,12 +35,11 @@ bool gathering_has(const struct gathering *gathering, const char *stem, const ch
 }
 
 static void put_generated(struct gathering *gathering, const struct jit_source *source) {
-    enum { NANOSECONDS = 1000000000 };
     const struct jit_file *file = source->found;
-    struct bundle_entry entry = {.bytes = cursor_over(file->content.items, file->content.count),
-                                 .modified = {(time_t)(file->stamp.written / NANOSECONDS),
-                                              (long)(file->stamp.written % NANOSECONDS)},
-                                 .compare = entry_compare_growing};
+    struct bundle_entry entry = {
+        .bytes = cursor_over(file->content.items, file->content.count),
+        .modified = {(time_t)(file->stamp.written / SECOND), (long)(file->stamp.written % SECOND)},
+        .compare = entry_compare_growing};
     if (gathering_put(gathering, source->bundled, "", entry) == ENTRY_CONFLICT)
         gathering_remark(gathering, REMARK_CONFLICT, file->path);
 }

@@ -159,8 +159,8 @@ static void add_summary(struct page *page) {
         diagnosis_add_share(&summary, diagnosis->attributed, diagnosis->samples);
         buffer_add_text(&summary, " of ");
         diagnosis_add_count(&summary, diagnosis->samples);
-        buffer_format(&summary, " sample%s have a named leaf function; ",
-                      plural(diagnosis->samples));
+        buffer_format(&summary, " %s a named leaf function; ",
+                      diagnosis->samples == 1 ? "sample has" : "samples have");
         diagnosis_add_share(&summary, diagnosis->whole_stacks, diagnosis->samples);
         buffer_add_text(&summary, " have a whole stack.");
     } else {

@@ -74,8 +74,7 @@ static const char **frames_of(struct json_samples *writer, location_id id) {
     const char ***texts = array_at(&writer->locations, id);
     if (*texts)
         return *texts;
-    struct frames frames =
-        trace_frames(writer->trace, trace_location(writer->trace, id)->finding.frames);
+    struct frames frames = trace_location_frames(writer->trace, id);
     size_t count = frames.count ? frames.count : 1;
     *texts = arena_allocate(&writer->texts, (count + 1) * sizeof(char *));
     for (size_t i = 0; i < count; i++) {

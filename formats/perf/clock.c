@@ -1,18 +1,13 @@
 #include "formats/perf/clock.h"
 
 #include <fcntl.h>
-#include <time.h>
 
-static const uint64_t SECOND = 1000000000, TOLERANCE = 2000000000;
+#include "libtrace/base/nanoseconds.h"
+
+static const uint64_t TOLERANCE = 2 * SECOND;
 
 // Two runs must arrive at the same offset, for their output to be the same.
 static const uint64_t GRAIN = 50000000;
-
-static uint64_t now(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
 
 // perf's clock counts from boot, much as CLOCK_MONOTONIC does. If by that reckoning the first
 // record was made when its file was, then the recording is of this boot and the clocks agree.
@@ -22,7 +17,8 @@ uint64_t perf_wall_clock_offset(const struct source *source, uint64_t first_time
         statx(source->descriptor, "", AT_EMPTY_PATH, STATX_BTIME, &status) != 0 ||
         !(status.stx_mask & STATX_BTIME))
         return 0;
-    uint64_t created = (uint64_t)status.stx_btime.tv_sec * SECOND + status.stx_btime.tv_nsec;
-    uint64_t offset = (now(CLOCK_REALTIME) - now(CLOCK_MONOTONIC)) / GRAIN * GRAIN;
+    uint64_t created = nanoseconds_of_statx(status.stx_btime);
+    uint64_t offset =
+        (nanoseconds_now(CLOCK_REALTIME) - nanoseconds_now(CLOCK_MONOTONIC)) / GRAIN * GRAIN;
     return first_time + offset - created + TOLERANCE < 2 * TOLERANCE ? offset : 0;
 }

@@ -65,7 +65,7 @@ static unsigned rules_of_frame(struct pruning *pruning, location_id location,
 }
 
 static struct frames frames_of(const struct pruning *pruning, location_id location) {
-    return trace_frames(pruning->trace, trace_location(pruning->trace, location)->finding.frames);
+    return trace_location_frames(pruning->trace, location);
 }
 
 static unsigned rules_of_location(struct pruning *pruning, location_id location) {

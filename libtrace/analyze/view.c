@@ -117,8 +117,7 @@ struct stack view_stack(struct view *view, stack_id id) {
 }
 
 struct frames view_frames(const struct view *view, location_id location) {
-    struct frames frames =
-        trace_frames(view->trace, trace_location(view->trace, location)->finding.frames);
+    struct frames frames = trace_location_frames(view->trace, location);
     if (view->options.no_inline && frames.count)
         return (struct frames){frames.items + frames.count - 1, 1};
     return frames;

@@ -8,8 +8,9 @@
 enum provenance provenance_of(const struct trace *trace, const struct module *module) {
     static const char *const system[] = {"/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/",
                                          "/bin/",     "/sbin/",     "/lib/",    "/lib64/"};
-    static const char *const conda[] = {"/conda", "/.conda/",  "anaconda", "miniconda",
-                                        "mamba",  "miniforge", "/.pixi/"};
+    static const char *const conda[] = {"/conda",     "/.conda/",  "anaconda",
+                                        "miniconda",  "/mamba/",   "micromamba",
+                                        "mambaforge", "miniforge", "/.pixi/"};
     if (module_is_kernel(module))
         return PROVENANCE_KERNEL;
     if (module->facts.kind == MODULE_VDSO)

@@ -47,7 +47,7 @@ placement_id trace_add_placement(struct trace *trace, const struct stack_builder
 }
 
 static const char *outer_function(const struct trace *trace, location_id location) {
-    struct frames frames = trace_frames(trace, trace_location(trace, location)->finding.frames);
+    struct frames frames = trace_location_frames(trace, location);
     return frames.count ? trace_text(trace, frames.items[frames.count - 1].function) : NULL;
 }
 

@@ -70,6 +70,10 @@ static inline struct frames trace_frames(const struct trace *trace, frames_id id
                            interner_size(&trace->frames, id) / sizeof(struct frame)};
 }
 
+static inline struct frames trace_location_frames(const struct trace *trace, location_id id) {
+    return trace_frames(trace, trace_location(trace, id)->finding.frames);
+}
+
 // `id` is not 0: every sample has a stack, if only an empty one.
 static inline struct stack trace_stack(const struct trace *trace, stack_id id) {
     const location_id *words = interner_bytes(&trace->stacks, id);

@@ -3,7 +3,7 @@ load ../lib/setup
 
 @test "the fuzz targets pass on their seeds, and on everything that they ever found" {
     "$ROOT/tests/fuzz/seed" inputs
-    cp -r "$ROOT"/tests/fuzz/findings/* inputs
+    [[ ! -d $ROOT/tests/fuzz/findings ]] || cp -r "$ROOT/tests/fuzz/findings/." inputs
     cd "$ROOT"
     for directory in "$BATS_TEST_TMPDIR"/inputs/*; do
         target=${directory##*/}

@@ -33,11 +33,8 @@ static void write_line(const char *text, const char *end) {
 
 static __attribute__((format(printf, 1, 0))) void say(const char *format, va_list arguments,
                                                       const char *end) {
-    char *text;
-    if (vasprintf(&text, format, arguments) < 0)
-        out_of_memory();
+    AUTO_FREE char *text = allocate_vformat(format, arguments);
     write_line(text, end);
-    free(text);
 }
 
 void note(const char *format, ...) {
