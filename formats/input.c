@@ -35,10 +35,6 @@ struct input {
     ARRAY(uint64_t) event_samples;
 };
 
-static void ignore_live(bool is_live) {
-    (void)is_live;
-}
-
 static void ignore_notice(const char *message) {
     (void)message;
 }
@@ -57,7 +53,7 @@ struct input *input_create(struct trace *trace, struct pool *pool,
                                              .source = &input->source,
                                              .unwinder = resolver->unwinder,
                                              .notice = notice ? notice : ignore_notice,
-                                             .live = options->live ? options->live : ignore_live};
+                                             .live = options->live};
     return input;
 }
 

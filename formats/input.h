@@ -9,7 +9,7 @@ struct input_options {
     struct text_list labels; // each KEY=VALUE, set on every recording
     bool names_with_samples; // name each sample's locations before it is given, not just at the end
     bool keeps_snapshots;    // the tool writes a stream, so it wants input_kept
-    void (*live)(bool is_live); // see struct reader_context. May be NULL
+    void (*live)(bool is_live); // see reader_set_live. May be NULL
 };
 
 // The options outlive the input. NULL with an error if they name something unusable.

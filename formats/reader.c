@@ -34,3 +34,8 @@ void reader_set_host(struct trace *trace, recording_id recording, string_id host
     if (host)
         trace_set_label(trace, recording, trace_add_text(trace, "host"), host);
 }
+
+void reader_set_live(const struct reader_context *context, bool is_live) {
+    if (context->live)
+        context->live(is_live);
+}

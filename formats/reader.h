@@ -11,7 +11,7 @@ struct reader_context {
     struct source *source;
     struct unwinder *unwinder;
     void (*notice)(const char *message); // for what the user should hear but costs no samples
-    void (*live)(bool is_live); // to say whether a running profiler may be behind the source
+    void (*live)(bool is_live);          // see reader_set_live; may be NULL
 };
 
 // A reader adds a recording for each that its input holds. When the input goes wrong after `open`,
@@ -37,3 +37,6 @@ void reader_note_damage(const struct reader_context *context, recording_id recor
 
 // Sets the host, and the label that goes with it.
 void reader_set_host(struct trace *trace, recording_id recording, string_id host);
+
+// Says whether a running profiler may be behind the source.
+void reader_set_live(const struct reader_context *context, bool is_live);

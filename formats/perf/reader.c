@@ -260,7 +260,7 @@ static const struct kept_snapshot *perf_kept(void *self) {
 
 static void perf_close(void *self) {
     struct perf_reader *reader = self;
-    reader->context->live(false);
+    reader_set_live(reader->context, false);
     if (reader->callers)
         callers_destroy(reader->callers);
     replay_deinit(&reader->replay);
@@ -316,7 +316,7 @@ static bool open_container(struct perf_reader *reader, struct error *error) {
         return open_file(reader, first, error);
     case PERF_PIPE:
         start_recording(reader);
-        reader->context->live(S_ISFIFO(source->status.st_mode));
+        reader_set_live(reader->context, S_ISFIFO(source->status.st_mode));
         return source_skip(source, PIPE_HEADER_SIZE);
     case PERF_NOT:
         return error_set(error, "a directory, but not one made by perf record --threads");

@@ -104,13 +104,13 @@ static void *stream_open(const struct reader_context *context, struct error *err
     reader->context = context;
     block_reader_init(&reader->blocks, context->source);
     stream_records_init(&reader->records, context);
-    context->live(S_ISFIFO(context->source->status.st_mode));
+    reader_set_live(context, S_ISFIFO(context->source->status.st_mode));
     return reader;
 }
 
 static void stream_close(void *self) {
     struct stream_reader *reader = self;
-    reader->context->live(false);
+    reader_set_live(reader->context, false);
     block_reader_deinit(&reader->blocks);
     stream_records_deinit(&reader->records);
     free(reader);
