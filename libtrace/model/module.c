@@ -41,7 +41,7 @@ bool module_is_kernel(const struct module *module) {
     return kind == MODULE_KERNEL || kind == MODULE_KERNEL_MODULE || kind == MODULE_KERNEL_SYMBOL;
 }
 
-bool trace_module_is_injected(const struct trace *trace, module_id module) {
-    const char *name = text_base_name(trace_text(trace, trace_module(trace, module)->facts.path));
+bool module_is_injected(const struct trace *trace, const struct module *module) {
+    const char *name = text_base_name(trace_text(trace, module->facts.path));
     return text_starts_with(name, "jitted-") && text_ends_with(name, ".so");
 }

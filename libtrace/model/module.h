@@ -84,4 +84,4 @@ string_id module_build_id(const struct module *module);
 bool module_is_kernel(const struct module *module);
 
 // Whether it is one of the files that `perf inject --jit` makes of each generated function.
-bool trace_module_is_injected(const struct trace *trace, module_id module);
+bool module_is_injected(const struct trace *trace, const struct module *module);

@@ -174,7 +174,7 @@ void replay_map_code(struct replay *replay, int32_t pid, struct mapping mapping)
         array_push(&start_jit(replay, process)->regions,
                    (struct address_range){mapping.start, mapping.end});
         changed = space_map(&image->code, mapping);
-    } else if (trace_module_is_injected(replay->trace, mapping.module)) {
+    } else if (module_is_injected(replay->trace, trace_module(replay->trace, mapping.module))) {
         changed = space_map(&image->injected, mapping);
         changed |= space_find(&image->code, mapping.start) != NULL;
     } else {

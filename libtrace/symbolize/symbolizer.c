@@ -233,10 +233,10 @@ static void note_split_attempt(struct symbolizer *symbolizer, module_id id, stru
     job->split_attempts += module->attempts.count > before;
 }
 
-static enum frame_kind kind_in(const struct symbolizer *symbolizer, module_id module) {
-    if (module_is_kernel(trace_module(symbolizer->trace, module)))
+static enum frame_kind kind_in(const struct trace *trace, const struct module *module) {
+    if (module_is_kernel(module))
         return FRAME_KERNEL;
-    return trace_module_is_injected(symbolizer->trace, module) ? FRAME_JIT : FRAME_NATIVE;
+    return module_is_injected(trace, module) ? FRAME_JIT : FRAME_NATIVE;
 }
 
 static void store_finding(struct symbolizer *symbolizer, location_id location,
@@ -250,7 +250,8 @@ static void store_finding(struct symbolizer *symbolizer, location_id location,
         note_split_attempt(symbolizer, id, progress->job, answer);
     struct finding finding = {.depth = symbolizer->depth};
     if (!progress->job || progress->job->intact)
-        finding.frames = add_frames(symbolizer, progress->symbol, answer, kind_in(symbolizer, id));
+        finding.frames =
+            add_frames(symbolizer, progress->symbol, answer, kind_in(symbolizer->trace, module));
     if (!finding.frames)
         finding.no_name = why_unnamed(symbolizer, module, progress);
     else if (symbolizer->depth == LOOKUP_LINES)
