@@ -145,7 +145,8 @@ bool perf_header_read_features(struct perf_header *header, struct cursor file,
     cursor_take(&table, data.end);
     bool whole = true;
     for (unsigned number = 0; number < FEATURE_LIMIT; number++) {
-        if (!(bits.at[number / 8] >> number % 8 & 1))
+        struct cursor byte = cursor_range(bits, number / 8, 1);
+        if (!(cursor_u8(&byte) >> number % 8 & 1))
             continue;
         header->in_directory |= number == FEATURE_DIR_FORMAT;
         whole &= read_feature(header, number, read_section(&table, file));

@@ -92,7 +92,7 @@ void diff_write_folded(const struct fold folds[SIDES], double scale, FILE *out) 
                 buffer_add_text(&text, interner_bytes(&folds[side].names, line->keys[i]));
                 array_push(&text, i + 1 < line->depth ? ';' : ' ');
             }
-            uint32_t id = interner_add(&stacks, text.items, text.count);
+            uint32_t id = interner_add(&stacks, buffer_text(&text), text.count);
             struct folded_pair *pair = array_at(&pairs, id - 1);
             pair->stack = interner_bytes(&stacks, id);
             pair->weights[side] = fold_weight(&folds[side], line);

@@ -137,7 +137,7 @@ static void write_lines(const struct sorter *sorter, FILE *out) {
         while (previous && shared < previous->last_index && shared < line->last_index &&
                previous->frames[shared] == line->frames[shared])
             shared++;
-        array_reserve(&starts, line->last_index + 1);
+        (void)array_at(&starts, line->last_index);
         text.count = shared ? starts.items[shared] : 0;
         for (uint32_t i = shared; i <= line->last_index; i++) {
             starts.items[i] = text.count;

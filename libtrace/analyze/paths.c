@@ -36,7 +36,7 @@ static inline void add_location(struct location_keys *known, location_id locatio
     if (!span->count)
         *span = work_out(known, location);
     array_reserve(path, path->count + span->count);
-    const uint32_t *keys = span->count == 1 ? &span->first : known->keys.items + span->first;
+    const uint32_t *keys = span->count == 1 ? &span->first : array_at(&known->keys, span->first);
     uint32_t *end = path->items + path->count;
     for (uint32_t i = 0, count = span->count; i < count; i++)
         end[i] = keys[i];

@@ -38,7 +38,7 @@ void subjects_init(struct subjects *subjects, struct trace *trace, enum subject_
 void subjects_deinit(struct subjects *subjects);
 
 // `frame` is NULL for a location without a name.
-uint32_t subject_of_frame(struct subjects *subjects, const struct view *view, location_id location,
+uint32_t subject_of_frame(struct subjects *subjects, const struct view *view, location_id id,
                           const struct frame *frame);
 
 uint32_t subject_of_sample(struct subjects *subjects, const struct sample *sample);

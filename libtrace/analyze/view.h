@@ -28,14 +28,14 @@ void view_init(struct view *view, const struct trace *trace, struct view_options
 void view_deinit(struct view *view);
 
 // The stack without the locations that are hidden, which may leave none. Valid until the next call.
-struct stack view_stack(struct view *view, stack_id stack);
+struct stack view_stack(struct view *view, stack_id id);
 
 // The frames to show for a location, innermost first. None if it has no name.
 struct frames view_frames(const struct view *view, location_id location);
 
 // Add the name of a frame, and that of a location without frames. Neither is made printable.
 void view_add_frame_name(const struct view *view, struct buffer *out, const struct frame *frame);
-void view_add_unnamed(const struct view *view, struct buffer *out, location_id location);
+void view_add_unnamed(const struct view *view, struct buffer *out, location_id id);
 
 // Adds a module's short name without brackets, as in "libc.so.6" and "vdso"; "unknown" for none.
 void view_add_module_name(const struct trace *trace, struct buffer *out, module_id module);

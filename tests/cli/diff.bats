@@ -32,11 +32,11 @@ write_profiles() {
 
 @test "--format folded feeds flamegraph.pl's differential mode" {
     write_profiles
-    trace-diff --format folded before after >folded
-    equal "$(paste -sd, folded)" "main;gone 1000 0,main;new 0 400,main;slower 1000 3000,main;steady 8000 8100"
+    trace-diff --format folded before after >stacks
+    equal "$(paste -sd, stacks)" "main;gone 1000 0,main;new 0 400,main;slower 1000 3000,main;steady 8000 8100"
     flamegraph=$(command -v flamegraph.pl || echo /usr/share/perl5/Devel/NYTProf/flamegraph.pl)
     [[ -e $flamegraph ]] || skip "flamegraph.pl is not installed"
-    perl "$flamegraph" folded | grep -F '<title>slower (3,000 samples, 26.09%; +17.39%)'
+    perl "$flamegraph" stacks | grep -F '<title>slower (3,000 samples, 26.09%; +17.39%)'
 }
 
 @test "--fail-over exits 1 for growth that is over the limit and beyond noise" {
