@@ -92,10 +92,10 @@ void diff_write_folded(const struct fold folds[SIDES], double scale, FILE *out) 
                 buffer_add_text(&text, interner_bytes(&folds[side].names, line->keys[i]));
                 array_push(&text, i + 1 < line->depth ? ';' : ' ');
             }
-            uint32_t id = interner_add(&stacks, buffer_text(&text), text.count);
-            struct folded_pair *pair = array_at(&pairs, id - 1);
-            pair->stack = interner_bytes(&stacks, id);
-            pair->weights[side] = fold_weight(&folds[side], line);
+            uint32_t id = interner_add(&stacks, text.items, text.count);
+            if (!pairs.count || id > pairs.count)
+                array_push(&pairs, (struct folded_pair){.stack = interner_bytes(&stacks, id)});
+            pairs.items[id - 1].weights[side] = fold_weight(&folds[side], line);
         }
     }
     array_sort(&pairs, compare_stacks);

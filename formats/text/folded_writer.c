@@ -142,8 +142,8 @@ static void write_lines(const struct sorter *sorter, FILE *out) {
         for (uint32_t i = shared; i <= line->last_index; i++) {
             starts.items[i] = text.count;
             buffer_add(&text, interner_bytes(names, line->frames[i]),
-                       interner_size(names, line->frames[i]) + 1);
-            text.items[text.count - 1] = i < line->last_index ? ';' : ' ';
+                       interner_size(names, line->frames[i]));
+            array_push(&text, i < line->last_index ? ';' : ' ');
         }
         buffer_add(&pending, text.items, text.count);
         buffer_add_decimal(&pending, fold_weight(sorter->fold, line->line));
