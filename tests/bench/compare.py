@@ -66,12 +66,19 @@ def pipeline():
     # Without the script, perf's half of its pipeline is a lower bound on the whole.
     script = "perf script --inline -i {}.data"
     script += " | stackcollapse-perf.pl" if shutil.which("stackcollapse-perf.pl") else ""
-    heading("Seconds; perf runs once, and is stopped at twice the target",
+    heading("Seconds; perf runs once, and is stopped at 1.2 times the target",
             "Workload", "trace-symbolize \\| trace-fold", script.replace(" -i {}.data", "").replace("|", "\\|"))
     for name, target in ("calls", 20), ("python", 20), ("build", 5), ("jvm", 100):
         ours, = medians(f"trace-symbolize {name}.data | trace-fold", runs=3)
-        theirs, stopped = seconds_up_to(script.format(name), 2 * target * ours)
+        theirs, stopped = seconds_up_to(script.format(name), 1.2 * target * ours)
         row(name, f"{ours:.2f}", f"{theirs:.1f}: {ratio(theirs, ours, target, 'over ' if stopped else '')}")
+
+
+def walks():
+    heading("Stacks that reach the root", "Workload", "Samples", "Ours", "perf's", "Both", "With other addresses")
+    for name in "python", "jvm":
+        counts = shell(f"{HERE}/../lib/compare-walks {name}.data").split()[1:8:2]
+        row(name, f"{samples(name + '.data'):,}", *(f"{int(count):,}" for count in counts))
 
 
 def scale():
@@ -119,7 +126,7 @@ def merge():
         row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, scale, tools, annotate, merge)}
+SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, tools, annotate, merge)}
 os.chdir(sys.argv[1])
 os.environ["DEBUGINFOD_URLS"] = ""
 model = next(line.split(":")[1].strip() for line in shell("lscpu").splitlines() if line.startswith("Model name"))
