@@ -64,14 +64,14 @@ def dwarf():
 
 def pipeline():
     # Without the script, perf's half of its pipeline is a lower bound on the whole.
-    script = "perf script --inline -i {}.data"
-    script += " | stackcollapse-perf.pl" if shutil.which("stackcollapse-perf.pl") else ""
+    whole = shutil.which("stackcollapse-perf.pl")
+    script = "perf script --inline -i {}.data" + (" | stackcollapse-perf.pl" if whole else "")
     heading("Seconds; perf runs once, and is stopped at 1.2 times the target",
             "Workload", "trace-symbolize \\| trace-fold", script.replace(" -i {}.data", "").replace("|", "\\|"))
     for name, target in ("calls", 20), ("python", 20), ("build", 5), ("jvm", 100):
         ours, = medians(f"trace-symbolize {name}.data | trace-fold", runs=3)
         theirs, stopped = seconds_up_to(script.format(name), 1.2 * target * ours)
-        row(name, f"{ours:.2f}", f"{theirs:.1f}: {ratio(theirs, ours, target, 'over ' if stopped else '')}")
+        row(name, f"{ours:.2f}", f"{theirs:.1f}: {ratio(theirs, ours, target if whole else 0, 'over ' if stopped else '')}")
 
 
 def walks():

@@ -18,8 +18,8 @@ static const char *const texts[] = {
 
     "\n\t              11 f (/a)\n\t              12 g (/a)\n\n\t              13 h (/a)\n",
 
-    "Title\n\na;b_[j];c_[i];[x.so <1f>];[[vdso]]_[k];  3\r\n"
-    "f (a.py:1);py::g:/b.py;_ZN1a1bEv (c.c:2);(x);_[i];_[k] 12.0\n 4\n",
+    ("Title\n\na;b_[j];c_[i];[x.so <1f>];[[vdso]]_[k];  3\r\n"
+     "f (a.py:1);py::g:/b.py;_ZN1a1bEv (c.c:2);(x);_[i];_[k] 12.0\n 4\n"),
 };
 
 static void ignore_notice(const char *message) {
