@@ -13,7 +13,7 @@ static void settle_options(struct report_options *options) {
         options->label = "host";
     if (options->callers.text && options->callees.text)
         fail_usage("--callers and --callees exclude each other");
-    if (options->by > BY_LINE && (options->tree || options->callers.text || options->callees.text))
+    if (options->by > BY_LINE && (options->tree || report_pattern(options)->text))
         fail_usage("--tree, --callers and --callees go by function, module, file or line");
     if (options->threshold < 0)
         options->threshold = options->tree ? TREE_THRESHOLD : 0;
@@ -22,7 +22,7 @@ static void settle_options(struct report_options *options) {
 static enum lookup_depth depth_for(const struct report_options *options) {
     if (options->by > BY_LINE)
         return LOOKUP_NONE;
-    bool has_pattern = options->callers.text || options->callees.text;
+    bool has_pattern = report_pattern(options)->text;
     bool needs_inlines =
         !options->view.no_inline && (options->by != BY_MODULE || has_pattern || options->tree);
     return options->by >= BY_FILE || needs_inlines ? LOOKUP_LINES : LOOKUP_NAMES;
@@ -68,7 +68,7 @@ int main(int argc, char **argv) {
     for (struct sample sample; tool_next(&tool, &sample);)
         report_add(&report, &sample);
     report_finish(&report, tool_choose_event(&tool));
-    const char *pattern = reporting.callers.text ? reporting.callers.text : reporting.callees.text;
+    const char *pattern = report_pattern(&reporting)->text;
     if (pattern && !report.matched.samples)
         fail("no sampled function matches '%s'; trace-report lists them", pattern);
     report_write(&report, format, tool.out);

@@ -42,7 +42,7 @@ static void add_title(const struct report *report, struct buffer *line) {
         buffer_add_text(line, " of ");
         text_add_printable(line, trace_event_name(report->subjects.trace, report->event));
     }
-    const char *pattern = options->callers.text ? options->callers.text : options->callees.text;
+    const char *pattern = report_pattern(options)->text;
     if (pattern) {
         buffer_format(line, "; %.2f%% are in '", report_percent(report, report->matched));
         text_add_printable(line, pattern);

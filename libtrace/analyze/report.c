@@ -32,8 +32,8 @@ double report_percent(const struct report *report, struct weight weight) {
     return report->all.period ? 100 * (double)weight.period / (double)report->all.period : 0;
 }
 
-static const struct pattern *pattern_of(const struct report *report) {
-    return report->options->callers.text ? &report->options->callers : &report->options->callees;
+const struct pattern *report_pattern(const struct report_options *options) {
+    return options->callers.text ? &options->callers : &options->callees;
 }
 
 static uint32_t key_of_frame(void *context, location_id location, const struct frame *frame,
@@ -42,7 +42,7 @@ static uint32_t key_of_frame(void *context, location_id location, const struct f
     struct report *report = context;
     uint32_t key = subject_of_frame(&report->subjects, &report->view, location, frame)
                    << SUBJECT_SHIFT;
-    if (!pattern_of(report)->text)
+    if (!report_pattern(report->options)->text)
         return key;
     AUTO_ARRAY struct buffer name = {0};
     if (frame)
@@ -50,8 +50,8 @@ static uint32_t key_of_frame(void *context, location_id location, const struct f
     else
         view_add_unnamed(&report->view, &name, location);
     // "^main$" finds a Python function too, though its name is shown with its file.
-    bool matches = pattern_matches(pattern_of(report), buffer_text(&name)) ||
-                   (frame && pattern_matches(pattern_of(report),
+    bool matches = pattern_matches(report_pattern(report->options), buffer_text(&name)) ||
+                   (frame && pattern_matches(report_pattern(report->options),
                                              trace_text(report->view.trace, frame->function)));
     return key | (matches ? MATCHES : 0);
 }
@@ -93,7 +93,8 @@ static int compare_rows(const void *left, const void *right, void *context) {
     const struct report *report = context;
     const struct report_row *a = left, *b = right;
     const struct report_options *options = report->options;
-    bool by_self = options->order == ORDER_SELF && !options->tree && !pattern_of(report)->text;
+    bool by_self =
+        options->order == ORDER_SELF && !options->tree && !report_pattern(report->options)->text;
     if (by_self && a->self.period != b->self.period)
         return COMPARE(b->self.period, a->self.period);
     if (a->total.period != b->total.period)
@@ -121,7 +122,7 @@ static void tabulate_paths(struct report *report, const struct call_paths *paths
                                       report->options->callers.text ? "[no caller]" : "[self]");
     ARRAY_EACH(path, &paths->list) {
         tally.path++;
-        if (pattern_of(report)->text)
+        if (report_pattern(report->options)->text)
             count_neighbours(report, &tally, path, none);
         else
             for (uint32_t i = 0; i < path->depth; i++)
@@ -205,7 +206,7 @@ static uint32_t first_match(const struct call_path *path) {
 static void make_tree(struct report *report, const struct call_paths *paths) {
     AUTO_ARRAY ARRAY(struct branch) branches = {0};
     ARRAY_EACH(path, &paths->list) {
-        uint32_t start = pattern_of(report)->text ? first_match(path) : 0;
+        uint32_t start = report_pattern(report->options)->text ? first_match(path) : 0;
         array_push(&branches, (struct branch){path->keys + start, path->keys + path->depth,
                                               path->weight, start == 0});
     }
@@ -225,7 +226,7 @@ static void report_frames(struct report *report) {
     struct path_keys keys = {key_of_frame, NULL, report, report->options->callers.text != NULL};
     call_paths_add(&paths, &report->profile, report->event, &report->view, &keys);
     ARRAY_EACH(path, &paths.list)
-        if (pattern_of(report)->text && first_match(path) < path->depth)
+        if (report_pattern(report->options)->text && first_match(path) < path->depth)
             weight_add(&report->matched, path->weight);
     if (report->options->tree)
         make_tree(report, &paths);

@@ -38,6 +38,9 @@ struct report {
     struct view view;
 };
 
+// Whichever of `callers` and `callees` was given; its text is NULL if neither was.
+const struct pattern *report_pattern(const struct report_options *options);
+
 // The options outlive the report.
 void report_init(struct report *report, struct trace *trace, const struct report_options *options);
 void report_deinit(struct report *report);
