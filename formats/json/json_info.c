@@ -46,7 +46,6 @@ static void keep_if_same(string_id *shared, string_id other) {
 void json_info_write(struct json_info *info, const struct trace *trace, FILE *out) {
     json_t *recordings = allocated(json_array());
     struct recording all = {0};
-    bool whole = true;
     for (recording_id id = 1; id < trace->recordings.count; id++) {
         const struct recording *recording = trace_recording(trace, id);
         json_t *object = allocated(json_object());
@@ -54,7 +53,6 @@ void json_info_write(struct json_info *info, const struct trace *trace, FILE *ou
         json_put(object, "labels", json_labels(trace, id));
         json_put(object, "damage", json_trace_text(trace, recording->damage));
         json_append(recordings, object);
-        whole &= !recording->damage;
         all.lost += recording->lost;
         if (id == 1)
             all = *recording;
@@ -70,7 +68,7 @@ void json_info_write(struct json_info *info, const struct trace *trace, FILE *ou
         json_put(object, "start_ns", json_count(info->first_time));
         json_put(object, "end_ns", json_count(info->last_time));
     }
-    json_put(object, "complete", json_boolean(whole));
+    json_put(object, "complete", json_boolean(trace_is_whole(trace)));
     json_put(object, "recordings", recordings);
     json_write(object, out);
 }

@@ -310,12 +310,9 @@ void stream_writer_finish(struct stream_writer *writer) {
         define_event(writer, id);
         send(writer, TAG_EVENT, 0);
     }
-    bool whole = true;
-    for (recording_id id = 1; id < trace->recordings.count; id++) {
+    for (recording_id id = 1; id < trace->recordings.count; id++)
         send_totals(writer, id);
-        whole &= !trace_recording(trace, id)->damage;
-    }
-    put(writer, whole);
+    put(writer, trace_is_whole(trace));
     send(writer, TAG_END, 0);
     block_writer_finish(writer->blocks);
 

@@ -45,3 +45,10 @@ string_id trace_label(const struct trace *trace, recording_id recording, const c
             return label->value;
     return 0;
 }
+
+bool trace_is_whole(const struct trace *trace) {
+    ARRAY_EACH(recording, &trace->recordings)
+        if ((*recording)->damage)
+            return false;
+    return true;
+}

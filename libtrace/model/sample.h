@@ -65,6 +65,9 @@ event_id trace_add_event(struct trace *trace, struct event event);
 thread_id trace_add_thread(struct trace *trace, struct thread thread);
 recording_id trace_add_recording(struct trace *trace);
 
+// Whether no recording has `damage`.
+bool trace_is_whole(const struct trace *trace);
+
 // False if the key is new and the recording has MAX_LABELS.
 bool trace_set_label(struct trace *trace, recording_id recording, string_id key, string_id value);
 

@@ -116,9 +116,7 @@ static void check_events_exist(struct tool *tool) {
 }
 
 static void end_input(struct tool *tool) {
-    bool damaged = false;
-    ARRAY_EACH(recording, &tool->trace->recordings)
-        damaged |= (*recording)->damage != 0;
+    bool damaged = !trace_is_whole(tool->trace);
     if (damaged)
         signals_deliver_interrupt();
     // A stream that only tells of a failure upstream must not replace a file either.
