@@ -8,6 +8,14 @@ setup_file() {
     gcc -O0 -g -pthread "$PROGRAMS/family.c" -o "$FAMILY"
 }
 
+# Makes ./swap, and first.so and other.so for it to load.
+build_plugins() {
+    gcc -O0 "$PROGRAMS/plugin_swap.c" -o swap -ldl
+    for name in first other; do
+        gcc -O0 -shared -fPIC "-DHOT=hot_$name" "$PROGRAMS/plugin_swap.c" -o "$name.so"
+    done
+}
+
 same_samples_as_perf() {
     samples_by_perf "$1" >expected
     at_least "$(wc -l <expected)" "${2:-20}"
@@ -95,10 +103,7 @@ same_samples_as_perf() {
 
 @test "a library loaded where another was unloaded has its own names" {
     need_perf
-    gcc -O0 "$PROGRAMS/plugin_swap.c" -o swap -ldl
-    for name in first other; do
-        gcc -O0 -shared -fPIC "-DHOT=hot_$name" "$PROGRAMS/plugin_swap.c" -o "$name.so"
-    done
+    build_plugins
     record perf.data ./swap ./first.so ./other.so >addresses
     equal "$(sort -u addresses | wc -l)" 1
     equal "$(trace-json perf.data | jq -r '.stack[0].function // empty' | grep ^hot_ | uniq | xargs)" \
@@ -107,10 +112,7 @@ same_samples_as_perf() {
 
 @test "a program rebuilt during the recording does not get the new build's names" {
     need_perf
-    gcc -O0 "$PROGRAMS/plugin_swap.c" -o swap -ldl
-    for name in first other; do
-        gcc -O0 -shared -fPIC "-DHOT=hot_$name" "$PROGRAMS/plugin_swap.c" -o "$name.so"
-    done
+    build_plugins
     record perf.data -F 20000 sh -c 'cp first.so lib.so; ./swap ./lib.so; mv other.so lib.so; ./swap ./lib.so'
     equal "$(trace-json -q perf.data | jq -r '.stack[0] | select(.module // "" | endswith("/lib.so"))
         | .function // .unknown' | grep -E '^(hot_|file-)' | uniq | xargs)" "file-changed hot_other"
