@@ -114,9 +114,21 @@ samples_sit_under_main() {
     on_each check 3.6 conda-3.8 debian 3.12
 }
 
-@test "the library's own frames are hidden between Python frames" {
+# A stack from before the first Python frame stays whole, and may show them.
+@test "the library's own frames are hidden in a stack that has Python frames" {
+    need_perf
     need_python debian
-    fold_app app.py 32768 0.5
-    grep -qF ';<module> (app.py);main (app.py);do_work (app.py)' folded
-    run -1 grep -E 'hook_3|libtracesym' folded
+    write_app <<'END'
+def main():
+    code = compile("0", "", "eval")
+    for number in range(50000):
+        eval(code.replace(co_filename=str(number)))
+main()
+END
+    record perf.data -F 499 --call-graph dwarf,32768 -- trace-python "$PYTHON" "$APP"
+    trace-fold --python=all perf.data | grep -F ';main (app.py)' >all
+    trace-fold perf.data | grep -F ';main (app.py)' >mixed
+    at_least "$(share ';hook_3_11;' <all)" 10
+    equal "$(total <mixed)" "$(total <all)"
+    run -1 grep -E 'hook_3|first_run|libtracesym' mixed
 }
