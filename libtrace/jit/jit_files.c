@@ -124,7 +124,9 @@ static void unlist(struct jit_listing *listing) {
     ARRAY_EACH(map, &listing->maps)
         free(map->path);
     array_deinit(&listing->maps);
-    array_deinit(&listing->unclaimed.maps);
+    map_deinit(&listing->index.last_by_block);
+    array_deinit(&listing->index.postings);
+    array_deinit(&listing->index.newest_first);
 }
 
 struct jit_listing *jit_files_list(struct jit_files *files, const char *directory) {

@@ -3,6 +3,7 @@
 
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/interner.h"
+#include "libtrace/base/map.h"
 #include "libtrace/jit/jit_dump.h"
 #include "libtrace/jit/perf_map.h"
 #include "libtrace/model/ids.h"
@@ -30,6 +31,7 @@ struct listed_map {
     char *path;
     int32_t pid;
     struct file_stamp stamp;
+    bool indexed;
 };
 
 // The files named perf-PID.map in a directory, in order of pid.
@@ -37,12 +39,20 @@ struct jit_listing {
     const char *path;
     ARRAY(struct listed_map) maps;
 
-    // jit_guess.c's own: the maps that its last guess could not rule out for the whole recording.
-    struct unclaimed_maps {
-        ARRAY(const struct listed_map *) maps;
+    // jit_guess.c's own: the maps that it has read, by the blocks of addresses that they have code
+    // in.
+    struct map_index {
+        struct map last_by_block; // to 1 + the index of a posting
+        ARRAY(struct map_posting {
+            const struct listed_map *map;
+            size_t previous;
+        })
+        postings;
+        ARRAY(struct listed_map *) newest_first;
+        size_t considered; // for this recording, which ended at this time:
         recording_id recording;
-        uint64_t written_from, written_until;
-    } unclaimed;
+        uint64_t end;
+    } index;
 };
 
 // Zeroed, it is empty.

@@ -80,6 +80,20 @@ END
     equal "$(grep -cE -- '-([0-9]+);f\1 1$' folded)" 5000
 }
 
+@test "50,000 processes whose maps all have the pids of a namespace" {
+    make_up perf.data <<'END'
+for i in range(1, 50001):
+    r.comm(4000000 + i, "node", exec=True)
+    r.mmap(4000000 + i, i << 16, 0x1000, "//anon")
+    r.sample(4000000 + i, i << 16)
+END
+    mkdir maps
+    awk 'BEGIN { for (i = 1; i <= 50000; i++) {
+        map = "maps/perf-" i ".map"; printf "%x0000 10 f%d\n", i, 4000000 + i >map; close(map) } }'
+    scales 50000 perf.data --symbol-path maps
+    equal "$(grep -cE -- '-([0-9]+);f\1 1$' folded)" 50000
+}
+
 @test "100,000 kernel modules" {
     make_up perf.data <<'END'
 for i in range(100000):
