@@ -8,12 +8,15 @@
 // A sound server answers 503 for a file that it cannot unpack, so a few errors prove nothing.
 enum { MAX_ERRORS_IN_A_ROW = 8 };
 
-// A password may hold any character unescaped, so all up to the last "@" goes.
+// All up to the last "@" goes. After a "/", "?" or "#" it may end a password that is not escaped or
+// lie in a token, so then neither side is shown.
 static char *without_secrets(const char *url) {
     size_t scheme = strspn(url, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
     scheme = text_starts_with(url + scheme, "://") ? scheme + 3 : 0;
     const char *at = strrchr(url, '@');
     const char *host = at ? at + 1 : url + scheme;
+    if (at && at > url + scheme + strcspn(url + scheme, "/?#"))
+        host = "...";
     size_t length = strcspn(host, "?#");
     while (length && host[length - 1] == '/')
         length--;

@@ -223,6 +223,15 @@ cached_files() {
     run -1 grep -E 'alice|s3cret' errors
 }
 
+@test "a URL whose @ may be in a token or after a password shows neither side" {
+    start_mock mock --status 401
+    for tail in '/?key=s3cret@t0ken' '/#s3cret@t0ken' '/s3cret@t0ken'; do
+        run -0 trace-symbolize --debuginfod "${URL%/}$tail" -o out.trace "$ONE"
+        [[ $output == *"server http://...: "* && $output != *s3cret* && $output != *t0ken* ]]
+        stream_lacks t0ken out.trace
+    done
+}
+
 @test "progress shows on a terminal only" {
     need script
     start_mock mock --files "$FILES"
