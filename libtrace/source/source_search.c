@@ -243,8 +243,11 @@ static void try_everywhere(const struct quest *quest) {
 
 const struct source_file *source_search_find(struct source_search *search, module_id module,
                                              const char *path) {
-    bool is_generated = trace_module(search->trace, module)->facts.kind == MODULE_JIT;
-    AUTO_FREE char *key = allocate_format("%u:%s", is_generated ? 0 : module, path);
+    // The processes of a recording share their scripts. Another recording's may differ.
+    const struct module *known = trace_module(search->trace, module);
+    AUTO_FREE char *key = known->facts.kind == MODULE_JIT
+                              ? allocate_format("recording %u:%s", known->facts.recording, path)
+                              : allocate_format("module %u:%s", module, path);
     uint32_t number = interner_add(&search->keys, key, strlen(key));
     if (number <= search->files.count)
         return search->files.items[number - 1];

@@ -166,6 +166,18 @@ survives() {
     equal "$(find bundle -name job.py -exec cat {} + | sort | xargs)" "def work_alpha(): pass def work_beta(): pass"
 }
 
+@test "each recording's generated code is annotated with its own version of a script" {
+    need node
+    for version in old new; do
+        sed "s/fib/fib_$version/g" "$PROGRAMS/hot_fib.js" >job.js
+        record $version.data -F 500 -k mono node --perf-prof job.js
+        trace-bundle -q --sources -o bundle $version.data
+    done
+    rm job.js jit-*.dump
+    trace-annotate -q "${BUNDLED[@]}" --function '^fib_' old.data new.data >annotated
+    equal "$(grep -o 'function fib_[a-z]*' annotated | sort -u | xargs)" "function fib_new function fib_old"
+}
+
 @test "of two files that a recording cannot tell apart, neither is used" {
     make_up perf.data <<<'r.comm(7, "app"); r.mmap(7, 0x10000, 0x1000, "/app", 0x1000); r.sample(7, 0x10100)'
     build_own one/app
