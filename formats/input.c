@@ -3,7 +3,6 @@
 #include "formats/input.h"
 
 #include "formats/open.h"
-#include "formats/perf/reader.h"
 #include "libtrace/replay/kept.h"
 
 enum {
@@ -146,7 +145,7 @@ static void keep_walk(struct input *input) {
         array_push(&input->walks,
                    (struct unfinished_walk){.index = input->batch.count,
                                             .kept = kept_snapshot_copy(kept, &input->kept_arena),
-                                            .untried = input->format != &perf_format});
+                                            .untried = !input->format->unwinds});
 }
 
 static void read_batch(struct input *input) {
@@ -164,7 +163,7 @@ static void read_batch(struct input *input) {
         }
         // A walk in a file that is whole has met all that there is on the disk.
         bool may_get_further =
-            may_fetch || input->format != &perf_format || !source_is_whole(&input->source);
+            may_fetch || !input->format->unwinds || !source_is_whole(&input->source);
         if (input->format->kept && (options->keeps_snapshots || may_get_further))
             keep_walk(input);
         array_push(&input->batch, sample);

@@ -26,6 +26,8 @@ struct format {
     // The unfinished walk of the last sample, or NULL. Valid until `next`. May itself be NULL.
     const struct kept_snapshot *(*kept)(void *reader);
     void (*close)(void *reader);
+    // Whether `next` unwinds snapshots with this run's files, and does not pass on earlier walks.
+    bool unwinds;
 };
 
 // Adds a recording that came from the context's source.

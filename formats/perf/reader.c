@@ -340,4 +340,9 @@ static bool perf_recognizes(struct source *source) {
            perf_container(source_peek(source, PIPE_HEADER_SIZE), &unused) != PERF_NOT;
 }
 
-const struct format perf_format = {perf_recognizes, perf_open, perf_next, perf_kept, perf_close};
+const struct format perf_format = {.recognizes = perf_recognizes,
+                                   .open = perf_open,
+                                   .next = perf_next,
+                                   .kept = perf_kept,
+                                   .close = perf_close,
+                                   .unwinds = true};

@@ -116,5 +116,8 @@ static void stream_close(void *self) {
     free(reader);
 }
 
-const struct format stream_format = {block_reader_recognizes, stream_open, stream_next, stream_kept,
-                                     stream_close};
+const struct format stream_format = {.recognizes = block_reader_recognizes,
+                                     .open = stream_open,
+                                     .next = stream_next,
+                                     .kept = stream_kept,
+                                     .close = stream_close};
