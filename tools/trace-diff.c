@@ -79,7 +79,8 @@ int main(int argc, char **argv) {
     read_sides(&tool, &both, format == FORMAT_FOLDED, normalize);
     for (enum side side = BEFORE; side < SIDES; side++) {
         report_finish(&both.reports[side], both.events[side]);
-        fold_finish(&both.folds[side], both.events[side]);
+        if (format == FORMAT_FOLDED)
+            fold_finish(&both.folds[side], both.events[side]);
     }
     struct diff diff;
     diff_init(&diff, both.reports, normalize);
