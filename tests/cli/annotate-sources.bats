@@ -4,6 +4,7 @@
 load ../lib/setup
 load ../lib/names
 load ../lib/annotate
+load ../lib/browser
 load ../lib/search
 load ../lib/servers
 
@@ -135,11 +136,7 @@ finds() {
     sed "s|// mixes|// $markup|" "$PROGRAMS/annotate_lines.c" >src/app.c
     prepare gcc
     trace-annotate --format html perf.data | cat - "$ROOT/tests/lib/annotate_probe.html" >page.html
-    flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
-        --disable-component-update --disable-sync --user-data-dir=profile '--window-size=1400,800')
-    [[ $EUID != 0 ]] || flags+=(--no-sandbox)
-    timeout 120 chromium "${flags[@]}" --virtual-time-budget=5000 --dump-dom "file://$PWD/page.html" \
-        2>/dev/null >dom
+    page_in_browser "$PWD/page.html" >dom
     sed -n 's/.*<output>\(.*\)<\/output>.*/\1/p' dom | base64 -d >seen
     equal "$(jq -r '[.functions[], .first, .second] | join(" ")' seen)" "spin mix spin mix"
     equal "$(jq -c '[.strangers, .loads, .beside, .coloured]' seen)" "[0,0,true,true]"

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # run sets stderr
 load ../lib/setup
 load ../lib/recordings
+load ../lib/browser
 
 FORMATS=(pprof perf-script speedscope)
 
@@ -121,14 +122,38 @@ fold_speedscope() {
         (map(-.endValue) | . == sort)' profile
 }
 
+need_speedscope() {
+    [[ -n ${SPEEDSCOPE:-} ]] || skip "SPEEDSCOPE is not set to speedscope's dist/release"
+}
+
 @test "speedscope meets its published schema" {
-    [[ -n ${SPEEDSCOPE_SCHEMA:-} ]] || skip "SPEEDSCOPE_SCHEMA is not set"
+    need_speedscope
     printf 'main;"\\\xff\x1b 1\n 2\n' >awkward
     echo '# perf version : 6.1' >no-samples
     for input in "$RECORDINGS"/{demo,threads}.data awkward no-samples; do
         export_as speedscope -o profile "$input"
-        /usr/bin/python3 -m jsonschema -i profile "$SPEEDSCOPE_SCHEMA"
+        /usr/bin/python3 -m jsonschema -i profile "$SPEEDSCOPE/file-format-schema.json"
     done
+}
+
+# shown_by_speedscope FORMAT: the rows of its table for the demo, as "FUNCTION SELF-MILLISECONDS".
+shown_by_speedscope() {
+    export_as "$1" -o profile "$RECORDINGS/demo.data"
+    echo "speedscope.loadFileFromBase64('profile', '$(base64 -w0 profile)')" >load.js
+    page_in_browser "$SPEEDSCOPE/index.html#localProfilePath=$PWD/load.js&view=sandwich" |
+        sed 's|<tr|\n&|g; s|</td>|\t|g' | sed -n '/^<tr/s/<[^>]*>//gp' |
+        awk -F '\t' 'NF > 3 { print $3, $2 ~ /ms/ ? $2 + 0 : 0 }'
+}
+
+# speedscope weighs a sample of perf script's text by the time to the next, not by its period.
+@test "speedscope itself opens its format and perf-script" {
+    need chromium
+    need_speedscope
+    milliseconds=$(fold "$RECORDINGS/demo.data" | grep -F ';mix_[i] ' | total | awk '{ print $1 / 1e6 }')
+    equal "$(shown_by_speedscope speedscope | sed -n 1p)" "mix $milliseconds"
+    shown_by_speedscope perf-script | cut -d' ' -f1 >functions
+    equal "$(sed -n 1p functions)" mix
+    equal "$(grep -cxE 'main|render_frame|trace_ray|intersect|shade|codec_encode' functions)" 6
 }
 
 @test "control characters in a name do not reach perf-script" {
