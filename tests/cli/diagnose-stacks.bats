@@ -129,13 +129,12 @@ mostly_whole() {
     gone samples-lost
 }
 
+# No timer is fast enough to be throttled, but this tracepoint counts nanoseconds.
 @test "throttling is told as often as perf counts it, until the rate is lower" {
-    for _ in 1 2 3 4 5; do
-        record perf.data -c 10000 -m 8M -- "$APP" frames
-        throttles=$(perf report --stats | awk '$1 == "THROTTLE" && !seen++ { print $3 }')
-        [[ -z $throttles ]] || break
-    done
-    [[ -n $throttles ]] || skip "the kernel did not throttle"
+    perf record -q --no-buildid-cache -e sched:sched_stat_runtime -c 10 --no-period -o perf.data \
+        "$APP" frames || skip "tracepoints are not available"
+    throttles=$(perf report --stats | awk '$1 == "THROTTLE" && !seen++ { print $3 }')
+    at_least "$throttles" 1
     diagnose
     says throttled evidence "paused $throttles time"
     grep -F '[throttled]' diagnosis.txt

@@ -57,7 +57,7 @@ spins() {
 # Writes to `in_kernel` the samples that the kernel took of itself while it made threads.
 sample_thread_starts() {
     need_perf
-    record perf.data -F 5000 --call-graph dwarf,4096 "$PLACES" threads
+    record perf.data -F 20000 --call-graph dwarf,4096 "$PLACES" threads
     trace-json perf.data | jq -c 'select(.stack[0].kind == "kernel")' >in_kernel
     [[ -s in_kernel ]] || skip "perf may not sample the kernel"
 }

@@ -38,8 +38,12 @@ need_corpus() {
 }
 
 # record FILE [PERF OPTION...] [--] COMMAND...
+# perf's default buffer holds some 15 large snapshots, so a short stall loses samples and mappings.
+# Only root may have a larger one for each of any number of CPUs.
 record() {
-    perf record --quiet --no-buildid-cache -e cpu-clock -o "$@"
+    local buffer=()
+    [[ $EUID != 0 || $* != *dwarf* ]] || buffer=(-m 8M)
+    perf record --quiet --no-buildid-cache "${buffer[@]}" -e cpu-clock -o "$@"
 }
 
 # share REGEX: the percentage, rounded down, of the weight of the folded stacks on standard input
