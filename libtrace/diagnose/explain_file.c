@@ -38,18 +38,24 @@ static const char *telling_end(const char *path) {
 static void advise_package(struct subject *subject) {
     static const char or_server[] = "or name the distribution's server with --debuginfod URL";
     bool debian = is_debian(subject);
-    AUTO_ARRAY struct buffer word = {0};
-    shell_add_word(&word, debian ? telling_end(subject->path) : subject->path);
+    AUTO_ARRAY struct buffer end = {0};
+    AUTO_ARRAY struct buffer path = {0};
+    shell_add_word(&end, telling_end(subject->path));
+    shell_add_word(&path, subject->path);
     if (debian && is_c_library(subject->path) && !strstr(subject->name, "musl"))
         say(subject->remedy, "Install libc6-dbg, %s.", or_server);
     else if (debian && file_name_matches(subject->path, "python3.+([0-9])"))
         say(subject->remedy, "Install %s-dbg, %s.", subject->name, or_server);
     else if (debian)
         say(subject->remedy, "Install the -dbgsym or -dbg of its package (dpkg -S %s), %s.",
-            buffer_text(&word), or_server);
-    else
+            buffer_text(&end), or_server);
+    else if (strstr(subject->path, "/lib64/"))
         say(subject->remedy, "Install the debug info of its package (with RPM: rpm -qf %s), %s.",
-            buffer_text(&word), or_server);
+            buffer_text(&path), or_server);
+    else // no sample may have fallen in a library that tells the distribution
+        say(subject->remedy,
+            "Install the debug info of its package (dpkg -S %s, or rpm -qf %s), %s.",
+            buffer_text(&end), buffer_text(&path), or_server);
 }
 
 static void advise_debug_info(struct subject *subject) {

@@ -4,6 +4,7 @@
 
 load ../lib/setup
 load ../lib/search
+load ../lib/recordings
 load ../lib/diagnose
 
 setup_file() {
@@ -120,14 +121,29 @@ record_app() {
     says no-debug-info remedy "pip install --no-binary"
 }
 
-@test "a system program is given the query that names its package" {
-    need dpkg gzip
-    head -c 8M /dev/urandom >noise
-    record_user perf.data gzip noise
+# sample_gzip [LIBRARY]: a recording with ten samples in gzip's code, and one in the library.
+sample_gzip() {
+    make_up perf.data <<END
+r.mmap(5, 0x100000, 0x100000, "$GZIP_PATH")
+r.build_id("$GZIP_PATH", "$(build_id "$GZIP_PATH")")
+for _ in range(10):
+    r.sample(5, 0x100000 + $(readelf -h "$GZIP_PATH" | awk '/Entry point/ { print $NF }'))
+if "${1:-}":
+    r.mmap(5, 0x1000, 0x1000, "${1:-}")
+    r.sample(5, 0x1000)
+END
     diagnose
-    [[ $(finding stripped module) == */gzip ]] || skip "gzip has its debug file here"
-    [[ $(finding stripped remedy) =~ \((dpkg -S [^\)]*)\) ]]
-    bash -c "${BASH_REMATCH[1]}" | grep '^gzip: '
+}
+
+@test "a system program is given the query that names its package, whatever else was sampled" {
+    need dpkg gzip
+    GZIP_PATH=$(realpath "$(command -v gzip)")
+    sample_gzip
+    [[ $(finding stripped module) == "$GZIP_PATH" ]] || skip "gzip has its debug file here"
+    says stripped remedy "(dpkg -S bin/gzip, or rpm -qf $GZIP_PATH)"
+    sample_gzip /usr/lib/x86_64-linux-gnu/libc.so.6
+    says stripped remedy "(dpkg -S bin/gzip)"
+    dpkg -S bin/gzip | grep '^gzip: '
 }
 
 @test "an unnamed leaf outranks a C library without symbols in every stack, and missing lines" {
