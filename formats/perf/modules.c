@@ -55,7 +55,7 @@ static string_id header_build_id(struct perf_modules *modules, struct module_fac
     if (!build_id || build_id == DOUBTFUL)
         return 0;
     struct module mapped = {.facts = facts, .mapping_time = modules->time};
-    // perf inject writes its files after the times that it gives their mappings.
+    // perf inject's thousands of files are all made after the recording.
     bool replaced = facts.kind == MODULE_FILE &&
                     !module_is_injected(modules->replay->trace, &mapped) &&
                     identity_replaced_while_recording(modules->replay->trace, &mapped);

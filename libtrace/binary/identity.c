@@ -40,7 +40,8 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
     bool is_file =
         stat(trace_text(trace, recording->source), &status) == 0 && S_ISREG(status.st_mode);
     uint64_t saved = is_file ? nanoseconds_of(status.st_mtim) : 0;
-    if (!recording->wall_clock_offset || !module->mapping_time)
+    // perf inject writes its files after the times that it gives their mappings.
+    if (!recording->wall_clock_offset || !module->mapping_time || module_is_injected(trace, module))
         return saved;
     uint64_t mapped = recording->wall_clock_offset + module->mapping_time;
     if (recording->monotonic_clock)
@@ -59,7 +60,8 @@ bool identity_is_this_boot(const struct trace *trace, const struct module *modul
 struct mapped_file identity_of_module(const struct trace *trace, const struct module *module) {
     return (struct mapped_file){
         .inode = module->facts.inode,
-        .generation = module->facts.inode_generation,
+        // perf inject writes 1, whatever it is.
+        .generation = module_is_injected(trace, module) ? 0 : module->facts.inode_generation,
         .mapped_by = mapped_by(trace, module),
         .same_host = is_this_host(trace, module),
     };

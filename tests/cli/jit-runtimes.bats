@@ -59,6 +59,18 @@ our_leaves() {
     equal "$output" "$PROGRAMS/hot_fib.js:2"
 }
 
+# After --buildid-mmap, which is the default of perf 7, perf inject lists no build IDs.
+@test "perf inject's files are used without build IDs, but not once they are written again" {
+    need node
+    profile -k mono --buildid-mmap -- node --perf-prof "$PROGRAMS/hot_fib.js"
+    perf inject --jit -i perf.data -o injected.data
+    fib='^(JS|LazyCompile):.fib '
+    equal "$(our_leaves "$fib" injected.data)" "$(perfs_leaves "$fib" injected.data)"
+    sleep 0.1 # file times move in ticks
+    touch jitted-*.so
+    at_least "$(trace-fold -q --why injected.data | share 'jitted-.*: file-changed')" 30
+}
+
 @test "Java's map gives what perf gives, and methods without their signatures" {
     need java javac
     javac -d . "$PROGRAMS/HotFib.java"
