@@ -150,9 +150,11 @@ END
     gcc -O1 -s -shared -fPIC -fno-omit-frame-pointer -DHOT=in_plugin -fvisibility=default \
         -Wl,--version-script=<(echo '{ global: run; local: *; };') "$PROGRAMS/plugin_swap.c" -o plugin.so
     gcc -O1 "$PROGRAMS/plugin_swap.c" -o app -ldl
-    record perf.data --all-user -F 500 --buildid-mmap --call-graph dwarf -- ./app ./plugin.so
+    record whole.data --all-user -F 500 --buildid-mmap --call-graph dwarf -- ./app ./plugin.so
     libc=$(realpath "$(ldd app | awk '$1 ~ /^libc\.so/ { print $3 }')")
     put "$libc" kept/libc && cp app plugin.so kept
+    # At the start and the end, the C library may be a leaf too.
+    trace-filter -q --no-default-paths --symbol-path kept --time 30%-70% -o perf.data whole.data
     diagnose --no-default-paths --symbol-path kept
     worst_is stripped "$PWD/plugin.so"
     at_least "$(percent stripped "$libc")" 80
