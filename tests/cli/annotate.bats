@@ -168,6 +168,7 @@ $PWD/src/app.c:$(line_of "calls spin"): 33.3% self, 33.3% total in descend"
     need python3
     record perf.data --call-graph dwarf,16384 -F 499 trace-python /usr/bin/python3 "$PROGRAMS/hot_fib.py"
     trace-annotate -q --module python --top 1 perf.data >text
+    take_maps
     grep -E '^\S*fib \(python\): self' text
     grep "hot_fib.py" text
     grep "py-spy" text

@@ -6,19 +6,10 @@ load ../lib/diagnose
 
 setup_file() {
     need_perf
-    touch "$BATS_FILE_TMPDIR/started"
 }
 
 teardown() {
     take_maps
-}
-
-# Moves here the maps that the processes of perf.data wrote in /tmp.
-take_maps() {
-    local pid
-    for pid in $(perf script -G -F pid 2>/dev/null | sort -u); do
-        [[ ! /tmp/perf-$pid.map -nt $BATS_FILE_TMPDIR/started ]] || mv "/tmp/perf-$pid.map" "${1:-.}"
-    done
 }
 
 python() {

@@ -110,6 +110,7 @@ samples_sit_under_main() {
             grep -qF "in_$place (app.py);spin (app.py)" folded
         done
         grep -qF 'main (app.py);in_fork (app.py)' folded
+        take_maps
     }
     on_each check 3.6 conda-3.8 debian 3.12
 }

@@ -14,6 +14,7 @@ unset TRACE_SYMBOL_PATH DEBUGINFOD_CACHE_PATH XDG_CACHE_HOME NO_COLOR
 setup() {
     set -o pipefail
     cd "$BATS_TEST_TMPDIR" || return
+    : >"$BATS_TEST_TMPDIR.started"
 }
 
 # need COMMAND...: skips the test unless all are installed.
@@ -44,6 +45,15 @@ record() {
     local buffer=()
     [[ $EUID != 0 || $* != *dwarf* ]] || buffer=(-m 8M)
     perf record --quiet --no-buildid-cache "${buffer[@]}" -e cpu-clock -o "$@"
+}
+
+# take_maps [DIRECTORY]: moves there, or here, the maps that the processes of perf.data wrote in /tmp.
+take_maps() {
+    local pid
+    [[ -f perf.data ]] || return 0
+    for pid in $(perf script -i perf.data -G -F pid 2>/dev/null | sort -u); do
+        [[ ! /tmp/perf-$pid.map -nt $BATS_TEST_TMPDIR.started ]] || mv "/tmp/perf-$pid.map" "${1:-.}"
+    done
 }
 
 # share REGEX: the percentage, rounded down, of the weight of the folded stacks on standard input
