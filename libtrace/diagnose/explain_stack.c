@@ -138,6 +138,17 @@ static void explain_chain_end(struct subject *subject) {
     say(subject->evidence, "Only a name could show that it is where the thread starts.");
 }
 
+static void explain_other_stack(struct subject *subject) {
+    const char *function = subject_text(subject, subject->finding->function);
+    if (!text_starts_with(function, "runtime.") && strcmp(function, "time.now") != 0) {
+        say(subject->title, "Stacks end at a signal handler with a stack of its own");
+        return;
+    }
+    say(subject->title, "Stacks end where Go's runtime changes stacks");
+    advise(subject, "Record with -g, since Go keeps frame pointers",
+           (struct perf_edit){.drop = to_dwarf.drop, .add = "-g"});
+}
+
 void explain_cut_stack(struct subject *subject) {
     say_where_walks_stop(subject);
     switch (subject->finding->reason) {
@@ -166,7 +177,7 @@ void explain_cut_stack(struct subject *subject) {
         say(subject->evidence, "%s.", reason_info(REASON_SNAPSHOT_INCOMPLETE)->sentence);
         break;
     case REASON_OTHER_STACK:
-        say(subject->title, "Stacks end at a signal handler with a stack of its own");
+        explain_other_stack(subject);
         break;
     case REASON_DEPTH_LIMIT:
         say(subject->title, "Stacks are deeper than a walk may go");

@@ -7,6 +7,7 @@
 enum rule_kind {
     RULE_MISSING,       // nothing is known, and nothing may be guessed
     RULE_ROOT,          // there is no caller
+    RULE_OTHER_STACK,   // the caller may be on a stack that was not copied
     RULE_OFFSETS,       // the fields of the rule say it all
     RULE_EXPRESSIONS,   // CFI that they cannot express
     RULE_FRAME_POINTER, // nothing is known, but the frame pointer may be tried

@@ -1,5 +1,6 @@
 #include "libtrace/unwind/rulebook.h"
 
+#include "libtrace/unwind/go_runtime.h"
 #include "libtrace/unwind/landmarks.h"
 
 // A location in a file whose code we have.
@@ -156,6 +157,14 @@ static bool find_site(struct rulebook *book, const struct location *location, st
     return true;
 }
 
+static bool find_go_rule(struct rulebook *book, const struct site *site, bool is_return,
+                         struct rule *rule) {
+    struct symbol symbol;
+    return go_runtime_is_in(site->binary->code) &&
+           symbolizer_symbol_at(book->symbolizer, site->module, site->lookup_address, &symbol) &&
+           go_runtime_find_rule(symbol.name, is_return, rule);
+}
+
 static struct rule file_rule(struct rulebook *book, const struct location *location, bool is_vdso) {
     const struct abi *abi = book->abi;
     struct site site;
@@ -170,8 +179,10 @@ static struct rule file_rule(struct rulebook *book, const struct location *locat
                                .flags = RULE_WANTS_FILE};
         return has_cfi ? rule : missing;
     }
-    // Where AArch64's vdso has CFI for a signal frame, it leaves out the interrupted function.
     bool is_return = location->facts.flags & LOCATION_RETURN;
+    if (find_go_rule(book, &site, is_return, &rule))
+        return rule;
+    // Where AArch64's vdso has CFI for a signal frame, it leaves out the interrupted function.
     if ((!has_cfi || rule.flags & RULE_SIGNAL || (is_vdso && is_return)) &&
         landmark_is_sigreturn(abi, file, site.address))
         return signal_frame_rule(abi);

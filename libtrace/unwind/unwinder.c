@@ -269,6 +269,8 @@ static enum step push_frames(struct walker *walker) {
             return walker->abi ? step : STEP_UNKNOWN;
         prefetch_stack(walker);
         const struct rule *rule = rulebook_rule(walker->book, at->place.location);
+        if (rule->kind == RULE_OTHER_STACK)
+            return STEP_OTHER_STACK;
         bool is_plain = rule->kind == RULE_OFFSETS && !rule->flags &&
                         frame_knows(&at->frame, rule->cfa_register);
         step = is_plain ? advance(walker, rule, 0, at) : step_with_care(walker, rule);

@@ -111,6 +111,19 @@ sample_thread_starts() {
     equal "$(jq -r '.stack[-1].function' spinning | sort -u)" decoy_frame
 }
 
+# Go's linker gives these functions CFI that is wrong once they have set the stack pointer.
+@test "a walk ends where Go's runtime changes stacks, and takes no stale word for a caller" {
+    need go
+    need_perf
+    CGO_ENABLED=0 go build -o switch_stacks "$UNWIND/switch_stacks.go"
+    record perf.data --all-user -F 2000 --call-graph dwarf ./switch_stacks
+    trace-json perf.data | jq -r '.stack_end as $why | [.stack[].function // ""] | . as $names
+        | range(length) | select($names[.] | test("^(runtime.(systemstack|morestack|mcall|nanotime1)(.abi0)?|time.now)$"))
+        | "\($why), \(($names | length) - 1 - .) callers"' >switches
+    at_least "$(wc -l <switches)" 50
+    equal "$(sort -u switches)" "other-stack, 0 callers"
+}
+
 @test "CFI that leads to no code ends as bad-address" {
     need_x86_64
     spins wrong_cfi bad-address "wrong_cfi spin"
