@@ -143,17 +143,39 @@ static void add_own(struct buffer *out, const char *text) {
         buffer_format(out, "%s%s", out->count ? " " : "", text);
 }
 
+// An event's own terms, as in cycles/call-graph=fp/, would overrule the option.
+static void add_without_call_graph_terms(struct buffer *out, const char *events) {
+    AUTO_ARRAY struct buffer kept = {0};
+    for (const char *at = events; *at;) {
+        size_t length = strcspn(at, ",/");
+        if (!text_starts_with(at, "call-graph=") && !text_starts_with(at, "stack-size="))
+            buffer_add(&kept, at, length + !!at[length]);
+        else if (at[length] == '/' && kept.count && kept.items[kept.count - 1] == ',')
+            kept.items[kept.count - 1] = '/';
+        else if (at[length] == '/')
+            buffer_add_text(&kept, "/");
+        at += length + !!at[length];
+    }
+    shell_add_word(out, buffer_text(&kept));
+}
+
+static void write_option(struct buffer *out, const struct option *option, struct perf_edit edit) {
+    bool drops_terms =
+        is_among(option, "e event") && is_among(&(struct option){.name = "call-graph"}, edit.drop);
+    void (*add)(struct buffer *, const char *) =
+        drops_terms ? add_without_call_graph_terms : shell_add_word;
+    add(out, option->word);
+    if (option->value)
+        add(out, option->value);
+}
+
 static void write_edited(struct buffer *out, const struct perf_command *command,
                          struct perf_edit edit) {
     add_own(out, edit.environment);
     add_own(out, "perf record");
-    ARRAY_EACH(option, &command->options) {
-        if (is_among(option, edit.drop) || writes_to_pipe(option))
-            continue;
-        shell_add_word(out, option->word);
-        if (option->value)
-            shell_add_word(out, option->value);
-    }
+    ARRAY_EACH(option, &command->options)
+        if (!is_among(option, edit.drop) && !writes_to_pipe(option))
+            write_option(out, option, edit);
     add_own(out, edit.add);
     for (size_t i = command->next; i < command->words.count; i++) {
         if (i == command->next) {

@@ -84,6 +84,27 @@ mostly_whole() {
     mostly_whole
 }
 
+@test "other-stack in Go gives a command that follows frame pointers" {
+    need go
+    CGO_ENABLED=0 go build -o switch_stacks "$PROGRAMS/unwind/switch_stacks.go"
+    record perf.data --all-user -F 500 --call-graph dwarf ./switch_stacks
+    diagnose
+    says other-stack title "Go's runtime"
+    follow other-stack
+    diagnose
+    gone other-stack
+    at_least "$(trace-fold -q perf.data | share 'main[.]recurse;runtime[.](morestack|newstack)')" 5
+}
+
+@test "a call-graph term of the event does not defeat the command that is given" {
+    perf record -q --no-buildid-cache -e cpu-clock/call-graph=dwarf,stack-size=256/u -F 500 -m 8M "$APP" frames
+    diagnose
+    worst_is snapshot-too-small
+    follow snapshot-too-small
+    diagnose
+    mostly_whole
+}
+
 @test "no-unwind-info for want of a file is cured by the file, without recording again" {
     cp "$APP" app
     record perf.data --all-user -F 500 --call-graph dwarf -- ./app recursion 1

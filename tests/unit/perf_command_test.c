@@ -24,6 +24,15 @@ TEST(each_spelling_of_an_option_is_dropped) {
         check(spellings[i], python, "perf record -a -F99 --call-graph dwarf -- trace-python app");
 }
 
+TEST(an_events_own_call_graph_goes_with_the_option) {
+    const char *recorded = "perf record -e a/call-graph=fp/u,b/period=9,call-graph=no/ "
+                           "--event=c/call-graph=dwarf,stack-size=8,freq=9/";
+    check(recorded, (struct perf_edit){.drop = "g call-graph", .add = "-g"},
+          "perf record -e a//u,b/period=9/ --event=c/freq=9/ -g");
+    check("perf record -e a/call-graph=fp/", (struct perf_edit){.drop = "m", .add = "-m 8"},
+          "perf record -e a/call-graph=fp/ -m 8");
+}
+
 TEST(the_program_starts_after_the_values_of_options) {
     check("perf record -z -e cycles --freq 99 --switch-output app -g -e", python,
           "perf record -z -e cycles --freq 99 --switch-output --call-graph dwarf -- trace-python "
@@ -73,6 +82,7 @@ TEST(any_words_survive_quoting) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_spelling_of_an_option_is_dropped),
+        cmocka_unit_test(an_events_own_call_graph_goes_with_the_option),
         cmocka_unit_test(the_program_starts_after_the_values_of_options),
         cmocka_unit_test(a_program_that_perf_did_not_start_is_not_changed),
         cmocka_unit_test(other_commands_are_not_edited),
