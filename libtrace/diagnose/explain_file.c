@@ -187,6 +187,12 @@ static void explain_stripped(struct subject *subject) {
 static void explain_no_debug_info(struct subject *subject) {
     string_id lines = subject->module->part_file[PART_LINES];
     say(subject->title, "%s has names, but no lines or inlined calls", subject->name);
+    if (module_is_injected(subject->trace, subject->module)) {
+        say(subject->evidence, "perf inject made this file from a jitdump.");
+        say(subject->remedy, "Read the recording from before perf inject: its jitdump is then used "
+                             "directly, with what lines it has.");
+        return;
+    }
     if (lines) {
         say(subject->evidence, "The debug info in %s leaves this code out.",
             subject_text(subject, lines));

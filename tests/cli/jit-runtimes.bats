@@ -54,6 +54,8 @@ our_leaves() {
     equal "$(our_leaves "$fib" perf.data)" "$expected"
     equal "$(our_leaves "$fib" injected.data)" "$expected"
     at_least "$(trace-fold -q --jit injected.data | share ';fib [^;]*_.j. [0-9]+$')" 50
+    [[ $(trace-diagnose --json injected.data | jq -r '[.findings[] | select(.reason == "no-debug-info"
+        and (.module | test("/jitted-"))).remedy] | unique[]') == "Read the recording from before perf inject"* ]]
     run -0 jq -rn '[inputs.stack[1] | select(.line and (.function // "" | startswith("fib ")))
         | "\(.file):\(.line)"] | group_by(.) | max_by(length)[0]' <(trace-json -q perf.data)
     equal "$output" "$PROGRAMS/hot_fib.js:2"
