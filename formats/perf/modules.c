@@ -119,6 +119,12 @@ static bool is_anonymous(const char *path) {
     return !*path;
 }
 
+// perf inject may give the path of its own temporary copy.
+static bool is_vdso(const char *path) {
+    return strcmp(path, "[vdso]") == 0 || text_starts_with(path, "/tmp/perf-vdso.so-") ||
+           text_starts_with(path, "/tmp/perf-vdso32.so-");
+}
+
 static void map_in_process(struct perf_modules *modules, int32_t pid, struct module_facts facts,
                            const char *path, struct mapping mapping) {
     if (text_starts_with(text_base_name(path), "jit-") && text_ends_with(path, ".dump")) {
@@ -127,11 +133,11 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
     }
     if (is_anonymous(path)) {
         mapping.module = GENERATED_CODE;
-    } else if (strcmp(path, "[vdso]") == 0) {
+    } else if (is_vdso(path)) {
         // Old kernels give the address as the offset. A 32-bit process has a vdso of its own.
         mapping.offset = 0;
         mapping.module =
-            add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? path : "[vdso32]");
+            add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? "[vdso]" : "[vdso32]");
     } else {
         mapping.module = add_module(modules, facts, MODULE_FILE, path);
     }
@@ -163,7 +169,8 @@ bool perf_modules_map(struct perf_modules *modules, uint32_t type, uint16_t misc
         return false;
 
     unsigned mode = misc & MODE_MASK;
-    if (mode == MODE_GUEST_KERNEL || mode == MODE_GUEST_USER)
+    // perf inject --mmap2-buildids calls a mapping a guest's if it meets it in a kernel sample.
+    if (mode == MODE_GUEST_KERNEL || (mode == MODE_GUEST_USER && !(misc & MISC_MMAP_BUILD_ID)))
         return true;
     if (mode == MODE_KERNEL)
         map_in_kernel(modules, facts, path, mapping);

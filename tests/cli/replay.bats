@@ -98,6 +98,21 @@ swapper guest-code"
         "swapper;[kernel.kallsyms]_[k];[ext4.ko.xz]_[k];bpf_prog_filter_[k] 10"
 }
 
+# As perf 7.2 writes them.
+@test "perf inject's mappings are used when marked as a guest's, or named after its copy of the vdso" {
+    make_up perf.data <<'END'
+def mmap(start, path, misc):
+    body = struct.pack("<iiQQQI20sII", 5, 5, start, 0x1000, 0, 20, b"\xab" * 20, 5, 2)
+    r._change(10, 5, body + padded(path), misc)
+mmap(1 << 40, "/a", 0x4005)
+mmap(2 << 40, "/tmp/perf-vdso.so-WaqRS5", 0x4002)
+mmap(3 << 40, "/guest", 5)
+for number in 1, 2, 3:
+    r.sample(5, number << 40)
+END
+    equal "$(places perf.data | xargs)" "- /a+0x0 - [vdso]+0x0 - no-mapping"
+}
+
 @test "an address without a mapping is blamed on lost records only after some were lost" {
     make_up perf.data <<'END'
 r.sample(5, 0x1010)
