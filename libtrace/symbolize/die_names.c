@@ -1,5 +1,7 @@
 #include "libtrace/symbolize/die_names.h"
 
+#include <inttypes.h>
+
 #include "libtrace/base/text.h"
 #include "libtrace/model/names.h"
 #include "libtrace/symbolize/die_attributes.h"
@@ -86,7 +88,17 @@ static bool is_c(Dwarf_Die *die) {
            language == DW_LANG_C11;
 }
 
-// Unnamed owners read as the demangler has them, as far as DWARF can tell.
+// DWARF lacks the number by which the demangler tells a function's lambdas apart.
+static char *name_by_place(Dwarf_Die *type, const char *member) {
+    const char *kind = text_starts_with(member, "operator()") ? "lambda" : "unnamed type";
+    uint64_t line = 0, column = 0;
+    if (!die_number(type, DW_AT_decl_line, &line))
+        return allocate_format("{%s}", kind);
+    if (!die_number(type, DW_AT_decl_column, &column))
+        return allocate_format("{%s at %" PRIu64 "}", kind, line);
+    return allocate_format("{%s at %" PRIu64 ":%" PRIu64 "}", kind, line, column);
+}
+
 static void add_qualified(struct die_names *names, Dwarf_Die die, const char *member,
                           unsigned nesting, struct buffer *out) {
     const char *mangled = dwarf_tag(&die) == DW_TAG_subprogram ? mangled_name(&die) : NULL;
@@ -100,8 +112,8 @@ static void add_qualified(struct die_names *names, Dwarf_Die die, const char *me
         name = die_text(&declaration, DW_AT_name);
     if (!name && dwarf_tag(&die) == DW_TAG_namespace)
         name = "(anonymous namespace)";
-    if (!name)
-        name = text_starts_with(member, "operator()") ? "{lambda}" : "{unnamed type}";
+    AUTO_FREE char *made_up = name ? NULL : name_by_place(&declaration, member);
+    name = name ?: made_up;
     if (nesting < MAX_NESTING && !is_c(&declaration) && find_owner(names, &declaration, &owner)) {
         add_qualified(names, owner, name, nesting + 1, out);
         buffer_add_text(out, "::");

@@ -80,6 +80,21 @@ mix_agrees() {
     done
 }
 
+@test "two inlined lambdas of one function are two functions" {
+    cat >lambdas.cc <<'END'
+volatile long sink;
+int main() {
+    auto add = [] { sink += 3; }; auto flip = [] { sink ^= 5; };
+    add(), flip();
+}
+END
+    for compiler in g++ clang++; do
+        $compiler -O2 -g -Wl,--build-id lambdas.cc -o app
+        sample_everywhere app >data
+        equal "$(chains data | grep '^main;.*operator()$' | sort -u | wc -l)" 2
+    done
+}
+
 @test "Rust is demangled in both manglings" {
     need rustc
     for flags in "" "-Csymbol-mangling-version=v0"; do
