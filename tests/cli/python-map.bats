@@ -39,6 +39,21 @@ EOF
     on_every_python app_is_ok
 }
 
+@test "a script that was given by a relative path has its absolute one, also after chdir" {
+    write_app <<'EOF'
+import os, own_map
+def later(): print([name for name in own_map.names() if name.startswith("py::later:")][0])
+os.chdir("/")
+later()
+EOF
+    check() {
+        for path in app.py ./app.py; do
+            equal "$(trace-python "$PYTHON" $path)" "py::later:$(realpath "$APP")"
+        done
+    }
+    on_each check 3.6 conda-3.8
+}
+
 @test "an exception thrown into a generator that has not started arrives" {
     write_app <<'EOF'
 import own_map

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     // In co_flags of a function, and not of a module or a class body.
@@ -29,6 +30,7 @@ static struct label *labels[BUCKETS];
 static destructor *destroy_code;
 static size_t header_words;
 static bool has_co_qualname;
+static char *first_directory;
 
 // -1 on failure.
 static long integer_attribute(PyObject *object, const char *name) {
@@ -111,6 +113,20 @@ static void label_nested_code(PyObject *code, const char *function) {
     PyErr_Clear();
 }
 
+// Before 3.9 a script keeps the path that was typed, while a process that multiprocessing spawns
+// has the absolute one. Both get that, so that a function is one function.
+static char *file_of(PyObject *code) {
+    char *file = text_attribute(code, "co_filename"), *whole = NULL;
+    if (!file || !*file || *file == '/' || *file == '<' || !first_directory)
+        return file;
+    const char *relative = strncmp(file, "./", 2) == 0 ? file + 2 : file;
+    if (asprintf(&whole, "%s/%s", first_directory[1] ? first_directory : "", relative) < 0)
+        return file;
+    bool exists = access(whole, F_OK) == 0;
+    free(exists ? file : whole);
+    return exists ? whole : file;
+}
+
 static trampoline *assign_trampoline(PyObject *code, struct label *label) {
     if (!label)
         label = attach_label(code, "", "");
@@ -118,7 +134,7 @@ static trampoline *assign_trampoline(PyObject *code, struct label *label) {
         return NULL;
     if (!has_co_qualname)
         label_nested_code(code, label->function);
-    char *file = text_attribute(code, "co_filename");
+    char *file = file_of(code);
     if (file)
         label->trampoline = trampoline_named(label->function, file);
     free(file);
@@ -151,6 +167,7 @@ bool code_objects_init(int minor) {
         return false;
     header_words = (size_t)header_size / sizeof(void *);
     has_co_qualname = minor >= 11;
+    first_directory = first_directory ? first_directory : getcwd(NULL, 0);
     destructor **slot = (destructor **)PyCode_Type + header_words + DESTRUCTOR_WORD_AFTER_HEADER;
     destroy_code = destroy_code ? destroy_code : *slot;
     *slot = drop_label_and_destroy;
