@@ -1,5 +1,6 @@
 #include "formats/bundle/wanted.h"
 
+#include "formats/bundle/split_units.h"
 #include "libtrace/binary/bundle_layout.h"
 
 void wanted_paths_deinit(struct wanted_paths *wanted) {
@@ -31,16 +32,24 @@ static void add_debug_path(struct wanted_paths *wanted, const char *build_id) {
     add(wanted, path);
 }
 
+static void add_split_path(void *wanted, const struct split_unit *unit) {
+    if (unit->outcome == REASON_ABSENT && unit->place)
+        add(wanted, unit->place);
+}
+
 static void add_debug_paths(struct wanted_paths *wanted, const struct module *module,
                             const struct binary *binary) {
     const struct elf_file *debug = binary->debug;
     if (!debug) {
         add_debug_path(wanted, trace_text(wanted->resolver->trace, module_build_id(module)));
-    } else if (!binary->alternate) {
+        return;
+    }
+    if (!binary->alternate) {
         struct cursor link =
             elf_file_section_bytes(debug, elf_file_section(debug, ".gnu_debugaltlink"));
         add(wanted, cursor_string(&link));
     }
+    split_units_visit(wanted->resolver, module, binary, NULL, add_split_path, wanted);
 }
 
 static void add_binary(struct wanted_paths *wanted, module_id id) {

@@ -298,3 +298,12 @@ r.build_id("[kernel.kallsyms]", "a1" * 20, KERNEL)'
     trace-bundle --list --sources perf.data | grep -Fx "$PWD/src/sought.c"
     trace-bundle --list --debug-paths perf.data | grep -Fx "/usr/lib/debug/$(build_id_path bin/bare).debug"
 }
+
+@test "--list adds the .dwo files that a binary lacks" {
+    build_own bin/app -gsplit-dwarf
+    record_user perf.data bin/app
+    dwo=$(echo "$PWD"/bin/*.dwo)
+    run -1 grep -F .dwo <(trace-bundle --list --debug-paths perf.data)
+    rm "$dwo"
+    trace-bundle --list --debug-paths perf.data | grep -Fx "$dwo"
+}
