@@ -169,7 +169,9 @@ static void decode_snapshot(const struct perf_event *event, enum architecture ar
     if (snapshot->pc && abi == REGISTERS_64_BIT)
         stack->snapshot = snapshot;
     else if (!stack->user.callers.left)
-        stack->end = REASON_NO_UNWIND_INFO;
+        stack->end = abi == REGISTERS_64_BIT && architecture != ARCH_OTHER
+                         ? REASON_NO_UNWIND_INFO
+                         : REASON_OTHER_ARCHITECTURE;
 }
 
 bool perf_sample_decode(const struct perf_event *event, enum architecture architecture,

@@ -179,6 +179,12 @@ void explain_cut_stack(struct subject *subject) {
     case REASON_OTHER_STACK:
         explain_other_stack(subject);
         break;
+    case REASON_OTHER_ARCHITECTURE:
+        say(subject->title, "Stacks of this architecture are not unwound");
+        say(subject->evidence, "%s.", reason_info(REASON_OTHER_ARCHITECTURE)->sentence);
+        advise(subject, "Build with -fno-omit-frame-pointer, and record with -g",
+               (struct perf_edit){.drop = to_dwarf.drop, .add = "-g"});
+        break;
     case REASON_DEPTH_LIMIT:
         say(subject->title, "Stacks are deeper than a walk may go");
         if (!subject->event->snapshot_size)

@@ -96,6 +96,20 @@ mostly_whole() {
     at_least "$(trace-fold -q perf.data | share 'main[.]recurse;runtime[.](morestack|newstack)')" 5
 }
 
+@test "other-architecture is told of a 32-bit program, and frame pointers cure it" {
+    [[ $(uname -m) == x86_64 ]] || skip "the program is for x86"
+    gcc -m32 -nostdlib -static -x c - -o app <<'END'
+void spin(void) { for (volatile int i = 0; i < 200000000; i++) {} }
+void _start(void) { spin(); __asm__("int $0x80" ::"a"(1), "b"(0)); }
+END
+    ./app || skip "the kernel runs no 32-bit programs"
+    record perf.data --all-user -F 500 --call-graph dwarf ./app
+    diagnose
+    worst_is other-architecture
+    follow other-architecture
+    at_least "$(trace-fold -q perf.data | share '_start;spin')" 90
+}
+
 @test "a call-graph term of the event does not defeat the command that is given" {
     perf record -q --no-buildid-cache -e cpu-clock/call-graph=dwarf,stack-size=256/u -F 500 -m 8M "$APP" frames
     diagnose
