@@ -16,7 +16,7 @@ PACKAGES_check += gdb rsync parallel munge slurmctld slurmd slurm-client iproute
 PACKAGES_check += golang-go python3-jsonschema bzip2
 PACKAGES_check += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 PACKAGES_check += nodejs openjdk-17-jdk-headless libdnnl2
-PACKAGES_check += zsh procps
+PACKAGES_check += zsh procps patchelf
 
 PACKAGES_deb := build-essential debhelper lintian
 

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "formats/source.h"
+#include "libtrace/model/sample.h"
 
-// What to add to the recording's times to get nanoseconds since 1970, good to about two seconds.
-// Known only for a recording made since this machine booted; 0 for any other.
-uint64_t perf_wall_clock_offset(const struct source *source, uint64_t first_time);
+// Sets the recording's wall_clock_offset, good to about two seconds, and `saved`. They are known
+// only for a recording made since this machine booted, and stay 0 for any other.
+void perf_estimate_clock(struct recording *recording, const struct source *source,
+                         uint64_t first_time);

@@ -55,11 +55,11 @@ static string_id header_build_id(struct perf_modules *modules, struct module_fac
     if (!build_id || build_id == DOUBTFUL)
         return 0;
     struct module mapped = {.facts = facts, .mapping_time = modules->time};
+    const struct trace *trace = modules->replay->trace;
     // perf inject's thousands of files are all made after the recording.
-    bool replaced = facts.kind == MODULE_FILE &&
-                    !module_is_injected(modules->replay->trace, &mapped) &&
-                    identity_replaced_while_recording(modules->replay->trace, &mapped);
-    return replaced ? 0 : (string_id)build_id;
+    bool is_mistaken = facts.kind == MODULE_FILE && !module_is_injected(trace, &mapped) &&
+                       identity_is_mistaken(trace, &mapped, trace_text(trace, (string_id)build_id));
+    return is_mistaken ? 0 : (string_id)build_id;
 }
 
 static module_id add_module(struct perf_modules *modules, struct module_facts facts,
@@ -131,7 +131,8 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
         replay_map_jitdump(modules->replay, pid, trace_add_text(modules->replay->trace, path));
         return;
     }
-    if (is_anonymous(path)) {
+    // A memfd with a build ID is a library that was loaded from memory.
+    if (is_anonymous(path) && !facts.build_id) {
         mapping.module = GENERATED_CODE;
     } else if (is_vdso(path)) {
         // Old kernels give the address as the offset. A 32-bit process has a vdso of its own.
@@ -140,6 +141,8 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
             add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? "[vdso]" : "[vdso32]");
     } else {
         mapping.module = add_module(modules, facts, MODULE_FILE, path);
+        struct module *module = trace_module(modules->replay->trace, mapping.module);
+        module->mapping_bias = module->mapping_bias ?: mapping.start - mapping.offset;
     }
     replay_map_code(modules->replay, pid, mapping);
 }

@@ -68,8 +68,7 @@ static void enqueue(struct perf_reader *reader, struct perf_part *part,
     if (perf_record_time(event, record->type, record->body, &time))
         part->latest = time == UINT64_MAX ? 0 : time;
     if (part->latest && !reader->order.latest && !reader->recording->wall_clock_offset)
-        reader->recording->wall_clock_offset =
-            perf_wall_clock_offset(part->records.source, part->latest);
+        perf_estimate_clock(reader->recording, part->records.source, part->latest);
     order_add(&reader->order, record, (uint32_t)(event - reader->events.list.items), part->latest);
 }
 

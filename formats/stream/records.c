@@ -37,6 +37,11 @@ static inline uint64_t get(struct stream_records *records) {
     return cursor_varint(&records->fields);
 }
 
+// For a field that a record may end without.
+static uint64_t get_if_there(struct stream_records *records) {
+    return records->fields.left ? get(records) : 0;
+}
+
 static inline uint32_t get_up_to(struct stream_records *records, uint64_t most) {
     uint64_t value = get(records);
     require(records, value <= most);
@@ -110,6 +115,7 @@ static uint32_t read_recording(struct stream_records *records) {
         string_id key = get_string(records);
         trace_set_label(records->trace, id, key, get_string(records));
     }
+    recording->saved = get_if_there(records);
     return id;
 }
 
@@ -132,13 +138,14 @@ static uint32_t read_module(struct stream_records *records) {
     facts.recording = get_optional(records, TAG_RECORDING);
     facts.serial = get_up_to(records, UINT32_MAX);
     require(records, facts.kind != MODULE_JIT || (facts.recording && !facts.build_id));
-    uint64_t mapping_time = get(records);
+    uint64_t mapping_time = get(records), mapping_bias = get_if_there(records);
     if (bad(records))
         return 0;
     module_id id = trace_add_module(records->trace, facts);
     struct module *module = trace_module(records->trace, id);
     if (module->facts.recording == facts.recording)
         module->mapping_time = mapping_time;
+    module->mapping_bias = module->mapping_bias ?: mapping_bias;
     return id;
 }
 

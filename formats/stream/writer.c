@@ -87,6 +87,7 @@ static void define_recording(struct stream_writer *writer, recording_id id) {
         put_string(writer, recording->labels.items[i].key);
         put_string(writer, recording->labels.items[i].value);
     }
+    put(writer, recording->saved);
 }
 
 static void define_event(struct stream_writer *writer, event_id id) {
@@ -124,6 +125,7 @@ static void define_module(struct stream_writer *writer, module_id id) {
     put_recording(writer, facts->recording);
     put(writer, facts->serial);
     put(writer, trace_module(writer->trace, id)->mapping_time);
+    put(writer, trace_module(writer->trace, id)->mapping_bias);
     array_push(&writer->modules, id);
 }
 

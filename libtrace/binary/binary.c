@@ -40,12 +40,30 @@ static bool original_offset(const struct elf_file *debug, const GElf_Phdr *segme
     return segment->p_filesz == segment->p_memsz || lay_out_again(debug, segment, offset);
 }
 
-bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address) {
+// patchelf moves the code of a program that is not position-independent to another offset, and
+// keeps its build ID. Such a program ran at the linker's addresses, whichever copy is at hand.
+static bool ran_at_linked_address(const struct elf_file *file, uint64_t address) {
+    size_t code_segments = 0;
+    bool is_code_there = false;
+    ARRAY_EACH(segment, &file->segments) {
+        code_segments += is_code(segment);
+        is_code_there |= is_code(segment) && address - segment->p_vaddr < segment->p_memsz;
+    }
+    return file->header.e_type == ET_EXEC && code_segments == 1 && is_code_there;
+}
+
+bool binary_offset_to_address(const struct binary *binary, const struct module *module,
+                              uint64_t offset, uint64_t *address) {
+    const struct elf_file *debug = binary->debug ?: binary->symbols;
+    if (!binary->code && !debug)
+        return false;
+    if (module->mapping_bias &&
+        ran_at_linked_address(binary->code ?: debug, offset + module->mapping_bias)) {
+        *address = offset + module->mapping_bias;
+        return true;
+    }
     if (binary->code)
         return elf_file_offset_to_address(binary->code, offset, address);
-    const struct elf_file *debug = binary->debug ?: binary->symbols;
-    if (!debug)
-        return false;
     ARRAY_EACH(segment, &debug->segments) {
         uint64_t start;
         if (is_code(segment) && original_offset(debug, segment, &start) &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/binary/elf_file.h"
+#include "libtrace/model/module.h"
 
 // Modules with one build ID share a binary. It never changes once it has been handed out, so any
 // thread may read it: when a download adds a file, the finder hands out another.
@@ -17,7 +18,8 @@ struct binary {
 
 // The linker address of the code at an offset in a MODULE_FILE or MODULE_VDSO. A separate debug
 // file has lost its file offsets, so with only that this fails unless the layout leaves no doubt.
-bool binary_offset_to_address(const struct binary *binary, uint64_t offset, uint64_t *address);
+bool binary_offset_to_address(const struct binary *binary, const struct module *module,
+                              uint64_t offset, uint64_t *address);
 
 // Whether binary_offset_to_address works for all of the code.
 bool binary_knows_layout(const struct binary *binary);

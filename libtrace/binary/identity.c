@@ -10,6 +10,7 @@
 
 #include "libtrace/base/file.h"
 #include "libtrace/base/nanoseconds.h"
+#include "libtrace/binary/build_id.h"
 
 #ifndef FUSE_SUPER_MAGIC // the kernel's headers have it since 5.17
 #define FUSE_SUPER_MAGIC 0x65735546
@@ -39,7 +40,7 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
     struct stat status;
     bool is_file =
         stat(trace_text(trace, recording->source), &status) == 0 && S_ISREG(status.st_mode);
-    uint64_t saved = is_file ? nanoseconds_of(status.st_mtim) : 0;
+    uint64_t saved = recording->saved ?: is_file ? nanoseconds_of(status.st_mtim) : 0;
     // perf inject writes its files after the times that it gives their mappings.
     if (!recording->wall_clock_offset || !module->mapping_time || module_is_injected(trace, module))
         return saved;
@@ -125,22 +126,28 @@ enum trust identity_check(const struct mapped_file *mapped, const struct elf_fil
     return same_inode ? TRUST_INODE : TRUST_PATH;
 }
 
-bool identity_replaced_while_recording(const struct trace *trace, const struct module *module) {
+bool identity_is_mistaken(const struct trace *trace, const struct module *module,
+                          const char *build_id) {
     const struct recording *recording = trace_recording(trace, module->facts.recording);
     const char *path = trace_text(trace, module->facts.path);
     struct stat present, saved;
-    if (!recording->wall_clock_offset || stat(path, &present) != 0 ||
-        nanoseconds_of(present.st_ctim) + clock_doubt <
-            recording->wall_clock_offset + module->mapping_time ||
+    if (!recording->wall_clock_offset || stat(path, &present) != 0)
+        return false;
+    bool changed_since = nanoseconds_of(present.st_ctim) + clock_doubt >=
+                         recording->wall_clock_offset + module->mapping_time;
+    bool is_another = module->facts.inode && module->facts.inode != present.st_ino &&
+                      identity_is_this_boot(trace, module);
+    if ((!changed_since && !is_another) || !is_this_host(trace, module) ||
         stat(trace_text(trace, recording->source), &saved) != 0 ||
-        nanoseconds_of(present.st_ctim) > nanoseconds_of(saved.st_mtim) ||
-        !is_this_host(trace, module))
+        nanoseconds_of(present.st_ctim) > nanoseconds_of(saved.st_mtim))
         return false;
     enum reason outcome;
     struct error objection;
     struct elf_file *file = elf_file_open(path, &outcome, &objection);
     struct mapped_file mapped = identity_of_module(trace, module);
-    bool replaced = file && identity_check(&mapped, file, &objection) == TRUST_NONE;
+    mapped.at_own_path = true;
+    bool is_mistaken = file && build_id_matches(build_id, file->build_id) &&
+                       identity_check(&mapped, file, &objection) == TRUST_NONE;
     elf_file_close(file);
-    return replaced;
+    return is_mistaken;
 }

@@ -19,9 +19,11 @@ struct mapped_file identity_of_module(const struct trace *trace, const struct mo
 enum trust identity_check(const struct mapped_file *mapped, const struct elf_file *file,
                           struct error *objection);
 
-// Whether the file at the module's path took the mapped one's place before the recording ended.
-// That can be told only on the recording's host, and while that file is still there.
-bool identity_replaced_while_recording(const struct trace *trace, const struct module *module);
+// Whether the build ID is that of a file that stood at the module's path when the recording ended,
+// but is not the one that was mapped: it came later, or the process saw another tree. That can be
+// told only on the recording's host, and while that file is still there.
+bool identity_is_mistaken(const struct trace *trace, const struct module *module,
+                          const char *build_id);
 
 // The objection to a file that was rewritten in place.
 extern const char identity_too_new[];

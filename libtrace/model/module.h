@@ -64,6 +64,7 @@ struct module {
     struct jit_process *process; // MODULE_JIT only
     uint64_t mapping_time;       // when it was first mapped, on the clock of facts.recording; 0 if
                                  // unknown. A file that was written later is not this one
+    uint64_t mapping_bias;       // address minus offset in that mapping; 0 if unknown
 
     // Findings.
     string_id found_build_id;        // where none was recorded, that of the file we accepted

@@ -52,6 +52,7 @@ struct recording {
     ARRAY(struct label) labels; // in order of key; "host" is one by default
     bool monotonic_clock;       // times are CLOCK_MONOTONIC, as those of a jitdump are
     uint64_t wall_clock_offset; // added to a time, gives nanoseconds since 1970; 0 if unknown
+    uint64_t saved;             // when its file was last written, if that offset is an estimate
     bool searched;              // an earlier run has looked for its files
     uint64_t lost, throttles, map_timeouts;
     string_id damage; // why the recording is not whole, as "file: what is wrong"; 0 if it is

@@ -120,7 +120,7 @@ bool name_sources_address(struct name_sources *sources, struct module_source *so
     const struct binary *binary = source->tables->binary;
     const struct module_facts *facts = &source->module->facts;
     if (!module_is_kernel(source->module))
-        return binary_offset_to_address(binary, offset, address);
+        return binary_offset_to_address(binary, source->module, offset, address);
     if (!binary->symbols)
         return false;
     if (facts->kind == MODULE_KERNEL_MODULE) {

@@ -151,7 +151,8 @@ static bool find_site(struct rulebook *book, const struct location *location, st
     uint64_t offset = location_lookup_offset(location);
     const struct elf_file *file = site->binary->code ? site->binary->code : site->binary->debug;
     if (!file || file->header.e_machine != book->abi->machine ||
-        !binary_offset_to_address(site->binary, offset, &site->lookup_address))
+        !binary_offset_to_address(site->binary, trace_module(book->trace, site->module), offset,
+                                  &site->lookup_address))
         return false;
     site->address = site->lookup_address + (location->facts.offset - offset);
     return true;

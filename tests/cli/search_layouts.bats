@@ -126,6 +126,48 @@ record_without_build_ids() {
     trace-symbolize far.trace | has_lines
 }
 
+@test "a file rewritten in place is not used from a piped stream either" {
+    record_without_build_ids
+    trace-symbolize --no-symbols perf.data >bare.trace
+    sleep 0.1 # file times move in ticks
+    cp other app
+    unnamed file-changed <(cat bare.trace)
+}
+
+@test "a program whose code patchelf has moved is named from its original build" {
+    need patchelf
+    build_sought build/app -no-pie
+    strip -o app build/app
+    patchelf --set-rpath /nowhere app
+    code_offset() { readelf -lW "$1" | awk '/LOAD.* R E / { print $2 }'; }
+    [[ $(code_offset app) != "$(code_offset build/app)" ]]
+    record_user perf.data ./app
+    trace-symbolize --no-symbols --no-default-paths perf.data >bare.trace
+    has_lines --symbol-path build perf.data
+    has_lines --no-default-paths --symbol-path build bare.trace
+}
+
+@test "a container's program does not get the names of the host's file at its path" {
+    unshare -rm true || skip "a private mount is not permitted"
+    build_sought "root$PWD/app"
+    build_sought app -DHOT=other_hot
+    sleep 2.5 # a file that has just been written is in doubt anyway
+    record_user perf.data unshare -rm sh -c "mount --bind 'root$PWD/app' app && ./app"
+    equal "$(trace-fold -q perf.data | share other_hot)" 0
+    has_lines --sysroot root perf.data
+}
+
+@test "a library that was loaded from a memfd is found by its build ID" {
+    build_sought heap/plugin.so -shared -fPIC
+    record perf.data --no-bpf-event --all-user --buildid-mmap -- python3 -S -c '
+import ctypes, os
+memory = os.memfd_create("plugin")
+os.write(memory, open("heap/plugin.so", "rb").read())
+ctypes.CDLL("/proc/self/fd/%d" % memory)'
+    trace-fold -q --why perf.data | grep -F 'memfd:plugin (deleted): file-missing'
+    trace-fold -q --symbol-path heap perf.data | grep ';sought_hot;sought_inlined'
+}
+
 @test "a program that was deleted while it ran is found by its build ID" {
     build_sought app
     put app heap/x

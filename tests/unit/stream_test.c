@@ -60,8 +60,8 @@ static void add_recording(struct maker *maker) {
     struct recording *recording = trace_recording(maker->trace, id);
     string_id *texts[] = {&recording->host, &recording->kernel_release, &recording->arch,
                           &recording->command_line, &recording->damage};
-    uint64_t *numbers[] = {&recording->wall_clock_offset, &recording->lost, &recording->throttles,
-                           &recording->map_timeouts};
+    uint64_t *numbers[] = {&recording->wall_clock_offset, &recording->saved, &recording->lost,
+                           &recording->throttles, &recording->map_timeouts};
     for (size_t i = 0; i < LENGTH(texts); i++)
         *texts[i] = any_text(maker);
     for (size_t i = 0; i < LENGTH(numbers); i++)
@@ -104,6 +104,7 @@ static module_id any_module(struct maker *maker) {
                                      .serial = UINT32_MAX - next});
     struct module *module = trace_module(trace, id);
     module->mapping_time = any_number(maker);
+    module->mapping_bias = any_number(maker);
     module->found_build_id = any_build_id(maker);
     module->trust = below(maker, TRUST_COUNT);
     for (size_t part = 0; part < PART_COUNT; part++)
@@ -223,7 +224,7 @@ static void say_module(struct description *out, module_id id) {
           module->found_build_id);
     say_texts(out, module->part_file, PART_COUNT);
     NUMBERS(out, facts.kind, facts.inode, facts.inode_generation, facts.recording, facts.serial,
-            module->mapping_time, module->trust);
+            module->mapping_time, module->mapping_bias, module->trust);
     ARRAY_EACH(attempt, &module->attempts) {
         TEXTS(out, attempt->place, attempt->detail);
         NUMBERS(out, attempt->outcome);
@@ -289,7 +290,7 @@ static void say_the_rest(struct description *out, const struct sample *samples) 
         TEXTS(out, recording->host, recording->kernel_release, recording->arch,
               recording->command_line, recording->damage);
         NUMBERS(out, recording->monotonic_clock, recording->searched, recording->wall_clock_offset,
-                recording->lost, recording->throttles, recording->map_timeouts);
+                recording->saved, recording->lost, recording->throttles, recording->map_timeouts);
         ARRAY_EACH(label, &recording->labels)
             TEXTS(out, label->key, label->value);
     }
