@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "formats/text/demangled.h"
 #include "formats/text/imported.h"
 #include "formats/text/script_syntax.h"
 #include "libtrace/base/text.h"
@@ -56,17 +57,6 @@ static enum frame_kind kind_of(uint64_t address, const char *path) {
     return address >> 48 == 0xffff && address != UINT64_MAX ? FRAME_KERNEL : FRAME_NATIVE;
 }
 
-// perf demangles names itself, and old versions leave the arguments on.
-static struct span without_arguments(struct span name) {
-    struct span call = name;
-    span_cut_suffix(&call, " const");
-    const char *open = span_last_group(call);
-    if (!open || open == name.at || is_space(open[-1]))
-        return name;
-    struct span function = span_between(name.at, open);
-    return span_ends_with(function, "operator") ? name : function;
-}
-
 static struct frame make_frame(struct trace *trace, struct span symbol, enum frame_kind kind) {
     struct frame frame = imported_frame(trace, symbol, kind);
     if (frame.kind == FRAME_JIT)
@@ -75,7 +65,7 @@ static struct frame make_frame(struct trace *trace, struct span symbol, enum fra
         return frame;
     AUTO_ARRAY struct buffer name = {0};
     name_add_short(&name, trace_text(trace, frame.symbol));
-    struct span function = without_arguments((struct span){buffer_text(&name), name.count});
+    struct span function = demangled_shorten((struct span){buffer_text(&name), name.count});
     if (function.size)
         frame.function = trace_add_bytes(trace, function.at, function.size);
     return frame;

@@ -207,22 +207,27 @@ bool script_parse_frame(struct span line, struct script_frame *frame) {
     return true;
 }
 
+// An address in the text of an x86-64 or AArch64 kernel, and a function's name.
+static bool is_kernel_frame(struct span text) {
+    struct span address = span_cut_first_word(&text), name = span_cut_first_word(&text);
+    return (span_starts_with(address, "ffffffff") || span_starts_with(address, "ffff8000")) &&
+           name.size && !span_find(name, "=") && !span_trim(text).size;
+}
+
 // The last address counts, as -F addr puts that of the data first. A tracepoint's payload may hold
-// numbers too, so one that follows other words needs a module.
+// numbers too, so one that follows a payload needs a module, unless it is plainly the kernel's.
 struct span script_header_frame(struct span rest) {
     struct span found = {rest.at, 0};
-    bool only_addresses = true, plain = false;
+    bool plain = false;
     for (struct span at = rest; at.size;) {
         struct span after = at, word = span_cut_first_word(&after);
         if (is_padded_address(at, word)) {
             found = at;
-            plain = only_addresses;
-        } else {
-            only_addresses = false;
+            plain |= at.at == rest.at;
         }
         at = after;
     }
-    if (plain)
+    if (plain || is_kernel_frame(found))
         return found;
     struct script_frame frame;
     found = found.size ? found : rest;

@@ -168,3 +168,23 @@ END
         run -1 grep -E ';_[RZ]' folded
     done
 }
+
+@test "a name that perf demangled whole is shortened as its symbol is" {
+    need g++ c++filt
+    printf '%s\n' '#include <algorithm>' '#include <map>' '#include <regex>' \
+        'struct S { int f(int *v) const & { std::sort(v, v + 9, [](auto a, auto b) { return a > b; }); return 0; } };' \
+        'int g(int *v) { return S().f(v) + std::regex_match("a", std::regex("a")); }' |
+        g++ -c -x c++ - -o templates.o
+    nm templates.o | awk '$2 ~ /[tTW]/ && $3 ~ /^_Z/ { print $3; print $3 ".constprop.0.cold" }' >symbols
+    at_least "$(wc -l <symbols)" 1000
+    names() { sed 's|.*|app 7 1.0: 1 cycles:\n\t1000 &+0x1 (/app)\n|' | trace-json -q | jq -r '.stack[0].function'; }
+    diff <(names <symbols) <(c++filt --no-verbose <symbols | names)
+}
+
+@test "a frame without a module is read after a data address, and after a tracepoint's payload" {
+    printf '%s\n' \
+        'app 7 1.1: page-faults:     56476243b030 table     7fd5f1951426 fill' \
+        'app 7 1.2: kmem:kmalloc: ptr=0xffff8c7ec3152000 node=-1 ffffffff8172b1f6 kmalloc_cache' \
+        'app 7 1.3: probe:put: object ffff8c7ec3152000 freed' >text
+    equal "$(trace-json -q text | jq -r '.stack[0].function // "none"' | xargs)" "fill kmalloc_cache none"
+}
