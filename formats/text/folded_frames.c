@@ -23,11 +23,22 @@ static enum frame_kind cut_kind(struct span *name) {
     return span_cut_suffix(name, "_[j]") ? FRAME_JIT : FRAME_NATIVE;
 }
 
+// py-spy's "0x7f12 (libc.so.6)". Leaves the module.
+static bool cut_address(struct span *name, uint64_t *address) {
+    struct span rest = *name, word = span_cut_first_word(&rest);
+    if (!span_cut_prefix(&word, "0x") || !span_cut_prefix(&rest, " (") ||
+        !span_cut_suffix(&rest, ")") || !span_to_hex(word, address))
+        return false;
+    *name = rest;
+    return true;
+}
+
 // "[libfoo.so]" and "[unknown]". An unnamed frame has no kind to keep "_[j]" in, so with that mark
 // the brackets are a name.
 static bool is_unnamed(struct span name) {
     enum frame_kind kind = cut_kind(&name);
-    return !span_trim(name).size ||
+    uint64_t address;
+    return !span_trim(name).size || cut_address(&name, &address) ||
            (name.size > 2 && kind != FRAME_JIT && name.at[0] == '[' && span_ends_with(name, "]") &&
             !span_ends_with(name, inlined_mark) && !span_find(name, "/") &&
             !span_starts_with(name, "[cut: "));
@@ -56,13 +67,15 @@ static location_id unnamed_location(struct trace *trace, struct span name,
     span_cut_prefix(&module, "[");
     span_cut_suffix(&module, "]");
     struct span rest = module;
-    if (span_cut_suffix(&rest, ">") && span_cut_number(&rest, " <", 16, &facts.offset)) {
+    if (cut_address(&module, &facts.offset)) {
+        facts.flags &= ~(uint32_t)LOCATION_NO_OFFSET;
+    } else if (span_cut_suffix(&rest, ">") && span_cut_number(&rest, " <", 16, &facts.offset)) {
         facts.flags &= ~(uint32_t)LOCATION_NO_OFFSET;
         module = rest;
     } else if (span_starts_with(module, "[")) {
         module = name; // "[[vdso]]" keeps the pair that showing a module's name takes off
     }
-    if (span_is(module, "unknown") || !span_trim(module).size)
+    if (span_is(module, "unknown") || span_is(module, "?") || !span_trim(module).size)
         module.size = 0;
     facts.module = imported_module(trace, module);
     return imported_location(trace, facts, NULL, 0);

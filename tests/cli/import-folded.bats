@@ -145,3 +145,9 @@ END
         equal "$(total <folded)" "$(tr -d '\r' <"$file" | grep -E ' [0-9]+$' | total)"
     done
 }
+
+@test "an address that py-spy could not name is not a name" {
+    printf '%s\n' 'main (a.py:1);0x7f12 (libc.so.6) 3' 'main (a.py:1);0x7f34 (?) 1' 'main (a.py:1) 4' >raw
+    equal "$(trace-diagnose --json raw | jq -c '[.samples, .attributed]')" "[8,4]"
+    trace-fold -q --addrs --python all raw | grep -Fx 'main (a.py);[libc.so.6 <7f12>] 3'
+}
