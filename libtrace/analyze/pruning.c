@@ -1,5 +1,7 @@
 #include "libtrace/analyze/pruning.h"
 
+#include "libtrace/analyze/view.h"
+
 // The rules that match something are bits, with one more to say that this has been worked out.
 enum { KNOWN = 1 << RULE_COUNT };
 
@@ -16,7 +18,8 @@ struct pruning {
     const struct pruning_options *options;
     unsigned given, matched;
     ARRAY(uint8_t) text_rules, location_rules, verdicts;
-    struct map results; // stack and placement -> the new ones
+    ARRAY(uint8_t) in_interpreter; // by location: 0 until it is asked, then 1 + the answer
+    struct map results;            // stack and placement -> the new ones
     struct stack_builder old, new;
     ARRAY(struct entry) entries;
     ARRAY(struct frame) frames;
@@ -35,6 +38,7 @@ void pruning_destroy(struct pruning *pruning) {
     array_deinit(&pruning->text_rules);
     array_deinit(&pruning->location_rules);
     array_deinit(&pruning->verdicts);
+    array_deinit(&pruning->in_interpreter);
     map_deinit(&pruning->results);
     stack_builder_deinit(&pruning->old);
     stack_builder_deinit(&pruning->new);
@@ -97,6 +101,27 @@ static bool same_function(const struct frame *a, const struct frame *b) {
            (a->kind != FRAME_PYTHON || a->file == b->file);
 }
 
+static bool is_in_interpreter(struct pruning *pruning, struct entry entry) {
+    location_id location = pruning->old.locations.items[entry.position];
+    uint8_t *known = array_at(&pruning->in_interpreter, location);
+    if (!*known)
+        *known = location_is_in_interpreter(pruning->trace, location) ? 2 : 1;
+    return *known == 2;
+}
+
+// Whether the frame calls its own function. Python does that through the interpreter, whose frames
+// are then taken off the entries.
+static bool collapse(struct pruning *pruning, const struct frame *frame) {
+    size_t count = pruning->entries.count;
+    while (frame && frame->kind == FRAME_PYTHON && count &&
+           is_in_interpreter(pruning, pruning->entries.items[count - 1]))
+        count--;
+    if (!count || !same_function(pruning->entries.items[count - 1].frame, frame))
+        return false;
+    pruning->entries.count = count;
+    return true;
+}
+
 // Lists the frames that stay, leaf first.
 static void choose_entries(struct pruning *pruning) {
     __typeof__(&pruning->entries) entries = &pruning->entries;
@@ -111,14 +136,13 @@ static void choose_entries(struct pruning *pruning) {
             unsigned rules = may_match ? rules_of_frame(pruning, location, frame) : 0;
             if (rules & 1U << RULE_HIDE)
                 continue;
-            if (!pruning->options->collapse_recursion || !entries->count ||
-                !same_function(entries->items[entries->count - 1].frame, frame))
+            if (!pruning->options->collapse_recursion || !collapse(pruning, frame))
                 array_push(entries, (struct entry){position, frame});
             if (rules & 1U << RULE_SHOW_FROM)
                 shown = entries->count;
         }
     }
-    if (pruning->given & 1U << RULE_SHOW_FROM)
+    if (pruning->given & 1U << RULE_SHOW_FROM && shown < entries->count)
         entries->count = shown;
 }
 

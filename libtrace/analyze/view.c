@@ -64,6 +64,12 @@ static enum role role_of(const struct trace *trace, location_id id, enum role mo
     return module_role;
 }
 
+bool location_is_in_interpreter(const struct trace *trace, location_id location) {
+    module_id module = trace_location(trace, location)->facts.module;
+    enum role role = role_of(trace, location, role_of_module(trace, module));
+    return role == ROLE_MACHINERY || role == ROLE_INTERPRETER;
+}
+
 static void assign_roles(struct view *view) {
     const struct trace *trace = view->trace;
     AUTO_ARRAY ARRAY(uint8_t) module_roles = {0};

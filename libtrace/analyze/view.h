@@ -42,3 +42,6 @@ void view_add_module_name(const struct trace *trace, struct buffer *out, module_
 
 // Whether the file is a CPython executable or its libpython.
 bool module_is_cpython(const struct trace *trace, module_id module);
+
+// Whether the location is CPython's own code, which is hidden between Python frames. It is slow.
+bool location_is_in_interpreter(const struct trace *trace, location_id location);

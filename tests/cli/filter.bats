@@ -96,6 +96,15 @@ END
     equal "$(folded --collapse-recursion)" "main;a;b 3,main;a;b;a 4"
 }
 
+@test "--collapse-recursion sees Python's recursion through the interpreter, but not through an extension" {
+    rec='py::rec:a.py (/tmp/perf-7.map)' evaluate='_PyEval_EvalFrameDefault (/bin/python3.8)'
+    {
+        echo 'python 7 1.0: 1 cpu-clock:'
+        printf '\t1000 %s\n' "$rec" "$evaluate" "$rec" 'apply (/fast.so)' "$evaluate" "$rec" "$evaluate" "$rec"
+    } >stacks
+    equal "$(folded --collapse-recursion)" "python;rec (a.py);apply;rec (a.py) 1"
+}
+
 @test "the frames that stay keep their addresses, and with no option nothing changes" {
     trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o demo.trace "$RECORDINGS/demo.data"
     trace-filter -q demo.trace | cmp - demo.trace
