@@ -47,12 +47,15 @@ uint32_t subject_of_frame(struct subjects *subjects, const struct view *view, lo
     enum subject_kind kind = subjects->kind;
     struct subject subject = nothing;
     // A function in a script is the same in every process that runs it.
-    if (kind == BY_FUNCTION && frame && frame->kind == FRAME_PYTHON)
-        subject.module = frame->file;
+    bool is_python = frame && frame->kind == FRAME_PYTHON;
+    if (is_python && kind <= BY_MODULE)
+        subject.module = kind == BY_FUNCTION ? frame->file : 0;
     else if (kind <= BY_MODULE || !frame || !frame->file)
         subject.module = trace_module(trace, module)->facts.path;
 
-    if (kind == BY_MODULE && (subject.module || frame)) {
+    if (kind == BY_MODULE && is_python) {
+        buffer_add_text(&subjects->text, frame_kind_name(FRAME_PYTHON));
+    } else if (kind == BY_MODULE && (subject.module || frame)) {
         view_add_module_name(trace, &subjects->text, module);
     } else if (!frame) {
         subject.unknown = subjects->by_name_alone ? REASON_NONE : location->finding.no_name;

@@ -112,3 +112,8 @@ END
     equal "$(trace-report --by thread --format tsv perf.data | awk -F'\t' '{ print NF }' | uniq)" 10
     trace-report --by thread perf.data | grep -F 'a\x09b\x1b[2J 5/5'
 }
+
+@test "the Python code of all processes is one module" {
+    printf 'python %s 1.0: 1 cpu-clock:\n\t1000 py::f:a.py (/tmp/perf-%s.map)\n\n' 7 7 8 8 >text
+    equal "$(trace-report -q --by module --format json text | jq -c '[.rows[] | .name, .self]')" '["python",2]'
+}
