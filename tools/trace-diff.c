@@ -13,21 +13,26 @@ struct comparison {
 
 static void read_sides(struct tool *tool, struct comparison *both, bool folded, bool normalize) {
     for (enum side side = BEFORE; side < SIDES; side++) {
+        tool->has_more_input = side == BEFORE;
         input_start(tool->input, &tool->paths.items[side], 1);
         for (struct sample sample; tool_next(tool, &sample);) {
             report_add(&both->reports[side], &sample);
             if (folded)
                 fold_add(&both->folds[side], &sample);
         }
-        if (!both->reports[side].profile.rows.count)
-            fail("%s: there are no samples to compare", tool->paths.items[side]);
     }
+    for (enum side side = BEFORE; side < SIDES; side++)
+        if (!both->reports[side].profile.rows.count)
+            fail("%s: there are no samples %s", tool->paths.items[side],
+                 tool->events.names.count ? "of that event; repeat --event to add another"
+                                          : "to compare");
     both->events[BEFORE] = profile_event(&both->reports[BEFORE].profile, tool_choose_event(tool));
     both->events[AFTER] = profile_event(&both->reports[AFTER].profile, both->events[BEFORE]);
     if (both->events[BEFORE] != both->events[AFTER] && !normalize)
-        fail("%s has %s, but %s has %s; --normalize compares their shares",
-             tool->paths.items[BEFORE], trace_event_name(tool->trace, both->events[BEFORE]),
-             tool->paths.items[AFTER], trace_event_name(tool->trace, both->events[AFTER]));
+        fail(
+            "%s has %s, but %s has %s; --normalize compares their shares, and an --event for each takes them as one",
+            tool->paths.items[BEFORE], trace_event_name(tool->trace, both->events[BEFORE]),
+            tool->paths.items[AFTER], trace_event_name(tool->trace, both->events[AFTER]));
 }
 
 static bool fails_gate(const struct diff *diff, const struct trace *trace, double percent) {

@@ -35,6 +35,14 @@ bool event_choice_includes(struct event_choice *choice, const struct trace *trac
     return *verdict == INCLUDED;
 }
 
+bool event_choice_passes_over(struct event_choice *choice, const struct trace *trace,
+                              event_id event) {
+    ARRAY_EACH(name, &choice->names)
+        if (is_variant(trace_event_name(trace, event), *name))
+            return !event_choice_includes(choice, trace, event);
+    return false;
+}
+
 event_id event_choice_sum(struct event_choice *choice, event_id event) {
     if (choice->names.count && !choice->sum)
         choice->sum = event;

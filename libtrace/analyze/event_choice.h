@@ -16,6 +16,10 @@ void event_choice_deinit(struct event_choice *choice);
 
 bool event_choice_includes(struct event_choice *choice, const struct trace *trace, event_id event);
 
+// Whether the event is left out only because another has just the name that was asked for.
+bool event_choice_passes_over(struct event_choice *choice, const struct trace *trace,
+                              event_id event);
+
 // The event under which to count an included one: itself, unless events were asked for by name.
 event_id event_choice_sum(struct event_choice *choice, event_id event);
 

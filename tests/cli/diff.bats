@@ -77,6 +77,18 @@ write_profiles() {
     run -1 trace-diff before absent
 }
 
+@test "two events that are both named are one, and naming one says what is left out" {
+    echo 'app 1 1.0: 5 cycles: 1 f (/app)' >before
+    echo 'app 1 1.0: 7 cycles:u: 1 f (/app)' >after
+    equal "$(trace-diff -q --format folded -e cycles -e cycles:u before after)" "app;f 5 7"
+    run -1 trace-diff -e cycles before after
+    equal "$output" "trace-diff: after: there are no samples of that event; repeat --event to add another"
+    run -1 trace-diff -e absent before after
+    [[ $output == *"there is no event 'absent'"* ]]
+    run -0 trace-fold -e cycles before after
+    [[ $output == *"leaving out cycles:u; another --event adds it"* ]]
+}
+
 @test "--no-comm lines up two builds under different names" {
     echo 'old 1 1.0: 5 cycles: 1 f (/old)' >before
     echo 'new 1 1.0: 7 cycles: 1 f (/new)' >after

@@ -123,7 +123,8 @@ static void end_input(struct tool *tool) {
     bool failed = input_failed(tool->input) ||
                   (damaged && tool->trace->events.count == 1 && tool->out != stdout);
     if (!failed) {
-        check_events_exist(tool);
+        if (!tool->has_more_input)
+            check_events_exist(tool);
     } else if (!tool->writes_stream || tool->out != stdout) {
         report_damage(tool);
         leave(EXIT_FAILED);
@@ -144,7 +145,19 @@ bool tool_next(struct tool *tool, struct sample *sample) {
     return false;
 }
 
+// One host may call cycles:u what another calls cycles.
+static void note_variants_left_out(struct tool *tool) {
+    AUTO_ARRAY struct buffer list = {0};
+    for (event_id event = 1; event < tool->trace->events.count; event++)
+        if (tool->trace->recordings.count > 2 && input_event_samples(tool->input, event) &&
+            event_choice_passes_over(&tool->events, tool->trace, event))
+            event_list_add(&list, tool->trace, event);
+    if (list.count)
+        note("leaving out %s; another --event adds it", buffer_text(&list));
+}
+
 event_id tool_choose_event(struct tool *tool) {
+    note_variants_left_out(tool);
     event_id chosen = 0;
     for (event_id event = 1; event < tool->trace->events.count; event++)
         if (event_choice_includes(&tool->events, tool->trace, event) &&

@@ -31,7 +31,8 @@ struct tool {
     bool writes_stream;      // which implies binary output, names with samples, and snapshots
     bool keeps_events_apart; // it writes each sample with its event, so --event sums nothing
     bool omits_notes; // on missing names and lost records, which would mislead or repeat its output
-    bool owns_output; // -o is not a file for tool_open to make
+    bool has_more_input; // input_start will be called again, so an event may still turn up
+    bool owns_output;    // -o is not a file for tool_open to make
 
     struct text_list paths; // the operands, or the default input
     const char *output_path;
