@@ -12,6 +12,8 @@
 #define X86_64_FRAMED_TRAMPOLINE "\x55\x48\x89\xe5\xff\xd1\x5d\xc3"
 // syscall; test %rax,%rax
 #define X86_64_CLONE "\x0f\x05\x48\x85\xc0"
+// mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi
+#define X86_64_CONTEXT_START "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff"
 
 static const struct abi x86_64 = {
     .architecture = ARCH_X86_64,
@@ -30,6 +32,7 @@ static const struct abi x86_64 = {
     .clones = {CODE("\xb8\x38\x00\x00\x00" X86_64_CLONE),
                CODE("\xb8\xb3\x01\x00\x00" X86_64_CLONE)},
     .clone_returns_at = 7,
+    .context_starts = {CODE(X86_64_CONTEXT_START), CODE(ENDBR64 X86_64_CONTEXT_START)},
     .sigreturn = CODE("\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"), // mov $15,%rax; syscall
     .signal_pc = 168,
     .signal_registers = {144, 136, 152, 128, 112, 104, 120, 160, 40, 48, 56, 64, 72, 80, 88, 96},

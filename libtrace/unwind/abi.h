@@ -30,6 +30,8 @@ struct abi {
     // glibc's clone and clone3 around the system call, and where in that it returns to.
     struct code_pattern clones[2];
     uint8_t clone_returns_at;
+    // What glibc's makecontext has a coroutine return to, where its CFI does not make that a root.
+    struct code_pattern context_starts[2];
 
     // What a signal handler returns to, and where the kernel left the interrupted state: offsets
     // from the stack pointer there, 0 for a register that is not saved.

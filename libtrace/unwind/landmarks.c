@@ -32,6 +32,14 @@ bool landmark_is_after_clone(const struct abi *abi, const struct elf_file *file,
     return false;
 }
 
+bool landmark_is_context_start(const struct abi *abi, const struct elf_file *file,
+                               uint64_t address) {
+    for (size_t i = 0; i < LENGTH(abi->context_starts); i++)
+        if (abi->context_starts[i].size && is_at(file, address, abi->context_starts[i]))
+            return true;
+    return false;
+}
+
 static bool needs_libraries(const struct elf_file *file, const GElf_Phdr *dynamic) {
     struct cursor entries = cursor_range(file->bytes, dynamic->p_offset, dynamic->p_filesz);
     for (uint64_t tag; (tag = cursor_u64(&entries)) != DT_NULL; cursor_u64(&entries))

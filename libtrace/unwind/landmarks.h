@@ -13,6 +13,10 @@ bool landmark_is_sigreturn(const struct abi *abi, const struct elf_file *file, u
 // Whether the address is where clone's system call returns, in the parent and in the new thread.
 bool landmark_is_after_clone(const struct abi *abi, const struct elf_file *file, uint64_t address);
 
+// Whether the address is where the first function of a coroutine returns to.
+bool landmark_is_context_start(const struct abi *abi, const struct elf_file *file,
+                               uint64_t address);
+
 // Whether the kernel starts a process at the file's entry point. That of a library means nothing.
 bool landmark_has_entry(const struct elf_file *file);
 

@@ -19,6 +19,7 @@ enum rule_flag {
     RULE_SIGNAL = 2,      // the caller made no call: it was interrupted
     RULE_WANTS_FILE = 4,  // a file that we lack might give a better rule
     RULE_AFTER_CLONE = 8, // there is no caller if register 0 is 0: this is the new thread
+    RULE_UNCALLED = 16,   // its callee returns to it, but it made no call
 };
 
 struct saved_register {

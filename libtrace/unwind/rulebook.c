@@ -183,6 +183,8 @@ static struct rule file_rule(struct rulebook *book, const struct location *locat
     bool is_return = location->facts.flags & LOCATION_RETURN;
     if (find_go_rule(book, &site, is_return, &rule))
         return rule;
+    if (is_return && landmark_is_context_start(abi, file, site.address))
+        return (struct rule){.kind = RULE_ROOT, .flags = RULE_UNCALLED};
     // Where AArch64's vdso has CFI for a signal frame, it leaves out the interrupted function.
     if ((!has_cfi || rule.flags & RULE_SIGNAL || (is_vdso && is_return)) &&
         landmark_is_sigreturn(abi, file, site.address))

@@ -216,8 +216,9 @@ static enum step guess_stack_pointer(struct walker *walker, const struct rule *r
     return STEP_UNKNOWN;
 }
 
-// A handler returns to the first instruction of a function, which is not to be looked up before it.
-static void name_signal_frame(struct walker *walker) {
+// A handler or a coroutine returns to the first instruction of a function, which is not to be
+// looked up before it.
+static void name_uncalled_frame(struct walker *walker) {
     const struct snapshot *frame = &walker->at.frame;
     struct place place = resolve(walker, frame->pc, frame->pc_flags & ~(uint32_t)LOCATION_RETURN);
     if (place.location) {
@@ -228,13 +229,13 @@ static void name_signal_frame(struct walker *walker) {
 
 static enum step step_with_care(struct walker *walker, const struct rule *rule) {
     const struct snapshot *frame = &walker->at.frame;
+    if (rule->flags & (RULE_SIGNAL | RULE_UNCALLED))
+        name_uncalled_frame(walker);
     if (rule->kind == RULE_ROOT ||
         (rule->flags & RULE_AFTER_CLONE && frame_knows(frame, 0) && !frame->registers[0]))
         return STEP_ROOT;
     if (rule->kind != RULE_OFFSETS && rule->kind != RULE_EXPRESSIONS)
         return step_without_rule(walker, rule);
-    if (rule->flags & RULE_SIGNAL)
-        name_signal_frame(walker);
     if (rule->cfa_register == walker->abi->stack_pointer && !frame_knows(frame, rule->cfa_register))
         return guess_stack_pointer(walker, rule);
     if (!(rule->flags & RULE_GUESS))

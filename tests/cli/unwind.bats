@@ -46,6 +46,15 @@ spins() {
     equal "$(jq -r '.stack[-1].module' spinning | sort -u | grep -c libc)" 1
 }
 
+@test "a coroutine's stack is whole, and starts where makecontext made it start" {
+    need_perf
+    gcc -O2 -static "$UNWIND/coroutine.c" -o coroutine
+    record perf.data --all-user -F 999 --call-graph dwarf ./coroutine
+    trace-json perf.data | under coroutine >inside
+    equal "$(ends <inside)" root
+    equal "$(jq -r '.stack[-1].function' inside | tr -d _ | sort -u)" startcontext
+}
+
 @test "the dynamic loader's first function is a root" {
     need_perf
     record perf.data --all-user -F 5000 --call-graph dwarf,32768 sh -c 'perf --version; perf --version'
