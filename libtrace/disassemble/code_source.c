@@ -111,8 +111,10 @@ bool code_source_body(struct code_source *source, location_id id, struct code_bo
     const struct location *location = trace_location(source->resolver->trace, id);
     module_id module = location->facts.module;
     enum module_kind kind = trace_module(source->resolver->trace, module)->facts.kind;
-    if (!module || (location->facts.flags & (LOCATION_NO_OFFSET | LOCATION_FIXED)) ||
-        kind == MODULE_IMPORTED || kind == MODULE_KERNEL_SYMBOL)
+    // A location whose frames were given has lost the version of its generated code.
+    uint32_t unusable = LOCATION_NO_OFFSET | (kind == MODULE_JIT ? LOCATION_FIXED : 0);
+    if (!module || (location->facts.flags & unusable) || kind == MODULE_IMPORTED ||
+        kind == MODULE_KERNEL_SYMBOL)
         return false;
     *body = (struct code_body){.symbol = ""};
     if (!(kind == MODULE_JIT

@@ -43,6 +43,7 @@ static struct listed_body *body_of(struct lister *lister, location_id location) 
     struct location_facts facts = trace_location(lister->trace, location)->facts;
     if ((facts.flags & LOCATION_RETURN) && !code.is_whole)
         return NULL;
+    facts.version = facts.flags & LOCATION_FIXED ? 0 : facts.version;
     const struct module *module = trace_module(lister->trace, facts.module);
     string_id build_id = module_build_id(module);
     uint64_t key[] = {code.extent.start, facts.version, module->facts.path, build_id,
@@ -177,7 +178,7 @@ static void place_other_locations(struct lister *lister) {
             const struct listed_body *body = bodies.items[i];
             uint64_t address = location_lookup_offset(location) + body->code.bias;
             if (address >= body->code.extent.start && address < body->code.extent.end &&
-                location->facts.version == body->facts.version && body->code.is_whole &&
+                body->code.is_whole &&
                 trace_module(lister->trace, body->facts.module)->facts.kind != MODULE_JIT)
                 body_of(lister, id);
         }

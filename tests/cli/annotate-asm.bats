@@ -161,3 +161,12 @@ agrees_with_objdump() {
     equal "$(query '.instructions[] | select(.text | startswith("call")) | "\(.line) \(.target)"' \
         --symbol-path modules)" "1 null"
 }
+
+@test "inlined code keeps its instructions when a filter has taken its caller away" {
+    build gcc -O2 -g && sample_spin
+    sampled='[.instructions[] | select(.self > 0 and .inlined_function == "mix") | .address]'
+    expected=$(query "$sampled" --function '^mix$')
+    at_least "$(jq length <<<"$expected")" 3
+    trace-filter -q --show-from '^mix$' -o perf.data perf.data
+    equal "$(query "$sampled" --function '^mix$')" "$expected"
+}
