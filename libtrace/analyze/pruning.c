@@ -110,10 +110,10 @@ static bool is_in_interpreter(struct pruning *pruning, struct entry entry) {
 }
 
 // Whether the frame calls its own function. Python does that through the interpreter, whose frames
-// are then taken off the entries.
-static bool collapse(struct pruning *pruning, const struct frame *frame) {
+// are then taken off the entries, unless they are among the first `kept`.
+static bool collapse(struct pruning *pruning, const struct frame *frame, size_t kept) {
     size_t count = pruning->entries.count;
-    while (frame && frame->kind == FRAME_PYTHON && count &&
+    while (frame && frame->kind == FRAME_PYTHON && count > kept &&
            is_in_interpreter(pruning, pruning->entries.items[count - 1]))
         count--;
     if (!count || !same_function(pruning->entries.items[count - 1].frame, frame))
@@ -136,13 +136,13 @@ static void choose_entries(struct pruning *pruning) {
             unsigned rules = may_match ? rules_of_frame(pruning, location, frame) : 0;
             if (rules & 1U << RULE_HIDE)
                 continue;
-            if (!pruning->options->collapse_recursion || !collapse(pruning, frame))
+            if (!pruning->options->collapse_recursion || !collapse(pruning, frame, shown))
                 array_push(entries, (struct entry){position, frame});
             if (rules & 1U << RULE_SHOW_FROM)
                 shown = entries->count;
         }
     }
-    if (pruning->given & 1U << RULE_SHOW_FROM && shown < entries->count)
+    if (pruning->given & 1U << RULE_SHOW_FROM)
         entries->count = shown;
 }
 

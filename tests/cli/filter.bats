@@ -103,6 +103,8 @@ END
         printf '\t1000 %s\n' "$rec" "$evaluate" "$rec" 'apply (/fast.so)' "$evaluate" "$rec" "$evaluate" "$rec"
     } >stacks
     equal "$(folded --collapse-recursion)" "python;rec (a.py);apply;rec (a.py) 1"
+    equal "$(trace-filter --collapse-recursion --show-from _PyEval stacks | trace-json -q |
+        jq -r '.stack[-1].function')" _PyEval_EvalFrameDefault
 }
 
 @test "the frames that stay keep their addresses, and with no option nothing changes" {
