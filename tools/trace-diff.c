@@ -46,7 +46,7 @@ static bool fails_gate(const struct diff *diff, const struct trace *trace, doubl
 
 int main(int argc, char **argv) {
     struct tool tool = {0};
-    struct report_options reporting = {.by_name_alone = true};
+    struct report_options reporting = {.by_name_alone = true, .view.no_places = true};
     unsigned format = FORMAT_TEXT, top = TOP_UNSET;
     bool normalize = false, no_comm = false;
     double fail_over = -1;

@@ -129,11 +129,27 @@ struct frames view_frames(const struct view *view, location_id location) {
     return frames;
 }
 
+static void drop_places(struct buffer *out, size_t start) {
+    size_t kept = start;
+    const char *text = buffer_text(out);
+    for (size_t at = start; at < out->count; at++) {
+        size_t digits =
+            text_starts_with(text + at, " at ") ? strspn(text + at + 4, "0123456789:") : 0;
+        if (digits && text[at + 4 + digits] == '}')
+            at += 4 + digits;
+        out->items[kept++] = text[at];
+    }
+    out->count = kept;
+}
+
 void view_add_frame_name(const struct view *view, struct buffer *out, const struct frame *frame) {
+    size_t start = out->count;
     if (view->options.raw_names && frame->symbol && frame->kind != FRAME_PYTHON)
         name_add_whole(out, trace_text(view->trace, frame->symbol));
     else
         buffer_add_text(out, trace_text(view->trace, frame->function));
+    if (view->options.no_places)
+        drop_places(out, start);
     bool with_line = view->options.lines && frame->line;
     if (!frame->file || !(with_line || frame->kind == FRAME_PYTHON))
         return;

@@ -14,6 +14,7 @@ struct view_options {
     bool lines;      // "mix (a.c:9)"
     bool raw_names;  // with arguments, compiler tails and versions
     bool addresses;  // "[libfoo.so <1a2b>]"
+    bool no_places;  // "{lambda}" for "{lambda at 3:22}", which an edit above it would rename
     bool why;        // "[libfoo.so: stripped]"
 };
 

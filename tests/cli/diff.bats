@@ -89,6 +89,13 @@ write_profiles() {
     [[ $output == *"leaving out cycles:u; another --event adds it"* ]]
 }
 
+@test "a lambda that has moved in its file is the same function" {
+    echo 'main;main::{lambda at 2:23}::operator() 900' >before
+    echo 'main;main::{lambda at 3:23}::operator() 900' >after
+    run -0 trace-diff --fail-over 5 --format folded before after
+    equal "$output" "main;main::{lambda}::operator() 900 900"
+}
+
 @test "--no-comm lines up two builds under different names" {
     echo 'old 1 1.0: 5 cycles: 1 f (/old)' >before
     echo 'new 1 1.0: 7 cycles: 1 f (/new)' >after
