@@ -54,6 +54,19 @@ EOF
     on_each check 3.6 conda-3.8
 }
 
+@test "a script of the same name in another directory is not taken for the first" {
+    mkdir sub
+    echo 'def inner(): pass' >sub/app.py
+    write_app <<'EOF'
+import os, runpy, own_map
+os.chdir("sub")
+runpy.run_path("app.py")["inner"]()
+assert "py::inner:app.py" in own_map.names()
+print("ok")
+EOF
+    on_each app_is_ok conda-3.8 debian
+}
+
 @test "an exception thrown into a generator that has not started arrives" {
     write_app <<'EOF'
 import own_map

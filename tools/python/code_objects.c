@@ -113,11 +113,19 @@ static void label_nested_code(PyObject *code, const char *function) {
     PyErr_Clear();
 }
 
+static bool is_in_another_directory(const char *file) {
+    char *directory = getcwd(NULL, 0);
+    bool has_moved = !directory || strcmp(directory, first_directory) != 0;
+    free(directory);
+    return has_moved && access(file, F_OK) == 0;
+}
+
 // Before 3.9 a script keeps the path that was typed, while a process that multiprocessing spawns
 // has the absolute one. Both get that, so that a function is one function.
 static char *file_of(PyObject *code) {
     char *file = text_attribute(code, "co_filename"), *whole = NULL;
-    if (!file || !*file || *file == '/' || *file == '<' || !first_directory)
+    if (!file || !*file || *file == '/' || *file == '<' || !first_directory ||
+        is_in_another_directory(file))
         return file;
     const char *relative = strncmp(file, "./", 2) == 0 ? file + 2 : file;
     if (asprintf(&whole, "%s/%s", first_directory[1] ? first_directory : "", relative) < 0)
@@ -167,7 +175,8 @@ bool code_objects_init(int minor) {
         return false;
     header_words = (size_t)header_size / sizeof(void *);
     has_co_qualname = minor >= 11;
-    first_directory = first_directory ? first_directory : getcwd(NULL, 0);
+    if (minor < 9 && !first_directory)
+        first_directory = getcwd(NULL, 0);
     destructor **slot = (destructor **)PyCode_Type + header_words + DESTRUCTOR_WORD_AFTER_HEADER;
     destroy_code = destroy_code ? destroy_code : *slot;
     *slot = drop_label_and_destroy;
