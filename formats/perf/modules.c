@@ -6,6 +6,10 @@
 
 enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1 };
 
+// Linkers put fixed-address programs below this. Almost all that the kernel places at random lies
+// above, and so is one module in all processes.
+enum { FIXED_ADDRESS_LIMIT = 1 << 30 };
+
 static const uint64_t DOUBTFUL = UINT64_MAX;
 static const char KERNEL_NAME[] = "[kernel.kallsyms]";
 
@@ -140,9 +144,8 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
         mapping.module =
             add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? "[vdso]" : "[vdso32]");
     } else {
+        facts.fixed_bias = mapping.start < FIXED_ADDRESS_LIMIT ? mapping.start - mapping.offset : 0;
         mapping.module = add_module(modules, facts, MODULE_FILE, path);
-        struct module *module = trace_module(modules->replay->trace, mapping.module);
-        module->mapping_bias = module->mapping_bias ?: mapping.start - mapping.offset;
     }
     replay_map_code(modules->replay, pid, mapping);
 }

@@ -138,14 +138,14 @@ static uint32_t read_module(struct stream_records *records) {
     facts.recording = get_optional(records, TAG_RECORDING);
     facts.serial = get_up_to(records, UINT32_MAX);
     require(records, facts.kind != MODULE_JIT || (facts.recording && !facts.build_id));
-    uint64_t mapping_time = get(records), mapping_bias = get_if_there(records);
+    uint64_t mapping_time = get(records);
+    facts.fixed_bias = get_if_there(records);
     if (bad(records))
         return 0;
     module_id id = trace_add_module(records->trace, facts);
     struct module *module = trace_module(records->trace, id);
     if (module->facts.recording == facts.recording)
         module->mapping_time = mapping_time;
-    module->mapping_bias = module->mapping_bias ?: mapping_bias;
     return id;
 }
 

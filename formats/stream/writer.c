@@ -125,7 +125,7 @@ static void define_module(struct stream_writer *writer, module_id id) {
     put_recording(writer, facts->recording);
     put(writer, facts->serial);
     put(writer, trace_module(writer->trace, id)->mapping_time);
-    put(writer, trace_module(writer->trace, id)->mapping_bias);
+    put(writer, facts->fixed_bias);
     array_push(&writer->modules, id);
 }
 

@@ -43,13 +43,10 @@ static bool original_offset(const struct elf_file *debug, const GElf_Phdr *segme
 // patchelf moves the code of a program that is not position-independent to another offset, and
 // keeps its build ID. Such a program ran at the linker's addresses, whichever copy is at hand.
 static bool ran_at_linked_address(const struct elf_file *file, uint64_t address) {
-    size_t code_segments = 0;
-    bool is_code_there = false;
-    ARRAY_EACH(segment, &file->segments) {
-        code_segments += is_code(segment);
-        is_code_there |= is_code(segment) && address - segment->p_vaddr < segment->p_memsz;
-    }
-    return file->header.e_type == ET_EXEC && code_segments == 1 && is_code_there;
+    ARRAY_EACH(segment, &file->segments)
+        if (is_code(segment) && address - segment->p_vaddr < segment->p_memsz)
+            return file->header.e_type == ET_EXEC;
+    return false;
 }
 
 bool binary_offset_to_address(const struct binary *binary, const struct module *module,
@@ -57,9 +54,9 @@ bool binary_offset_to_address(const struct binary *binary, const struct module *
     const struct elf_file *debug = binary->debug ?: binary->symbols;
     if (!binary->code && !debug)
         return false;
-    if (module->mapping_bias &&
-        ran_at_linked_address(binary->code ?: debug, offset + module->mapping_bias)) {
-        *address = offset + module->mapping_bias;
+    if (module->facts.fixed_bias &&
+        ran_at_linked_address(binary->code ?: debug, offset + module->facts.fixed_bias)) {
+        *address = offset + module->facts.fixed_bias;
         return true;
     }
     if (binary->code)

@@ -19,10 +19,11 @@ enum module_kind {
     MODULE_KIND_COUNT
 };
 
-// What the recording says. A build ID is the identity of a module, together with its path; without
-// one, all the facts are, so that the same path on two hosts gives two modules.
+// What the recording says. A build ID is the identity of a module, together with its path and bias;
+// without one, all the facts are, so that the same path on two hosts gives two modules.
 struct module_facts {
     uint64_t inode, inode_generation; // 0 if not recorded
+    uint64_t fixed_bias; // address minus offset, if it lay where fixed-address programs do; else 0
     enum module_kind kind;
     string_id path;                 // for MODULE_JIT, "/tmp/perf-PID.map"
     string_id build_id;             // in lower-case hex
@@ -64,7 +65,6 @@ struct module {
     struct jit_process *process; // MODULE_JIT only
     uint64_t mapping_time;       // when it was first mapped, on the clock of facts.recording; 0 if
                                  // unknown. A file that was written later is not this one
-    uint64_t mapping_bias;       // address minus offset in that mapping; 0 if unknown
 
     // Findings.
     string_id found_build_id;        // where none was recorded, that of the file we accepted

@@ -95,6 +95,7 @@ static module_id any_module(struct maker *maker) {
         trace, (struct module_facts){.kind = kind,
                                      .inode = any_number(maker),
                                      .inode_generation = any_number(maker),
+                                     .fixed_bias = any_number(maker),
                                      .path = any_text(maker),
                                      .build_id = kind == MODULE_JIT ? 0 : any_build_id(maker),
                                      .host = any_text(maker),
@@ -104,7 +105,6 @@ static module_id any_module(struct maker *maker) {
                                      .serial = UINT32_MAX - next});
     struct module *module = trace_module(trace, id);
     module->mapping_time = any_number(maker);
-    module->mapping_bias = any_number(maker);
     module->found_build_id = any_build_id(maker);
     module->trust = below(maker, TRUST_COUNT);
     for (size_t part = 0; part < PART_COUNT; part++)
@@ -224,7 +224,7 @@ static void say_module(struct description *out, module_id id) {
           module->found_build_id);
     say_texts(out, module->part_file, PART_COUNT);
     NUMBERS(out, facts.kind, facts.inode, facts.inode_generation, facts.recording, facts.serial,
-            module->mapping_time, module->mapping_bias, module->trust);
+            module->mapping_time, facts.fixed_bias, module->trust);
     ARRAY_EACH(attempt, &module->attempts) {
         TEXTS(out, attempt->place, attempt->detail);
         NUMBERS(out, attempt->outcome);
