@@ -16,7 +16,7 @@
 #define FUSE_SUPER_MAGIC 0x65735546
 #endif
 
-const char identity_too_new[] = "written after it was mapped";
+const char identity_too_new[] = "written or touched after it was mapped";
 
 // perf's own clock drifts from the system's, and a program is often built just before it is run.
 static const uint64_t clock_doubt = 2 * SECOND;
@@ -32,6 +32,20 @@ bool identity_is_this_kernel(const struct trace *trace, const struct module *mod
            strcmp(here.release, trace_text(trace, module->facts.kernel_release)) == 0;
 }
 
+// perf's clock counts from boot. So on the recording's host, a time lies no later than as long
+// after the last boot, but for the clocks' drift. 0 if that tells nothing.
+static uint64_t latest_by_uptime(const struct trace *trace, const struct module *module) {
+    const uint64_t time = module->mapping_time, worst_drift = time / 10000;
+    if (time < SECOND || !is_this_host(trace, module))
+        return 0;
+    uint64_t boot = nanoseconds_now(CLOCK_REALTIME) - nanoseconds_now(CLOCK_MONOTONIC);
+    return boot + time + worst_drift + clock_doubt;
+}
+
+static uint64_t earlier_known(uint64_t a, uint64_t b) {
+    return a && (a < b || !b) ? a : b;
+}
+
 // Without a wall clock in the recording, its own file was at least written after the mapping.
 static uint64_t mapped_by(const struct trace *trace, const struct module *module) {
     if (!module->facts.recording)
@@ -42,12 +56,12 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
         stat(trace_text(trace, recording->source), &status) == 0 && S_ISREG(status.st_mode);
     uint64_t saved = recording->saved ?: is_file ? nanoseconds_of(status.st_mtim) : 0;
     // perf inject writes its files after the times that it gives their mappings.
-    if (!recording->wall_clock_offset || !module->mapping_time || module_is_injected(trace, module))
+    if (!module->mapping_time || module_is_injected(trace, module))
         return saved;
+    if (!recording->wall_clock_offset)
+        return earlier_known(saved, latest_by_uptime(trace, module));
     uint64_t mapped = recording->wall_clock_offset + module->mapping_time;
-    if (recording->monotonic_clock)
-        return mapped;
-    return saved && saved < mapped + clock_doubt ? saved : mapped + clock_doubt;
+    return recording->monotonic_clock ? mapped : earlier_known(saved, mapped + clock_doubt);
 }
 
 // The recording's clock began at its boot. The date of its file proves nothing, as a copy has a new
@@ -117,6 +131,10 @@ enum trust identity_check(const struct mapped_file *mapped, const struct elf_fil
         return object(objection, "a new file with the recorded inode number");
     if (!untouched && (nanoseconds_of(file->status.st_mtim) > limit || details.birth > limit))
         return object(objection, identity_too_new);
+    // cp -p rewrites a file and sets its date back. A file that has not moved or gained a link has
+    // few other reasons for a new status.
+    if (mapped->mapped_by && !untouched && mapped->at_own_path && file->status.st_nlink == 1)
+        return object(objection, identity_too_new);
     if (has_generations)
         return TRUST_INODE;
     if (!mapped->same_host)
@@ -135,8 +153,10 @@ bool identity_is_mistaken(const struct trace *trace, const struct module *module
         return false;
     bool changed_since = nanoseconds_of(present.st_ctim) + clock_doubt >=
                          recording->wall_clock_offset + module->mapping_time;
-    bool is_another = module->facts.inode && module->facts.inode != present.st_ino &&
-                      identity_is_this_boot(trace, module);
+    // A mapping without a time is of a process that perf attached to. As a rule that is still alive
+    // at the end, and perf then reads the process's own tree.
+    bool is_another = module->mapping_time && module->facts.inode &&
+                      module->facts.inode != present.st_ino && identity_is_this_boot(trace, module);
     if ((!changed_since && !is_another) || !is_this_host(trace, module) ||
         stat(trace_text(trace, recording->source), &saved) != 0 ||
         nanoseconds_of(present.st_ctim) > nanoseconds_of(saved.st_mtim))

@@ -3,6 +3,7 @@
 
 load ../lib/setup
 load ../lib/search
+load ../lib/recordings
 
 setup_file() {
     need_perf
@@ -117,12 +118,13 @@ record_without_build_ids() {
 }
 
 @test "with no build ID recorded, a stream that met a stranger at the path is completed at home" {
-    record_without_build_ids
-    mv app home
-    mv other app
-    trace-symbolize -o far.trace perf.data
+    mkdir tree
+    (cd tree && record_without_build_ids)
+    mv tree home
+    put home/other tree/app
+    trace-symbolize -o far.trace home/perf.data
     unnamed file-changed far.trace
-    mv home app
+    rm -r tree && mv home tree
     trace-symbolize far.trace | has_lines
 }
 
@@ -132,6 +134,31 @@ record_without_build_ids() {
     sleep 0.1 # file times move in ticks
     cp other app
     unnamed file-changed <(cat bare.trace)
+}
+
+@test "nor is one that cp -p has given an old date, though a new link changes nothing" {
+    record_without_build_ids
+    sleep 0.1 # file times move in ticks
+    ln app link
+    has_lines perf.data
+    rm link
+    cp -p other app
+    unnamed file-changed perf.data
+}
+
+# A copy has no clock, and the date of its file is after the program's.
+@test "nor is one that is newer than a copied recording's time since boot allows" {
+    need llvm-nm
+    build_sought app
+    for case in 2e9=file-changed 'time.monotonic_ns() + 10e9=main'; do
+        make_up perf.data <<END
+import os, time
+r.host(os.uname().nodename)
+r.mmap(5, 1 << 40, 0x10000, "$PWD/app", inode=os.stat("app").st_ino, time=int(${case%=*}))
+r.sample(5, (1 << 40) + 0x$(llvm-nm app | awk '$3 == "main" { print $1 }'))
+END
+        unnamed "${case#*=}" perf.data
+    done
 }
 
 @test "a program whose code patchelf has moved is named from its original build" {
@@ -145,6 +172,11 @@ record_without_build_ids() {
     trace-symbolize --no-symbols --no-default-paths perf.data >bare.trace
     has_lines --symbol-path build perf.data
     has_lines --no-default-paths --symbol-path build bare.trace
+
+    cp build/app app
+    record_user plain.data ./app
+    has_lines --no-default-paths --symbol-path build perf.data plain.data
+    has_lines --no-default-paths --symbol-path build plain.data bare.trace
 }
 
 @test "a container's program does not get the names of the host's file at its path" {
