@@ -48,7 +48,7 @@ later()
 EOF
     check() {
         for path in app.py ./app.py; do
-            equal "$(trace-python "$PYTHON" $path)" "py::later:$(realpath "$APP")"
+            equal "$(trace-python "$PYTHON" "$path")" "py::later:$(realpath "$APP")"
         done
     }
     on_each check 3.6 conda-3.8
