@@ -87,7 +87,7 @@ def scale():
         shell(f"{record} -F 20000 -g -o calls10.data ./calls 80")
     if not os.path.exists("large.data"):
         shell(f"{record} -F 8000 --call-graph dwarf -o - /usr/bin/python3 {HERE}/stdlib_mix.py 32 >large.data")
-    small, large = medians(FOLD.format("calls"), FOLD.format("calls10"), runs=3)
+    small, large = medians(FOLD.format("calls"), FOLD.format("calls10"))
     heading("Growth", "Case", "Result")
     row(f"{samples('calls10.data') / samples('calls.data'):.1f} times the samples", f"{large / small:.1f} times the time")
     for tool in "trace-fold", "trace-symbolize":
