@@ -19,8 +19,7 @@ void perf_estimate_clock(struct recording *recording, const struct source *sourc
         !(status.stx_mask & STATX_BTIME))
         return;
     uint64_t created = nanoseconds_of_statx(status.stx_btime);
-    uint64_t offset =
-        (nanoseconds_now(CLOCK_REALTIME) - nanoseconds_now(CLOCK_MONOTONIC)) / GRAIN * GRAIN;
+    uint64_t offset = nanoseconds_monotonic_offset() / GRAIN * GRAIN;
     if (first_time + offset - created + TOLERANCE >= 2 * TOLERANCE)
         return;
     recording->wall_clock_offset = offset;

@@ -21,3 +21,8 @@ static inline uint64_t nanoseconds_now(clockid_t clock) {
     clock_gettime(clock, &time);
     return nanoseconds_of(time);
 }
+
+// What turns a time of CLOCK_MONOTONIC into one since 1970.
+static inline uint64_t nanoseconds_monotonic_offset(void) {
+    return nanoseconds_now(CLOCK_REALTIME) - nanoseconds_now(CLOCK_MONOTONIC);
+}

@@ -38,12 +38,17 @@ static uint64_t latest_by_uptime(const struct trace *trace, const struct module 
     const uint64_t time = module->mapping_time, worst_drift = time / 10000;
     if (time < SECOND || !is_this_host(trace, module))
         return 0;
-    uint64_t boot = nanoseconds_now(CLOCK_REALTIME) - nanoseconds_now(CLOCK_MONOTONIC);
-    return boot + time + worst_drift + clock_doubt;
+    return nanoseconds_monotonic_offset() + time + worst_drift + clock_doubt;
 }
 
 static uint64_t earlier_known(uint64_t a, uint64_t b) {
     return a && (a < b || !b) ? a : b;
+}
+
+// 0 for what is not a regular file.
+static uint64_t last_written(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? nanoseconds_of(status.st_mtim) : 0;
 }
 
 // Without a wall clock in the recording, its own file was at least written after the mapping.
@@ -51,10 +56,7 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
     if (!module->facts.recording)
         return 0;
     const struct recording *recording = trace_recording(trace, module->facts.recording);
-    struct stat status;
-    bool is_file =
-        stat(trace_text(trace, recording->source), &status) == 0 && S_ISREG(status.st_mode);
-    uint64_t saved = recording->saved ?: is_file ? nanoseconds_of(status.st_mtim) : 0;
+    uint64_t saved = recording->saved ?: last_written(trace_text(trace, recording->source));
     // perf inject writes its files after the times that it gives their mappings.
     if (!module->mapping_time || module_is_injected(trace, module))
         return saved;
