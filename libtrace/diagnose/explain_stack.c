@@ -6,6 +6,7 @@
 enum { LARGEST_SNAPSHOT = 65528, LONGEST_FUNCTION = 70 };
 
 static const struct perf_edit to_dwarf = {.drop = "g call-graph", .add = "--call-graph dwarf"};
+static const struct perf_edit to_frame_pointers = {.drop = "g call-graph", .add = "-g"};
 
 static const char *code_name(const struct subject *subject) {
     return subject->module->process ? "generated code" : subject->name;
@@ -145,8 +146,7 @@ static void explain_other_stack(struct subject *subject) {
         return;
     }
     say(subject->title, "Stacks end where Go's runtime changes stacks");
-    advise(subject, "Record with -g, since Go keeps frame pointers",
-           (struct perf_edit){.drop = to_dwarf.drop, .add = "-g"});
+    advise(subject, "Record with -g, since Go keeps frame pointers", to_frame_pointers);
 }
 
 void explain_cut_stack(struct subject *subject) {
@@ -183,7 +183,7 @@ void explain_cut_stack(struct subject *subject) {
         say(subject->title, "Stacks of this architecture are not unwound");
         say(subject->evidence, "%s.", reason_info(REASON_OTHER_ARCHITECTURE)->sentence);
         advise(subject, "Build with -fno-omit-frame-pointer, and record with -g",
-               (struct perf_edit){.drop = to_dwarf.drop, .add = "-g"});
+               to_frame_pointers);
         break;
     case REASON_DEPTH_LIMIT:
         say(subject->title, "Stacks are deeper than a walk may go");

@@ -106,10 +106,10 @@ static bool parse(struct perf_command *command, const char *recorded) {
     return true;
 }
 
-static bool is_among(const struct option *option, const char *names) {
+static bool is_among(const char *name, const char *names) {
     while (names && *names) {
         size_t length = strcspn(names, " ");
-        if (length == strlen(option->name) && strncmp(names, option->name, length) == 0)
+        if (length == strlen(name) && strncmp(names, name, length) == 0)
             return true;
         names += length + (names[length] == ' ');
     }
@@ -120,7 +120,7 @@ static bool can_change_program(const struct perf_command *command, struct perf_e
     if (command->next == command->words.count)
         return false;
     ARRAY_EACH(option, &command->options)
-        if (is_among(option, "p pid t tid u uid"))
+        if (is_among(option->name, "p pid t tid u uid"))
             return false;
     const char *program = command->words.items[command->next];
     return !file_name_matches(program, "sleep") &&
@@ -135,7 +135,7 @@ static const char *value_of(const struct option *option) {
 
 // The rest of the pipe was not recorded, and without it the output would hit the terminal.
 static bool writes_to_pipe(const struct option *option) {
-    return is_among(option, "o output") && strcmp(value_of(option), "-") == 0;
+    return is_among(option->name, "o output") && strcmp(value_of(option), "-") == 0;
 }
 
 static void add_own(struct buffer *out, const char *text) {
@@ -160,8 +160,7 @@ static void add_without_call_graph_terms(struct buffer *out, const char *events)
 }
 
 static void write_option(struct buffer *out, const struct option *option, struct perf_edit edit) {
-    bool drops_terms =
-        is_among(option, "e event") && is_among(&(struct option){.name = "call-graph"}, edit.drop);
+    bool drops_terms = is_among(option->name, "e event") && is_among("call-graph", edit.drop);
     void (*add)(struct buffer *, const char *) =
         drops_terms ? add_without_call_graph_terms : shell_add_word;
     add(out, option->word);
@@ -174,7 +173,7 @@ static void write_edited(struct buffer *out, const struct perf_command *command,
     add_own(out, edit.environment);
     add_own(out, "perf record");
     ARRAY_EACH(option, &command->options)
-        if (!is_among(option, edit.drop) && !writes_to_pipe(option))
+        if (!is_among(option->name, edit.drop) && !writes_to_pipe(option))
             write_option(out, option, edit);
     add_own(out, edit.add);
     for (size_t i = command->next; i < command->words.count; i++) {
@@ -203,7 +202,7 @@ char *perf_command_value(const char *recorded, const char *names) {
     const char *value = NULL;
     parse(&command, recorded);
     ARRAY_EACH(option, &command.options)
-        if (is_among(option, names))
+        if (is_among(option->name, names))
             value = value_of(option);
     char *copy = value ? allocated(strdup(value)) : NULL;
     perf_command_deinit(&command);
