@@ -147,9 +147,11 @@ bool tool_next(struct tool *tool, struct sample *sample) {
 
 // One host may call cycles:u what another calls cycles.
 static void note_variants_left_out(struct tool *tool) {
+    if (tool->trace->recordings.count <= 2)
+        return;
     AUTO_ARRAY struct buffer list = {0};
     for (event_id event = 1; event < tool->trace->events.count; event++)
-        if (tool->trace->recordings.count > 2 && input_event_samples(tool->input, event) &&
+        if (input_event_samples(tool->input, event) &&
             event_choice_passes_over(&tool->events, tool->trace, event))
             event_list_add(&list, tool->trace, event);
     if (list.count)
