@@ -130,6 +130,7 @@ END
     trace-fold --python=all perf.data | grep -F ';main (app.py)' >all
     trace-fold perf.data | grep -F ';main (app.py)' >mixed
     at_least "$(share ';hook_3_11;' <all)" 10
+    grep -qF ';<module> (app.py);main (app.py)' mixed
     equal "$(total <mixed)" "$(total <all)"
     run -1 grep -E 'hook_3|first_run|libtracesym' mixed
 }

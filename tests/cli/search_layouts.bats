@@ -2,6 +2,7 @@
 # Files without a build ID, debug files that stand alone, dwz, and the kernel.
 
 load ../lib/setup
+load ../lib/names
 load ../lib/search
 load ../lib/recordings
 
@@ -155,7 +156,7 @@ record_without_build_ids() {
 import os, time
 r.host(os.uname().nodename)
 r.mmap(5, 1 << 40, 0x10000, "$PWD/app", inode=os.stat("app").st_ino, time=int(${case%=*}))
-r.sample(5, (1 << 40) + 0x$(llvm-nm app | awk '$3 == "main" { print $1 }'))
+r.sample(5, (1 << 40) + 0x$(address_of app main))
 END
         unnamed "${case#*=}" perf.data
     done
