@@ -26,11 +26,13 @@ need_python() {
 }
 
 # on_each FUNCTION NAME...: calls the function with PYTHON set to each one that is installed.
+# PYTHON is the last of them afterwards.
 on_each() {
-    local check=$1 name found=
+    local check=$1 name path found=
     shift
     for name; do
-        PYTHON=$(find_python "$name") || continue
+        path=$(find_python "$name") || continue
+        PYTHON=$path
         echo "on $PYTHON"
         found=yes
         "$check"
