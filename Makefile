@@ -1,9 +1,22 @@
-# make [all]   the commands, in build/bin       make check   every test (TESTS=..., CORPUS=DIR)
+# make [all]   the commands, in build/bin       make check   the tests; check-all adds the rest
 # make demo    flame.svg from a recording       make lint    formatting and static checks
 # make deps X  the packages that goal X needs   make bench   our speed beside perf's and samply's
 # make install into PREFIX, under DESTDIR       make dist    a tarball; make deb, a package
 # SANITIZE=address,undefined or SANITIZE=thread builds and tests in a directory of its own.
+# V=1 prints each command in full.
 VERSION := 0.1.0
+
+# Every core is used unless -j says otherwise. `make clean all` must keep its order.
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS))$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(shell nproc)
+endif
+
+# $(call step,VERB,FILE) starts a recipe's line, and prints those two words in place of the command.
+# On a terminal, each of the many lines of `brief_step` overwrites the one before.
+ERASE_LINE := $(if $(MAKE_TERMOUT),\033[K)
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+step = $(if $(V),,@$(if $(SILENT),,printf '$(ERASE_LINE)  %-3s %s$(or $(3),\n)' $(1) '$(2)';))
+brief_step = $(call step,$(1),$(2),$(if $(MAKE_TERMOUT),\r))
 
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
@@ -58,18 +71,18 @@ $(PYTHON_LIBRARY): $(BUILD)/flags
 
 $(BUILD)/obj/%.o: %.c $(BUILD)/flags | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(COMPILE) -MMD -MP -c $< -o $@
+	$(call brief_step,CC,$<)$(COMPILE) -MMD -MP -c $< -o $@
 
 $(BUILD)/libtrace.a: $(LIBTRACE_OBJECTS)
 $(BUILD)/libformats.a: $(FORMATS_OBJECTS)
 $(BUILD)/libcli.a: $(CLI_OBJECTS)
 $(LIBRARIES):
 	@rm -f $@
-	$(AR) rcs $@ $^
+	$(call step,AR,$@)$(AR) rcs $@ $^
 
 $(BUILD)/bin/%: $(BUILD)/obj/tools/%.o $(LIBRARIES)
 	@mkdir -p $(@D)
-	$(LINK) $(LINK_INPUTS) $(LIBRARY_LIBS) $(LDLIBS) -o $@
+	$(call step,LD,$@)$(LINK) $(LINK_INPUTS) $(LIBRARY_LIBS) $(LDLIBS) -o $@
 
 clean:
 	rm -rf build flame.svg

@@ -5,5 +5,5 @@ BENCH_DIR ?= build/bench
 bench: all $(BENCH_DIR)/jvm.data
 	PATH='$(abspath $(BUILD))/bin':"$$PATH" python3 tests/bench/compare.py $(BENCH_DIR) $(BENCH)
 
-$(BENCH_DIR)/jvm.data: | $(AFTER_DEPS)
+$(BENCH_DIR)/jvm.data: | all
 	tests/bench/record $(BENCH_DIR)

@@ -5,13 +5,21 @@ TESTS ?= $(wildcard tests/unit/*_test.c tests/cli/*.bats)
 $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/lib/*.c) \
 		$(BUILD)/libformats.a $(BUILD)/libtrace.a
 	@mkdir -p $(@D)
-	$(LINK) $(LINK_INPUTS) $(LIBRARY_LIBS) $$($(PKG_CONFIG) --libs cmocka) $(LDLIBS) -o $@
+	$(call brief_step,LD,$@)$(LINK) $(LINK_INPUTS) $(LIBRARY_LIBS) \
+		$$($(PKG_CONFIG) --libs cmocka) $(LDLIBS) -o $@
 
-.PHONY: check lint format
+# A test with the tag `extra` needs a daemon, a browser, a JDK, a cross toolchain, conda or the corpus.
+# One with `wider` covers more of the last two where they are at hand. `check-rest` runs only these.
+SUITES := check check-all check-rest
+TAGS_check := '!extra'
+TAGS_check-rest := extra wider
+
+.PHONY: $(SUITES) lint format
 SELECTED_TESTS = $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(TESTS))
-check: all $(filter $(UNIT_TESTS),$(SELECTED_TESTS))
-	@BUILD='$(abspath $(BUILD))' CORPUS='$(abspath $(CORPUS))' SANITIZE='$(SANITIZE)' \
-		tests/run $(SELECTED_TESTS)
+$(SUITES): all $(filter $(UNIT_TESTS),$(SELECTED_TESTS))
+	@SUITE=$@ BUILD='$(abspath $(BUILD))' CORPUS='$(abspath $(CORPUS))' SANITIZE='$(SANITIZE)' \
+		tests/run $(addprefix --tags=,$(TAGS_$@)) $(if $(STRICT),--strict) \
+		$(if $(filter check-rest,$@),$(filter %.bats,$(TESTS)),$(SELECTED_TESTS))
 
 FILES ?= $(shell find .ci fixtures formats libtrace mk tests tools -type f)
 C_FILES = $(filter %.c %.h %.cc,$(FILES))

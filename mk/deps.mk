@@ -11,12 +11,12 @@ PACKAGES_demo := libdevel-nytprof-perl
 
 PACKAGES_check := $(PACKAGES_demo) bats libcmocka-dev jq zstd xz-utils mandoc linux-perf python3 time
 PACKAGES_check += g++ clang lld mold llvm rustc binutils elfutils dwz libc6-dbg python3.11-dbg
-PACKAGES_check += debuginfod curl chromium
-PACKAGES_check += gdb rsync parallel munge slurmctld slurmd slurm-client iproute2
-PACKAGES_check += golang-go python3-jsonschema bzip2
-PACKAGES_check += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
-PACKAGES_check += nodejs openjdk-17-jdk-headless libdnnl2
-PACKAGES_check += zsh procps patchelf
+PACKAGES_check += gdb golang-go nodejs libdnnl2 bzip2 zsh procps patchelf strace
+
+PACKAGES_check-all := $(PACKAGES_check) debuginfod curl chromium python3-jsonschema
+PACKAGES_check-all += rsync parallel munge slurmctld slurmd slurm-client iproute2
+PACKAGES_check-all += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user openjdk-17-jdk-headless
+PACKAGES_check-rest := $(PACKAGES_check-all)
 
 PACKAGES_deb := build-essential debhelper lintian
 

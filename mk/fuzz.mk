@@ -1,4 +1,4 @@
-# `make -j2 fuzz` runs libFuzzer on each parser, under ASan and UBSan; `make fuzz-text` on one.
+# `make fuzz` runs libFuzzer on each parser, under ASan and UBSan; `make fuzz-text` on one.
 # What it finds lands in tests/fuzz/findings/PARSER, where `make check` replays it ever after.
 FUZZ_SECONDS ?= 600
 PARSERS := perf_data text stream perf_map jitdump kallsyms unwinder
@@ -9,13 +9,13 @@ FUZZ_PARTS = $(BUILD)/obj/tests/fuzz/fuzz.o $(BUILD)/obj/tests/lib/out_of_memory
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(FUZZ_PARTS)
 	@mkdir -p $(@D)
-	$(LINK) -fsanitize=fuzzer $^ $(LIBRARY_LIBS) $(LDLIBS) -o $@
+	$(call brief_step,LD,$@)$(LINK) -fsanitize=fuzzer $^ $(LIBRARY_LIBS) $(LDLIBS) -o $@
 
 $(BUILD)/replayers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(BUILD)/obj/tests/fuzz/replay.o $(FUZZ_PARTS)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARY_LIBS) $(LDLIBS) -o $@
+	$(call brief_step,LD,$@)$(LINK) $^ $(LIBRARY_LIBS) $(LDLIBS) -o $@
 
-check: $(if $(filter %/fuzz.bats,$(TESTS)),$(addprefix $(BUILD)/replayers/,$(FUZZ_TARGETS)))
+$(SUITES): $(if $(filter %/fuzz.bats,$(TESTS)),$(addprefix $(BUILD)/replayers/,$(FUZZ_TARGETS)))
 
 .PHONY: fuzz fuzzers $(addprefix fuzz-,$(PARSERS))
 fuzz: $(addprefix fuzz-,$(PARSERS))

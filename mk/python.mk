@@ -6,7 +6,7 @@ PRODUCTS += $(PYTHON_LIBRARY)
 
 $(PYTHON_LIBRARY): $(wildcard tools/python/*.[ch]) | $(AFTER_DEPS)
 	@mkdir -p $(@D)
-	$(CC) -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE $(WARNINGS) \
+	$(call step,CC,$@)$(CC) -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE $(WARNINGS) \
 		$(filter -g% -W% -ffile-prefix-map=% -fdebug-prefix-map=%,$(filter-out -Wp%,$(CFLAGS))) \
 		-O2 -fPIC -fvisibility=hidden -fasynchronous-unwind-tables -fno-omit-frame-pointer \
 		-shared -Wl,--build-id,-z,relro,-z,now $(filter %.c,$^) -o $@

@@ -4,10 +4,6 @@ load ../lib/setup
 load ../lib/names
 load ../lib/annotate
 
-need_x86_64() {
-    [[ $(uname -m) == x86_64 ]] || skip "this is not an x86-64 machine"
-}
-
 # agrees_with_objdump OBJDUMP FILE LEAST_INSTRUCTIONS [OPTION...]: for perf.data.
 agrees_with_objdump() {
     trace-annotate -q --format json "${@:4}" perf.data >annotation
@@ -24,6 +20,7 @@ agrees_with_objdump() {
     agrees_with_objdump objdump "$libc" 200000 --no-default-paths --symbol-path "${libc%/*}"
 }
 
+# bats test_tags=extra
 @test "instruction boundaries equal objdump's on OpenBLAS's kernels" {
     need_x86_64
     [[ -f ${PYTHON_ENVS:-}/conda-3.8/lib/libopenblas.so.0 ]] || skip "PYTHON_ENVS has no conda-3.8"
@@ -33,6 +30,7 @@ agrees_with_objdump() {
     agrees_with_objdump objdump "$blas" 20000 --sysroot /
 }
 
+# bats test_tags=extra
 @test "AArch64 code agrees with objdump on any host" {
     build aarch64-linux-gnu-gcc -O2 -g
     sample_everywhere app --section=.text >perf.data

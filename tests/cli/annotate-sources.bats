@@ -49,6 +49,7 @@ finds() {
     trace-annotate --asm --symbol-path bundle perf.data | cmp - expected.asm
 }
 
+# bats test_tags=extra
 @test "a source comes from debuginfod" {
     prepare gcc
     mkdir served
@@ -129,6 +130,7 @@ finds() {
     NO_COLOR=1 script -qec "trace-annotate perf.data" /dev/null </dev/null | tr -d '\r' | diff - expected
 }
 
+# bats test_tags=extra
 @test "in a browser, the page shows source as text beside its assembly, and links the two" {
     need chromium
     markup='</td></table></script><img src=x onerror="document.title=1"><!-- \&amp;'

@@ -123,7 +123,7 @@ survives() {
     gcc -O2 "$PROGRAMS/read_clock.c" -o clock
     record perf.data -z --all-user ./clock
     trace-json -q perf.data | jq -c '.stack[0] | select(.module == "[vdso]")' >before
-    grep -q '"function"' before || skip "no named samples in the vdso"
+    grep -q '"function"' before
     trace-bundle -o bundle perf.data
     trace-json -q "${BUNDLED[@]}" perf.data | jq -c '.stack[0] | select(.module == "[vdso]")' | cmp - before
 }
@@ -257,6 +257,7 @@ r.build_id("[kernel.kallsyms]", "a1" * 20, KERNEL)'
     [[ $(ask bundle) == "Line "*sought.c* ]]
 }
 
+# bats test_tags=extra
 @test "debuginfod serves a bundle, and a bundle can be filled from debuginfod" {
     build_own bin/app
     split_debug bin/app
@@ -271,6 +272,7 @@ r.build_id("[kernel.kallsyms]", "a1" * 20, KERNEL)'
     cmp "bundle/$stem.debug" "copy/$stem.debug"
 }
 
+# bats test_tags=extra
 @test "--list feeds rsync, and then has nothing left to list" {
     need rsync
     build_own real/app

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The recipes of trace-clusters(7), taken from the page and run on the real engines.
+# bats file_tags=extra
 load ../lib/setup
 load ../lib/search
 load ../lib/servers
@@ -85,7 +86,7 @@ has_ranks() {
     rm runs/1.data
     recipe task >symbolize.sh
     run "$ROOT/tests/lib/with-slurm" "$PWD/slurm" timeout 120 bash -ec "$(recipe slurm)" 3>&-
-    ((status != 77)) || skip "Slurm cannot start here: $output"
+    ((status != 77)) || cannot_run "Slurm cannot start here: $output"
     [[ $output == *"Submitted batch job"* ]]
     equal "$status" 1
     run -3 bash -ec "$(recipe merge)"

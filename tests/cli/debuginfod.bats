@@ -52,6 +52,7 @@ cached_files() {
     find "$CACHE" -type f | wc -l
 }
 
+# bats test_tags=extra
 @test "a real server gives the names, and its cache serves --offline" {
     start_debuginfod "$FILES" "$FILES/$ID/debuginfo"
     unnamed file-missing --offline "$ONE"
@@ -61,6 +62,7 @@ cached_files() {
     unnamed file-missing "$ONE"
 }
 
+# bats test_tags=extra
 @test "the cache is shared with other clients" {
     start_debuginfod "$FILES" "$FILES/$ID/debuginfo"
     has_lines --debuginfod "$URL" "$ONE"
@@ -71,6 +73,7 @@ cached_files() {
     DEBUGINFOD_CACHE_PATH=$PWD/empty unnamed file-missing --offline "$ONE"
 }
 
+# bats test_tags=extra
 @test "a debug file's dwz file is fetched too" {
     need dwz
     build_sought served/app

@@ -138,8 +138,9 @@ END
 @test "a system program is given the query that names its package, whatever else was sampled" {
     need dpkg gzip
     GZIP_PATH=$(realpath "$(command -v gzip)")
+    [[ ! -e /usr/lib/debug/$(build_id_path "$GZIP_PATH").debug ]] || cannot_run "gzip has its debug file here"
     sample_gzip
-    [[ $(finding stripped module) == "$GZIP_PATH" ]] || skip "gzip has its debug file here"
+    equal "$(finding stripped module)" "$GZIP_PATH"
     says stripped remedy "(dpkg -S bin/gzip, or rpm -qf $GZIP_PATH)"
     sample_gzip /usr/lib/x86_64-linux-gnu/libc.so.6
     says stripped remedy "(dpkg -S bin/gzip)"
@@ -189,7 +190,7 @@ record_kernel() {
     need_unprivileged
     record_kernel
     [[ $(unprivileged grep -m1 ' T ' /proc/kallsyms) == 0000000000000000* ]] ||
-        skip "kernel addresses are not hidden here"
+        cannot_run "kernel addresses are not hidden here"
     unprivileged trace-diagnose --json perf.data >diagnosis.json
     says kernel-symbols-missing evidence kptr_restrict
     says kernel-symbols-missing remedy "Without root"
@@ -206,6 +207,7 @@ record_kernel() {
     says kernel-symbols-missing evidence "$(uname -n) ($(uname -r))"
 }
 
+# bats test_tags=extra
 @test "kernel-symbols-missing tells of another kernel" {
     need_corpus
     cp "$CORPUS/perf-data/perf.data.singleprocess-3.8" perf.data

@@ -18,7 +18,7 @@ python() {
 }
 
 @test "oneDNN is given a command that names its kernels" {
-    [[ $(uname -m) == x86_64 ]] || skip "oneDNN generates these kernels on x86-64"
+    need_x86_64
     gcc "$PROGRAMS/onednn_gemm.c" -l:libdnnl.so.2 -o gemm || skip "libdnnl2 is not installed"
     export OMP_NUM_THREADS=1
     record perf.data -F 500 ./gemm
@@ -57,6 +57,7 @@ python() {
     gone anonymous-code
 }
 
+# bats test_tags=extra
 @test "Java is given a command that names its code" {
     need java javac
     javac -d . "$PROGRAMS/HotFib.java"
@@ -90,7 +91,7 @@ python() {
 @test "a Python that perf only attached to is not given a command that would wrap sleep" {
     python -c pass
     /usr/bin/python3 -c 'open("up", "w"); [0 for i in iter(int, 1) if i]' 3>&- &
-    until [[ -e up ]]; do sleep 0.05; done
+    wait_for test -e up
     record perf.data -p $! sleep 0.3 || true
     kill $!
     diagnose

@@ -3,6 +3,7 @@
 
 load ../lib/setup
 load ../lib/diagnose
+load ../lib/names
 
 setup_file() {
     need_perf
@@ -12,7 +13,7 @@ setup_file() {
 
 # record_app CALL-GRAPH ARGUMENT...
 record_app() {
-    record perf.data --all-user -F 500 -m 8M --call-graph "$1" -- "$APP" "${@:2}"
+    record perf.data --all-user -F 500 --call-graph "$1" -- "$APP" "${@:2}"
 }
 
 mostly_whole() {
@@ -59,7 +60,7 @@ mostly_whole() {
 
 @test "depth-limit gives a command that walks further" {
     limit=$(</proc/sys/kernel/perf_event_max_stack)
-    ((limit < 300)) || skip "kernel.perf_event_max_stack was raised"
+    ((limit < 300)) || cannot_run "kernel.perf_event_max_stack was raised"
     record_app fp recursion $((limit + 10))
     diagnose
     worst_is depth-limit
@@ -70,7 +71,7 @@ mostly_whole() {
 }
 
 @test "bad-address names the module and function where walks break, and dwarf cures it" {
-    [[ $(uname -m) == x86_64 ]] || skip "the fixture is for x86-64"
+    need_x86_64
     gcc -O1 -g "$PROGRAMS/cut_stacks.c" -o app
     record perf.data --all-user -F 500 -g -- ./app junk
     diagnose
@@ -97,12 +98,12 @@ mostly_whole() {
 }
 
 @test "other-architecture is told of a 32-bit program, and frame pointers cure it" {
-    [[ $(uname -m) == x86_64 ]] || skip "the program is for x86"
+    need_x86_64
     gcc -m32 -nostdlib -static -x c - -o app <<'END'
 void spin(void) { for (volatile int i = 0; i < 200000000; i++) {} }
 void _start(void) { spin(); __asm__("int $0x80" ::"a"(1), "b"(0)); }
 END
-    ./app || skip "the kernel runs no 32-bit programs"
+    ./app || cannot_run "the kernel runs no 32-bit programs"
     record perf.data --all-user -F 500 --call-graph dwarf ./app
     diagnose
     worst_is other-architecture
@@ -111,7 +112,7 @@ END
 }
 
 @test "a call-graph term of the event does not defeat the command that is given" {
-    perf record -q --no-buildid-cache -e cpu-clock/call-graph=dwarf,stack-size=256/u -F 500 -m 8M "$APP" frames
+    perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock/call-graph=dwarf,stack-size=256/u -F 500 -m "$(buffer_size)" "$APP" frames
     diagnose
     worst_is snapshot-too-small
     follow snapshot-too-small
@@ -132,12 +133,19 @@ END
 }
 
 @test "a recursion counts once in a finding's samples" {
-    gcc -O1 -s -fno-omit-frame-pointer "$PROGRAMS/cut_stacks.c" -o app
-    record perf.data --all-user -g -- ./app recursion 20
+    gcc -O1 -Wl,--build-id "$PROGRAMS/cut_stacks.c" -o whole
+    strip --keep-symbol=hot_leaf -o app whole
+    leaf=$(address_of whole hot_leaf 4) inside=$(address_of whole recurse 4)
+    sample_at "$PWD/app" >perf.data <<END
+$leaf
+$leaf $inside $inside $inside
+$leaf $inside $inside
+$inside $inside $inside $inside
+$inside
+END
     diagnose
-    equal "$(finding stripped samples)" "$(perf script -F ip,dso |
-        awk -v RS= -v app="($PWD/app)" 'index($0, app) { n++ } END { print n }')"
-    equal "$(finding stripped leaf_samples)" "$(perf script -G -F ip,dso | grep -cF "($PWD/app)")"
+    equal "$(finding stripped samples)" 4
+    equal "$(finding stripped leaf_samples)" 2
 }
 
 @test "mid-exec is told of the samples inside exec, and asks for nothing" {
@@ -157,7 +165,7 @@ END
     at_least "$(finding mapping-lost leaf_samples)" 10
     at_least "$(finding samples-lost samples)" 300
     says mapping-lost evidence "The kernel dropped $(finding samples-lost samples | sed -E 's/(.)(...)$/\1,\2/') records"
-    ((EUID == 0)) || skip "a buffer of 16M needs root"
+    ((EUID == 0)) || cannot_run "a buffer of 16M needs root"
     follow mapping-lost
     diagnose
     gone mapping-lost
@@ -166,8 +174,8 @@ END
 
 # No timer is fast enough to be throttled, but this tracepoint counts nanoseconds.
 @test "throttling is told as often as perf counts it, until the rate is lower" {
-    perf record -q --no-buildid-cache -e sched:sched_stat_runtime -c 10 --no-period -o perf.data \
-        "$APP" frames || skip "tracepoints are not available"
+    perf record -q --no-buildid-cache --no-bpf-event -e sched:sched_stat_runtime -c 10 --no-period -o perf.data \
+        "$APP" frames || cannot_run "tracepoints are not available"
     throttles=$(perf report --stats | awk '$1 == "THROTTLE" && !seen++ { print $3 }')
     at_least "$throttles" 1
     diagnose
@@ -190,8 +198,8 @@ END
 
 @test "kernel-excluded is told of a user whom perf does not let see the kernel" {
     need_unprivileged
-    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "kernel.perf_event_paranoid is not 2"
-    unprivileged perf record -q --no-buildid-cache -e cpu-clock "$APP" recursion 1
+    (($(</proc/sys/kernel/perf_event_paranoid) == 2)) || cannot_run "kernel.perf_event_paranoid is not 2"
+    unprivileged perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock "$APP" recursion 1
     diagnose
     says kernel-excluded remedy kernel.perf_event_paranoid
 }

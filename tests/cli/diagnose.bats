@@ -165,6 +165,7 @@ END
     says imported-unnamed remedy perf.data
 }
 
+# bats test_tags=extra
 @test "every recording of the corpus fits the screen, and is diagnosed as its stream is" {
     need_corpus
     for file in "$CORPUS"/perf-data/*; do

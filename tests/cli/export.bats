@@ -91,10 +91,10 @@ fold_speedscope() {
 }
 
 @test "perf-script gives kernel frames the addresses that perf gives them" {
-    need_perf
+    need_kernel_samples
     record copy.data -g -- dd if=/dev/zero of=/dev/null count=200000 status=none
     perf script -i copy.data -F ip,dso | awk '/kernel.kallsyms/ { print $1 }' >expected
-    [[ -s expected ]] || skip "the kernel may not be sampled"
+    [[ -s expected ]] || cannot_run "kernel addresses are hidden"
     export_as perf-script copy.data | awk '/kernel.kallsyms/ { print $1 }' | diff - expected
 }
 
@@ -103,8 +103,9 @@ fold_speedscope() {
     export_as perf-script in | trace-fold --all | diff - in
 }
 
+# bats test_tags=extra
 @test "stackcollapse-perf.pl reads perf-script" {
-    need stackcollapse-perf.pl
+    command -v stackcollapse-perf.pl || cannot_run "neither Debian nor conda-forge has stackcollapse-perf.pl"
     export_as perf-script --no-inline "$RECORDINGS/demo.data" | stackcollapse-perf.pl >folded 2>errors
     equal "$(<errors)" ""
     diff <(grep -v '\[' folded) <(fold --no-inline "$RECORDINGS/demo.data" | grep -v '\[')
@@ -126,6 +127,7 @@ need_speedscope() {
     [[ -n ${SPEEDSCOPE:-} ]] || skip "SPEEDSCOPE is not set to speedscope's dist/release"
 }
 
+# bats test_tags=extra
 @test "speedscope meets its published schema" {
     need_speedscope
     printf 'main;"\\\xff\x1b 1\n 2\n' >awkward
@@ -146,6 +148,7 @@ shown_by_speedscope() {
 }
 
 # speedscope weighs a sample of perf script's text by the time to the next, not by its period.
+# bats test_tags=extra
 @test "speedscope itself opens its format and perf-script" {
     need chromium
     need_speedscope

@@ -22,15 +22,6 @@ old_output_stands() {
     equal "$(ls -A out) $(<out/file)" "file old"
 }
 
-# eventually COMMAND...
-eventually() {
-    for _ in {1..600}; do
-        if "$@"; then return; fi
-        sleep 0.05
-    done
-    return 1
-}
-
 # start COMMAND...: runs it as $child, reading the FIFO on descriptor 7, with the signals that a
 # shell would ignore for a background job. It returns when the command has opened its output.
 start() {
@@ -76,7 +67,7 @@ ends_with() {
 
 @test "a disk that fills up leaves the old output, and a full TMPDIR is named" {
     mkdir out
-    unshare -rm mount -t tmpfs none out || skip "a private mount is not permitted"
+    unshare -rm mount -t tmpfs none out || cannot_run "a private mount is not permitted"
     # on_small_disk COMMAND...: one page holds the old output, and one is free.
     on_small_disk() {
         # shellcheck disable=SC2016 # for the inner shell
@@ -155,7 +146,7 @@ feed_as_perf_does() {
             awk "BEGIN { for (;;) if (++i == 5e6) { printf \"\" >\"busy\" } }" |
             trace-fold -q --no-inline --samples -o folded
         echo "${PIPESTATUS[1]}" >status' 3>&- &
-    eventually test -e busy || kill -- -$!
+    wait_for test -e busy || kill -- -$!
     kill -INT -- -$!
     wait $!
     equal "$(<status)" 0
@@ -183,7 +174,7 @@ allocations_may_fail() {
 }
 
 need_own_allocator() {
-    [[ -z ${SANITIZE:-} ]] || skip "a sanitizer has the allocator"
+    [[ -z ${SANITIZE:-} ]] || cannot_run "a sanitizer has the allocator"
     build_preload fail_allocation
 }
 

@@ -57,12 +57,13 @@ END
         "native std::sort vector 5|python main tool 4|python g <frozen os> 3|python f /srv/(old)/y.py 12|python A.run /srv/a b/x.py null"
 }
 
+# bats test_tags=extra
 @test "py-spy's samples all arrive, with their files and lines" {
     need py-spy
     printf '%s\n' 'import time' 'def spin():' '    while time.process_time() < 0.7: pass' 'spin()' >app.py
     # py-spy may fail at the very end, when its child is gone before it has waited for it.
     py-spy record -f raw --full-filenames -o raw -- /usr/bin/python3 app.py >/dev/null || true
-    [[ -s raw ]] || skip "py-spy may not trace processes here"
+    [[ -s raw ]] || cannot_run "py-spy may not trace processes here"
     equal "$(trace-fold -q raw | total)" "$(total <raw)"
     equal "$(trace-json -q raw | jq -s --arg file "$PWD/app.py" \
         'map(select(.stack[0] | .file == $file and .line == 3 and .kind == "python").period) | add')" \
@@ -136,6 +137,7 @@ END
     done
 }
 
+# bats test_tags=extra
 @test "the public folded files keep their weights" {
     need_corpus
     for file in "$CORPUS"/text/*.folded.txt; do

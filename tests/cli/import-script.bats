@@ -159,6 +159,7 @@ END
     grep -qxF "$PWD/awkward.c" files
 }
 
+# bats test_tags=extra
 @test "the public texts have their stated samples" {
     need_corpus
     for stated in forks=561 one-sample=1 rust-mangled=96 simple-with-header=136 simple-with-pid=137 \

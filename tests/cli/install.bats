@@ -40,7 +40,7 @@ in_tree() {
 }
 
 @test "CFLAGS and LDFLAGS reach every compile and link of a command" {
-    in_tree "$ROOT" -n BUILD="$PWD/b" CC=my-cc CFLAGS=-my-c CPPFLAGS=-my-cpp LDFLAGS=-my-ld |
+    in_tree "$ROOT" -n V=1 BUILD="$PWD/b" CC=my-cc CFLAGS=-my-c CPPFLAGS=-my-cpp LDFLAGS=-my-ld |
         grep '^my-cc' | grep -v -e '\\$' >calls
     at_least "$(grep -c -- ' -c ' calls)" 100
     run -1 grep -v -e ' -my-c ' calls
@@ -78,6 +78,18 @@ in_tree() {
     [[ $(packages demo) == *nytprof* && $(packages demo) != *@(capstone|bats)* ]]
     [[ $(packages) == *capstone* && $(packages) != *@(nytprof|bats)* ]]
     [[ $(packages demo check) == *bats*capstone*nytprof* ]]
+    for heavy in ' debuginfod' slurmd munge chromium jdk aarch64; do
+        [[ $(packages check) != *"$heavy"* && $(packages check-all) == *"$heavy"* ]]
+    done
+}
+
+@test "the build prints a short line for each file, and the command under V=1" {
+    build() {
+        env -u BUILD -u SANITIZE -u MAKE_TERMOUT make --no-print-directory -B -C "$ROOT" \
+            BUILD="$PWD/b" "$PWD/b/obj/libtrace/base/map.o" "$@"
+    }
+    equal "$(build)" "  CC  libtrace/base/map.c"
+    [[ $(build V=1) == *" -c libtrace/base/map.c -o "* ]]
 }
 
 @test "the demo compiles nothing that needs capstone" {

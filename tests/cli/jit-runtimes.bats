@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Real runtimes, against what perf script says of the same recording.
 load ../lib/setup
+load ../python/interpreters
 
 teardown() {
     [[ ! -f $BATS_TEST_TMPDIR/pid ]] || rm -f "/tmp/perf-$(<"$BATS_TEST_TMPDIR/pid").map"
@@ -73,6 +74,7 @@ our_leaves() {
     at_least "$(trace-fold -q --why injected.data | share 'jitted-.*: file-changed')" 30
 }
 
+# bats test_tags=extra
 @test "Java's map gives what perf gives, and methods without their signatures" {
     need java javac
     javac -d . "$PROGRAMS/HotFib.java"
@@ -83,12 +85,10 @@ our_leaves() {
     at_least "$(trace-fold -q perf.data | share ';Interpreter;.*HotFib.fib [0-9]+$')" 50
 }
 
+# bats test_tags=extra
 @test "Python's -X perf gives frames of kind python" {
-    for python in python3 "$REAL_HOME"/.pyenv/versions/3.1[2-9]*/bin/python3 ''; do
-        [[ -n $python ]] || skip "no Python has -X perf"
-        if "$python" -c 'import sys; sys.activate_stack_trampoline' 2>/dev/null; then break; fi
-    done
-    profile --call-graph dwarf,16384 -- "$python" -X perf "$PROGRAMS/hot_fib.py"
+    need_python 3.12
+    profile --call-graph dwarf,16384 -- "$PYTHON" -X perf "$PROGRAMS/hot_fib.py"
     perfs=$(perf script -i perf.data --no-inline -F ip,sym | grep -c ' py::fib:' || true)
     ours=$(trace-json -q perf.data | jq --arg file "$PROGRAMS/hot_fib.py" -n '[inputs.stack[]
         | select(.kind == "python" and .function == "fib" and .file == $file)] | length')

@@ -124,7 +124,7 @@ seen_here() {
 
 generate_in_namespace() {
     need_perf
-    unshare -rpf true 2>/dev/null || skip "pid namespaces are not permitted"
+    unshare -rpf true 2>/dev/null || cannot_run "pid namespaces are not permitted"
     record perf.data -k mono -- unshare -rpf "$BATS_FILE_TMPDIR/steps" "$@"
 }
 

@@ -104,10 +104,11 @@ vmlinux() {
     equal "$(xargs <found)" "driver_read kernel-symbols-missing"
 }
 
-@test "a .ko file gives lines and inlines in each section of its text" {
-    need aarch64-linux-gnu-gcc clang ld.lld xz
+# modules_have_lines COMPILER...
+modules_have_lines() {
+    need "${@%% *}" ld.lld xz
     mkdir modules
-    for compiler in gcc "gcc -gdwarf-4 -gz" clang aarch64-linux-gnu-gcc; do
+    for compiler; do
         echo "$compiler"
         $compiler -O2 -g -c "$PROGRAMS/kernel_module.c" -o driver.o
         ld.lld -r --build-id=sha1 driver.o -o driver.ko
@@ -127,13 +128,22 @@ vmlinux() {
     done
 }
 
+@test "a .ko file gives lines and inlines in each section of its text" {
+    modules_have_lines gcc "gcc -gdwarf-4 -gz" clang
+}
+
+# bats test_tags=extra
+@test "AArch64: so does its .ko file" {
+    modules_have_lines aarch64-linux-gnu-gcc
+}
+
 @test "the running kernel's names are those of /proc/kallsyms" {
-    need_perf
-    [[ $(awk '$3 == "_stext" { print $1; exit }' /proc/kallsyms) =~ [1-9a-f] ]] || skip "kernel addresses are hidden"
+    need_kernel_samples
+    need_kernel_addresses
     record data -g -F 5000 -- dd if=/dev/urandom of=/dev/null bs=4k count=20000 status=none
     trace-json -q data | jq -r '.stack[0] | select(.module == "[kernel.kallsyms]" and (.inlined | not)) |
         "\(.address) \(.function)"' | sort -u >found
-    [[ -s found ]] || skip "the kernel may not be sampled"
+    [[ -s found ]]
     python3 - <<'END'
 import bisect, collections
 names = collections.defaultdict(set)
@@ -147,8 +157,8 @@ END
 }
 
 @test "where the recording hides the kernel's address, /proc/kallsyms names only this boot's" {
+    need_kernel_addresses
     address=$(awk '$3 == "vfs_read" { print $1; exit }' /proc/kallsyms)
-    [[ $address =~ [1-9a-f] ]] || skip "kernel addresses are hidden"
     # hidden FILE [SECONDS]: a recording that says that its clock began so long before this boot's.
     hidden() {
         python3 "$ROOT/tests/lib/perfdata.py" "$1" <<PYTHON

@@ -3,6 +3,11 @@
 load ../lib/setup
 load ../lib/recordings
 
+TOOLS=(trace-fold "trace-fold --no-inline --tid --why" trace-json "trace-json --info"
+    "trace-diagnose --all" "trace-diagnose --json" "trace-export --format perf-script"
+    trace-report "trace-report --tree" "trace-report --by thread --format json"
+    "trace-filter --collapse-recursion --time 10%-")
+
 # Processes that fork, exec and map at random, with samples in and between their mappings.
 setup_file() {
     for seed in 1 2 3; do
@@ -25,18 +30,21 @@ END
     done
 }
 
+# piped FILE: for the left side of a pipe, whose right side can neither seek nor map.
+piped() {
+    cat "$1"
+}
+
 all_recordings() {
     printf '%s\n' "$RECORDINGS"/*.data "$BATS_FILE_TMPDIR"/random-*.data
     [[ -z ${CORPUS:-} ]] || printf '%s\n' "$CORPUS"/perf-data/*
 }
 
+# bats test_tags=wider
 @test "law 1: a tool gives the same bytes on a recording and on its stream" {
     while read -r recording; do
         trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o stream "$recording"
-        for tool in trace-fold "trace-fold --no-inline --tid --why" trace-json "trace-json --info" \
-            "trace-diagnose --all" "trace-diagnose --json" "trace-export --format perf-script" \
-            trace-report "trace-report --tree" "trace-report --by thread --format json" \
-            "trace-filter --collapse-recursion --time 10%-"; do
+        for tool in "${TOOLS[@]}"; do
             echo "$tool $recording"
             $tool -q "${DEMO_SYMBOLS[@]}" "$recording" >direct
             $tool -q stream | cmp - direct
@@ -44,28 +52,62 @@ all_recordings() {
     done < <(all_recordings)
 }
 
+# bats test_tags=wider
+@test "law 1 holds on standard input and through a pipe" {
+    while read -r recording; do
+        [[ -f $recording ]] || continue
+        trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o stream "$recording"
+        for tool in "${TOOLS[@]}"; do
+            echo "$tool $recording"
+            $tool -q "${DEMO_SYMBOLS[@]}" "$recording" >direct
+            $tool -q "${DEMO_SYMBOLS[@]}" <"$recording" | cmp - direct
+            piped "$recording" | $tool -q "${DEMO_SYMBOLS[@]}" | cmp - direct
+            $tool -q <stream | cmp - direct
+            piped stream | $tool -q | cmp - direct
+        done
+    done < <(all_recordings)
+}
+
+# bats test_tags=wider
 @test "law 2: symbolizing twice changes nothing, and fewer files lose no name" {
     while read -r recording; do
         echo "$recording"
         trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o once "$recording"
         trace-symbolize -q "${DEMO_SYMBOLS[@]}" once | cmp - once
+        trace-symbolize -q "${DEMO_SYMBOLS[@]}" <once >twice
+        cmp twice once
+        piped once | trace-symbolize -q "${DEMO_SYMBOLS[@]}" | cmp - once
         trace-symbolize -q --no-default-paths once | trace-json -q | cmp - <(trace-json -q once)
     done < <(all_recordings)
 }
 
+# identities: the time, thread, period and address of each sample on standard input. jq is too slow.
+identities() {
+    perl -lne '/"time_ns":(\d+).*?"tid":(\d+).*?"period":(\d+).*?"address":"(\w+)"/ or die;
+        print "$1 $2 $3 $4"' | sort
+}
+
 # prefixes_hold FILE SHOWS_A_CUT
 prefixes_hold() {
-    local size status identity='[.time_ns, .tid, .period, .stack[0].address]'
+    local size status count=0 rises=0
     size=$(stat -c %s "$1")
-    trace-json -q "$1" | jq -c "$identity" | sort >all
+    trace-json -q "$1" | identities >all
     for length in 0 7 8 16 103 104 $(seq 201 $((size / 12)) $((size - 2))) $((size - 1)); do
         head -c "$length" "$1" >prefix
         status=0
-        trace-json -q prefix >some 2>/dev/null || status=$?
+        trace-json -q prefix 2>/dev/null | identities >some || status=$?
         echo "$1 cut at $length: exit $status"
         [[ $status == 1 || $status == 3 || ($status == 0 && $2 == no) ]]
-        equal "$(jq -c "$identity" some | sort | comm -23 - all)" ""
+        equal "$(comm -23 some all)" ""
+        at_least "$(wc -l <some)" "$count"
+        (($(wc -l <some) == count)) || rises=$((rises + 1))
+        count=$(wc -l <some)
+        piped prefix | { trace-json -q 2>/dev/null || echo $? >status; } | identities | cmp - some
+        ((status == 0)) || equal "$(<status)" "$status"
     done
+    # A cut costs only the record or the compressed block that it falls in.
+    at_least "$count" $(($(wc -l <all) * 3 / 4 + 1))
+    [[ $1 == */compressed.data ]] || at_least "$rises" 3
 }
 
 @test "law 3: a prefix gives some of the samples and never others, and shows the cut" {
@@ -80,9 +122,9 @@ for i in range(60000):
 END
     trace-symbolize -q -o long.trace long.data
     prefixes_hold long.trace yes
-    at_least "$(wc -l <some)" 1
 }
 
+# bats test_tags=wider
 @test "law 4: folded, reported, JSON and diagnosed totals are equal" {
     while read -r recording; do
         trace-json --info "$recording" |
@@ -96,8 +138,59 @@ END
             equal "$(trace-report --format json "${options[@]}" |
                 jq -r '.rows | "\(map(.self) | add) \(map(.self_period) | add)"')" "$samples $period"
             equal "$(trace-diagnose --json "${options[@]}" | jq .samples)" "$samples"
+            [[ -f $recording ]] || continue
+            unset 'options[-1]'
+            equal "$(trace-fold "${options[@]}" <"$recording" | total)" "$period"
+            equal "$(piped "$recording" | trace-fold "${options[@]}" | total)" "$period"
         done <events
     done < <(all_recordings)
+}
+
+# in_every_order FUNCTION A B C: the function prints the same for each order of the three.
+in_every_order() {
+    local order inputs=("${@:2}")
+    "$@" >expected
+    [[ -s expected ]]
+    for order in 021 102 120 201 210; do
+        echo "$1 in the order $order"
+        "$1" "${inputs[${order:0:1}]}" "${inputs[${order:1:1}]}" "${inputs[${order:2:1}]}" | cmp - expected
+    done
+}
+
+# results FILE...: what does not list the samples or the recordings in their order.
+results() {
+    local options=(-q "${DEMO_SYMBOLS[@]}" "$@")
+    trace-fold --tid --why "${options[@]}"
+    trace-report --tree "${options[@]}"
+    trace-report --format json "${options[@]}"
+    trace-diagnose --json "${options[@]}" | jq -c '[.samples, .attributed, .whole_stacks],
+        (.findings[] | [.reason, .module, .samples, .leaf_samples])' | sort
+    trace-json "${options[@]}" | sort
+}
+
+results_of_one_stream() {
+    trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o merged "$@"
+    results merged
+}
+
+results_of_joined_streams() {
+    local input
+    for input; do trace-symbolize -q "${DEMO_SYMBOLS[@]}" "$input"; done >joined
+    results joined
+}
+
+@test "the laws hold for several inputs in every order" {
+    trace-symbolize -q --no-symbols --no-default-paths -o dwarf.trace "$RECORDINGS/dwarf.data"
+    for inputs in "$RECORDINGS/flat.data $RECORDINGS/pipe.data dwarf.trace" "$BATS_FILE_TMPDIR/random-?.data"; do
+        # shellcheck disable=SC2086 # three files
+        set -- $inputs
+        results "$@" >direct
+        for way in results results_of_one_stream results_of_joined_streams; do
+            in_every_order $way "$@"
+            cmp expected direct
+        done
+        equal "$(trace-fold -q "$@" | total)" "$(for input; do trace-fold -q "$input"; done | total)"
+    done
 }
 
 @test "the output does not depend on the number of threads" {

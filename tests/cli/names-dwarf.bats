@@ -38,6 +38,7 @@ mix_agrees() {
     mix_agrees clang -flto -fuse-ld=lld
 }
 
+# bats test_tags=extra
 @test "AArch64" {
     need aarch64-linux-gnu-gcc
     mix_agrees aarch64-linux-gnu-gcc

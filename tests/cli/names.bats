@@ -93,6 +93,7 @@ END
     equal "$(leaves libc.data | xargs)" "${names[*]}"
 }
 
+# bats test_tags=extra
 @test "Arm's mapping symbols and Thumb bit do not show" {
     need clang ld.lld aarch64-linux-gnu-gcc
     shapes aarch64-linux-gnu-gcc
@@ -125,12 +126,13 @@ stubs_are_named() {
 }
 
 @test "PLT stubs with landing pads are named" {
-    [[ $(uname -m) == x86_64 ]] || skip "x86-64 only"
+    need_x86_64
     need ld.lld
     stubs_are_named gcc -fcf-protection -Wl,-z,ibtplt
     stubs_are_named gcc -fcf-protection -fuse-ld=lld -Wl,-z,force-ibt 2>/dev/null
 }
 
+# bats test_tags=extra
 @test "AArch64 PLT stubs are named" {
     need aarch64-linux-gnu-gcc ld.lld ld.mold
     stubs_are_named aarch64-linux-gnu-gcc
@@ -166,7 +168,8 @@ stubs_are_named() {
     at_least "$(share 'clock_gettime ' <names)" 90
 }
 
-@test "a vdso function that only jumps lends its name to where it jumps" {
+# vdso_lends_names COMPILER
+vdso_lends_names() {
     cat >vdso.c <<'END'
 __attribute__((noinline)) static long body(volatile long *p) { return p[0] * p[1] + p[2]; }
 __attribute__((noinline)) static long shared(volatile long *p) { return p[3] - p[4]; }
@@ -174,14 +177,21 @@ long get_time(long *p) { return body(p); }
 long get_this(long *p) { return shared(p); }
 long get_that(long *p) { return shared(p + 1); }
 END
-    need aarch64-linux-gnu-gcc llvm-objcopy
+    need "$1" llvm-objcopy
     mkdir symbols
-    for compiler in gcc aarch64-linux-gnu-gcc; do
-        $compiler -O2 -shared -nostdlib -Wl,--eh-frame-hdr,-z,noseparate-code vdso.c -o vdso.so
-        llvm-objcopy --strip-all vdso.so symbols/vdso.so
-        { address_of vdso.so body 4 && address_of vdso.so shared; } | sample_at vdso.so --as '[vdso]' >data
-        equal "$(leaves --symbol-path symbols data | xargs)" "get_time stripped"
-    done
+    "$1" -O2 -shared -nostdlib -Wl,--eh-frame-hdr,-z,noseparate-code vdso.c -o vdso.so
+    llvm-objcopy --strip-all vdso.so symbols/vdso.so
+    { address_of vdso.so body 4 && address_of vdso.so shared; } | sample_at vdso.so --as '[vdso]' >data
+    equal "$(leaves --symbol-path symbols data | xargs)" "get_time stripped"
+}
+
+@test "a vdso function that only jumps lends its name to where it jumps" {
+    vdso_lends_names gcc
+}
+
+# bats test_tags=extra
+@test "AArch64: so does one of its vdso" {
+    vdso_lends_names aarch64-linux-gnu-gcc
 }
 
 @test "a file that is cut short is damaged, not stripped" {

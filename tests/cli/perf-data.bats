@@ -11,6 +11,7 @@ load ../lib/recordings
     done <"$RECORDINGS/totals.tsv"
 }
 
+# bats test_tags=extra
 @test "each public recording has its stated samples" {
     need_corpus
     while IFS=$'\t' read -r name _ _ samples by_event; do
@@ -26,6 +27,7 @@ load ../lib/recordings
     done < <(tail -n +2 "$CORPUS/samples.tsv")
 }
 
+# bats test_tags=extra
 @test "each public recording has its stated leaf modules" {
     need_corpus
     tail -n +2 "$CORPUS/leaf-modules.tsv" | sort >expected

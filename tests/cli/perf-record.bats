@@ -24,7 +24,7 @@ same_samples_as_perf() {
 
 @test "every sample is perf's, with and without call chains, compressed, and in a directory" {
     need_perf
-    for options in "" -g "-g -z" "-g --threads" "-z --threads" --buildid-mmap "-g -k mono" \
+    for options in --bpf-event -g "-g -z" "-g --threads" "-z --threads" --buildid-mmap "-g -k mono" \
         "-g -d --sample-cpu -W --data-page-size --code-page-size -I --user-regs --all-cgroups"; do
         rm -rf perf.data
         # shellcheck disable=SC2086 # several options
@@ -75,7 +75,7 @@ same_samples_as_perf() {
 @test "tracepoints are read from a file and from a pipe" {
     need_perf
     tracepoint=(perf record -q --no-buildid-cache -g -e sched:sched_process_exit)
-    "${tracepoint[@]}" -o perf.data "$FAMILY" || skip "tracepoints are not available"
+    "${tracepoint[@]}" -o perf.data "$FAMILY" || cannot_run "tracepoints are not available"
     "${tracepoint[@]}" -o - "$FAMILY" >pipe.data
     for recording in perf.data pipe.data; do
         equal "$(trace-json --info "$recording" | jq -c '[.events[] | [.name, .samples]]')" \
@@ -95,7 +95,7 @@ same_samples_as_perf() {
     need_perf
     "$FAMILY" forever 3>&- &
     busy=$!
-    until [[ $(<"/proc/$busy/comm") == family ]]; do sleep 0.05; done
+    wait_for grep -qx family "/proc/$busy/comm"
     record perf.data -g -p "$busy" -- sleep 0.5 || true
     kill "$busy"
     at_least "$(trace-fold perf.data | share ';hot_in_(parent|thread|child)')" 80

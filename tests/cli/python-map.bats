@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The perf map that an interpreter writes under trace-python.
 # shellcheck disable=SC2016,SC2154,SC2317
+# bats file_tags=wider
 load ../lib/setup
 load ../python/interpreters
 
@@ -39,6 +40,7 @@ EOF
     on_every_python app_is_ok
 }
 
+# bats test_tags=extra
 @test "a script that was given by a relative path has its absolute one, also after chdir" {
     write_app <<'EOF'
 import os, own_map
@@ -168,7 +170,7 @@ EOF
 }
 
 @test "another user's map is not written to" {
-    ((EUID == 0)) || skip "only root can give a file away"
+    ((EUID == 0)) || cannot_run "only root can give a file away"
     need_python debian
     write_app <<<'import own_map; assert not own_map.names(); print("ok")'
     with_map_prepared 'touch "$map"; chown 1 "$map"'
@@ -198,6 +200,7 @@ EOF
     on_hooked_pythons app_is_ok
 }
 
+# bats test_tags=extra
 @test "a program that embeds Python may start it twice" {
     write_app <<<$'import own_map\ndef f(): pass\nf(); assert own_map.has(f); print("ok")'
     check() {

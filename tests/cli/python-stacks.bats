@@ -25,41 +25,49 @@ samples_sit_under_main() {
     at_least "$(share ';main \(app\.py\);do_work \(app\.py\)' <folded)" 85
 }
 
+# bats test_tags=extra
 @test "on 3.6, 95% of the samples sit under main" {
     need_python 3.6
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on 3.7, 95% of the samples sit under main" {
     need_python 3.7
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on 3.8, 95% of the samples sit under main" {
     need_python 3.8
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on 3.9, 95% of the samples sit under main" {
     need_python 3.9
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on 3.10, 95% of the samples sit under main" {
     need_python 3.10
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on 3.11, 95% of the samples sit under main" {
     need_python 3.11
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on 3.12, 95% of the samples sit under main" {
     need_python 3.12
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on 3.13, 95% of the samples sit under main" {
     need_python 3.13
     samples_sit_under_main
@@ -70,16 +78,19 @@ samples_sit_under_main() {
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on conda's 3.8, 95% of the samples sit under main" {
     need_python conda-3.8
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on conda's 3.14, 95% of the samples sit under main" {
     need_python conda-3.14
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "on free-threaded 3.14, 95% of the samples sit under main" {
     need_python conda-3.14t
     samples_sit_under_main
@@ -92,6 +103,7 @@ samples_sit_under_main() {
     samples_sit_under_main
 }
 
+# bats test_tags=extra
 @test "with numpy, 95% of the samples sit under main, down to OpenBLAS's kernels" {
     need_python conda-3.8
     "$PYTHON" -c 'import numpy' || skip "numpy is not installed"
@@ -102,6 +114,7 @@ samples_sit_under_main() {
     at_least "$(share ';main \(app\.py\);do_work \(app\.py\);.*cblas_dgemm;.*dgemm_kernel' <folded)" 50
 }
 
+# bats test_tags=wider
 @test "threads, generators, coroutines, handlers, forks and subprocesses have their frames" {
     check() {
         fold_app workers.py 32768 0.15

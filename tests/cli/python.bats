@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # trace-python as a launcher: the program behaves as it does without it.
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154,SC2317
+# bats file_tags=wider
 load ../lib/setup
 load ../python/interpreters
 
@@ -99,6 +100,7 @@ EOF
     on_every_python check
 }
 
+# bats test_tags=extra
 @test "it agrees with an interpreter that was already told -X perf" {
     write_probe
     check() { is_served trace-python "$PYTHON" -X perf "$APP"; }
@@ -115,6 +117,7 @@ EOF
     is_served trace-python "$APP"
 }
 
+# bats test_tags=extra
 @test "deep recursion is as possible as without it, in threads too" {
     write_app <<'EOF'
 import sys, threading
@@ -138,11 +141,13 @@ EOF
     run -7 trace-python ./sanitized
 }
 
+# bats test_tags=extra
 @test "Python 2 runs unchanged, after a line with the reason" {
     need_python 2.7
     is_refused 'Python 2.7.*: 3.6 or later is needed' trace-python "$PYTHON" -c 'print "ran"'
 }
 
+# bats test_tags=extra
 @test "PyPy runs unchanged, after a line with the reason" {
     need_python pypy
     is_refused 'PyPy: only CPython' trace-python "$PYTHON" -c 'print("ran")'
@@ -155,7 +160,7 @@ EOF
 
 @test "where memory may not become executable the program runs, after a line with the reason" {
     gcc "$ROOT/tests/python/deny_executable_memory.c" -o deny
-    ./deny true || skip "the kernel has no PR_SET_MDWE"
+    ./deny true || cannot_run "the kernel has no PR_SET_MDWE"
     check() { is_refused 'forbids making memory executable' ./deny trace-python "$PYTHON" -c 'print("ran")'; }
     on_every_python check
 }
@@ -199,6 +204,7 @@ EOF
     equal "$(sort -V <<<"$versions"$'\nGLIBC_2.17' | tail -1)" GLIBC_2.17
 }
 
+# bats test_tags=extra
 @test "the library works on glibc 2.17 itself, in Python and in a program without threads" {
     old=${PYTHON_ENVS:-}/glibc-2.17/x86_64-conda-linux-gnu/sysroot/lib64
     [[ -d $old ]] || skip "glibc 2.17 for x86-64 is not installed"
@@ -213,6 +219,7 @@ EOF
     equal "$output" 'glibc 2.17'
 }
 
+# bats test_tags=extra
 @test "the library works on AArch64" {
     need aarch64-linux-gnu-gcc qemu-aarch64
     need_python aarch64-3.11
@@ -223,6 +230,7 @@ EOF
     is_served qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_PRELOAD="$library" "$PYTHON" "$APP"
 }
 
+# bats test_tags=extra
 @test "a sample of CPython's own tests has the same outcomes" {
     check() {
         [[ -d $(echo "${PYTHON%/bin/*}"/lib/python3*/test/support) ]] || return 0

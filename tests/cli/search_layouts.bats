@@ -85,7 +85,7 @@ record_without_build_ids() {
     build_sought app
     build_sought other -DHOT=other_hot
     cp app saved
-    record perf.data --no-bpf-event --all-user --no-buildid ./app
+    record perf.data --all-user --no-buildid ./app
     has_lines perf.data
 }
 
@@ -181,7 +181,7 @@ END
 }
 
 @test "a container's program does not get the names of the host's file at its path" {
-    unshare -rm true || skip "a private mount is not permitted"
+    unshare -rm true || cannot_run "a private mount is not permitted"
     build_sought "root$PWD/app"
     build_sought app -DHOT=other_hot
     sleep 2.5 # a file that has just been written is in doubt anyway
@@ -192,7 +192,7 @@ END
 
 @test "a library that was loaded from a memfd is found by its build ID" {
     build_sought heap/plugin.so -shared -fPIC
-    record perf.data --no-bpf-event --all-user --buildid-mmap -- python3 -S -c '
+    record perf.data --all-user --buildid-mmap -- python3 -S -c '
 import ctypes, os
 memory = os.memfd_create("plugin")
 os.write(memory, open("heap/plugin.so", "rb").read())
@@ -204,16 +204,17 @@ ctypes.CDLL("/proc/self/fd/%d" % memory)'
 @test "a program that was deleted while it ran is found by its build ID" {
     build_sought app
     put app heap/x
-    record perf.data --no-bpf-event --all-user --buildid-mmap -- bash -c 'exec 7<app; rm app; exec /proc/self/fd/7'
+    record perf.data --all-user --buildid-mmap -- bash -c 'exec 7<app; rm app; exec /proc/self/fd/7'
     unnamed file-missing perf.data
     has_lines --symbol-path heap perf.data
 }
 
 record_kernel() {
-    grep -m1 ' T ' /proc/kallsyms | grep -qv '^0* ' || skip "kernel addresses are hidden"
-    record perf.data --no-bpf-event -- dd if=/dev/urandom of=/dev/null bs=1M count=50 status=none
+    need_kernel_samples
+    need_kernel_addresses
+    record perf.data -- dd if=/dev/urandom of=/dev/null bs=1M count=50 status=none
     kernel=$(perf buildid-list -i perf.data | awk '/kernel.kallsyms/ { print $1 }')
-    [[ -n $kernel ]] || skip "the kernel cannot be sampled"
+    [[ -n $kernel ]] || cannot_run "the kernel has no build ID"
     # A prefix on every function but the anchors shows which listing gave a name.
     sed -E '/ _s?text$/! s/ ([tT]) / \1 copy_/' /proc/kallsyms >listing
 }

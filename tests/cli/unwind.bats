@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Walking the stacks that perf record --call-graph dwarf copies, and saying why each walk ended.
 load ../lib/setup
+load ../lib/search
 load ../lib/unwind
 
 setup_file() {
@@ -55,34 +56,42 @@ spins() {
     equal "$(jq -r '.stack[-1].function' inside | tr -d _ | sort -u)" startcontext
 }
 
+# need_symbols_of LIBRARY: one that belongs to libc.
+need_symbols_of() {
+    local library
+    library=$(ldd "$PLACES" | grep -o "/[^ ]*/$1[^ ]*")
+    [[ -f /usr/lib/debug/$(build_id_path "$library").debug ]] || skip "libc6-dbg is not installed"
+}
+
 @test "the dynamic loader's first function is a root" {
     need_perf
+    need_symbols_of ld-linux
     record perf.data --all-user -F 5000 --call-graph dwarf,32768 sh -c 'perf --version; perf --version'
     trace-json perf.data | under dl_main >loading
-    [[ -s loading ]] || skip "the loader has no symbols"
     at_least "$(root_share <loading)" 90
 }
 
 # Writes to `in_kernel` the samples that the kernel took of itself while it made threads.
 sample_thread_starts() {
-    need_perf
+    need_kernel_samples
     record perf.data -F 20000 --call-graph dwarf,4096 "$PLACES" threads
     trace-json perf.data | jq -c 'select(.stack[0].kind == "kernel")' >in_kernel
-    [[ -s in_kernel ]] || skip "perf may not sample the kernel"
 }
 
 @test "kernel frames join the user stack, also from inside clone, which has no CFI" {
+    need_symbols_of libc.so
     sample_thread_starts
     jq -c 'select(.pid == .tid and any(.stack[]; .function // "" | test("^_*clone3?$")))' in_kernel >cloning
-    [[ -s cloning ]] || skip "libc has no symbol for clone3"
     at_least "$(under start_threads <cloning | root_share)" 100
     equal "$(under start_threads <cloning | wc -l)" "$(wc -l <cloning)"
 }
 
 @test "a thread that clone has just made is a root" {
+    need_kernel_addresses
     sample_thread_starts
     jq -c 'select(.pid != .tid and any(.stack[]; .function // "" | startswith("ret_from_fork")))' in_kernel >newborn
-    [[ -s newborn ]] || skip "no sample fell between a thread's creation and its first instruction"
+    equal "$(wc -l <newborn)" "$(perf script -i perf.data --no-inline -F pid,tid,ip,sym |
+        awk -v RS= '{ split($1, id, "/") } id[1] != id[2] && / ret_from_fork/ { n++ } END { print n }')"
     equal "$(ends <newborn)" root
 }
 

@@ -29,11 +29,13 @@ END
     at_least "$(root_share <unmapped)" 95
 }
 
+# bats test_tags=wider
 @test "walks step through each form of trampoline by rule, and by guess without the map" {
     need_perf
     on_each steps_through_trampolines debian 3.12 conda-3.14
 }
 
+# bats test_tags=extra
 @test "np.dot reaches the root from OpenBLAS's kernels" {
     need_perf
     need_python conda-3.8

@@ -122,11 +122,13 @@ guessed() {
     equal "$(trace-symbolize --symbol-path debug first.trace | trace-json | ends)" root
 }
 
+# bats test_tags=extra
 @test "AArch64: CFI gives true stacks, from leaf functions and through a signal" {
     emulate
     sampled_are_true
 }
 
+# bats test_tags=extra
 @test "AArch64: signed return addresses are masked" {
     emulate -mbranch-protection=standard
     aarch64-linux-gnu-readelf --debug-dump=frames shapes | grep -c negate_ra_state
@@ -134,12 +136,14 @@ guessed() {
     [[ $(guessed) != *outer* ]]
 }
 
+# bats test_tags=extra
 @test "AArch64: .debug_frame is used, with signed return addresses too" {
     emulate -g -mbranch-protection=standard "${NO_CFI[@]}"
     sampled_are_true
     [[ $(guessed) != *outer* ]]
 }
 
+# bats test_tags=extra
 @test "AArch64: without any CFI the code gives true stacks" {
     emulate -mbranch-protection=standard "${NO_CFI[@]}"
     sampled_are_true
@@ -151,12 +155,14 @@ guessed() {
     all_are_true
 }
 
+# bats test_tags=extra
 @test "AArch64: a signal's return is known by its code, as the vdso has it" {
     emulate "$UNWIND/own_sigreturn.c"
     sampled_are_true
     equal "$(jq -c '.stack[] | select(.module == "[vdso]")' samples)" ""
 }
 
+# bats test_tags=extra
 @test "AArch64: a walk by frame pointers finds the stack pointer again where CFI resumes" {
     emulate -s "${NO_CFI[@]}"
     trace-json shapes.data >samples

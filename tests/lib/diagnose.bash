@@ -57,12 +57,7 @@ unprivileged() {
 }
 
 need_unprivileged() {
-    unprivileged true || skip "privileges cannot be dropped"
-}
-
-need_kernel_samples() {
-    perf record -q --no-buildid-cache -e cpu-clock:k -o - true >/dev/null 2>&1 ||
-        skip "the kernel may not be sampled"
+    unprivileged true || cannot_run "privileges cannot be dropped"
 }
 
 # Leaves out /tmp, where an earlier process with the same pid may have left a map.

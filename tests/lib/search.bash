@@ -31,7 +31,7 @@ split_debug() {
 
 # record_user FILE COMMAND...: user space only, so that the program's share does not vary with load.
 record_user() {
-    record "$1" --all-user --no-bpf-event -F 2000 -- "${@:2}"
+    record "$1" --all-user -F 2000 -- "${@:2}"
 }
 
 # names_it ARGUMENT...: trace-fold has the hot function; has_lines: and the call inlined in it.

@@ -1,15 +1,6 @@
 # shellcheck shell=bash
 # debuginfod servers on loopback. A test that starts one calls stop_servers in its teardown.
 
-# wait_for COMMAND...
-wait_for() {
-    for _ in {1..600}; do
-        "$@" && return
-        sleep 0.05
-    done
-    return 1
-}
-
 # start_mock NAME [OPTION...]: sets URL. See mock_debuginfod.py.
 start_mock() {
     python3 "$ROOT/tests/lib/mock_debuginfod.py" "$@" >/dev/null 3>&- &

@@ -25,26 +25,68 @@ need() {
     done
 }
 
-can_record() {
-    perf record -q --no-buildid-cache -e cpu-clock -o - true >/dev/null 2>&1
+# cannot_run REASON: a skip that no package would cure. Under STRICT=1 any other skip fails.
+cannot_run() {
+    skip "cannot run here: $1"
+}
+
+# may_record EVENT: asks perf once for each test file.
+may_record() {
+    local mark=$BATS_FILE_TMPDIR/.may-record-$1
+    [[ -e $mark ]] || {
+        perf record -q --no-buildid --no-bpf-event -e "$1" -o - true >/dev/null 2>&1 && : >"$mark"
+    }
 }
 
 need_perf() {
     need perf
-    can_record || skip "perf record is not permitted"
+    may_record cpu-clock || cannot_run "perf record is not permitted"
+}
+
+need_kernel_samples() {
+    need_perf
+    may_record cpu-clock:k || cannot_run "the kernel may not be sampled"
+}
+
+need_kernel_addresses() {
+    [[ $(awk '$3 == "_stext" { print $1; exit }' /proc/kallsyms) =~ [1-9a-f] ]] ||
+        cannot_run "kernel addresses are hidden"
+}
+
+need_x86_64() {
+    [[ $(uname -m) == x86_64 ]] || cannot_run "the test's code is for x86-64"
 }
 
 need_corpus() {
-    [[ -n ${CORPUS:-} ]] || skip "CORPUS is not set"
+    [[ -n ${CORPUS:-} ]] || cannot_run "CORPUS is not set"
+}
+
+# buffer_size: the most, up to 8M, that this user may lock for each CPU.
+buffer_size() {
+    local size=8192 limit cpus
+    limit=$(ulimit -l) cpus=$(getconf _NPROCESSORS_CONF)
+    while [[ $EUID != 0 && $limit != unlimited ]] && ((size > 512 && size * cpus > limit)); do
+        ((size /= 2))
+    done
+    echo "${size}K"
 }
 
 # record FILE [PERF OPTION...] [--] COMMAND...
 # perf's default buffer holds some 15 large snapshots, so a short stall loses samples and mappings.
-# Only root may have a larger one for each of any number of CPUs.
+# Listening for BPF programs would make perf wait a second at its end.
 record() {
     local buffer=()
-    [[ $EUID != 0 || $* != *dwarf* ]] || buffer=(-m 8M)
-    perf record --quiet --no-buildid-cache "${buffer[@]}" -e cpu-clock -o "$@"
+    [[ $* != *dwarf* ]] || buffer=(-m "$(buffer_size)")
+    perf record --quiet --no-buildid-cache --no-bpf-event "${buffer[@]}" -e cpu-clock -o "$@"
+}
+
+# wait_for COMMAND...: until it succeeds, for some 30 seconds.
+wait_for() {
+    for _ in {1..600}; do
+        "$@" && return
+        sleep 0.05
+    done
+    return 1
 }
 
 # take_maps [DIRECTORY]: moves there, or here, the maps that the processes of perf.data wrote in /tmp.

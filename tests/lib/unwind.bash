@@ -2,10 +2,6 @@
 # What the tests of unwinding share. These read trace-json's output on standard input.
 export UNWIND=$PROGRAMS/unwind
 
-need_x86_64() {
-    [[ $(uname -m) == x86_64 ]] || skip "the program is for x86-64"
-}
-
 # ends: the distinct reasons why the stacks ended.
 ends() {
     jq -r .stack_end | sort -u | xargs

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Finds interpreters for the tests of trace-python, in pyenv's root and in $PYTHON_ENVS, which
-# install-interpreters fills.
+# install-interpreters fills. `make check` uses Debian's alone, so that it is the same everywhere.
 HOOKED=(3.6 3.7 3.8 3.9 3.10 3.11 debian debian-debug conda-3.8)
 SERVED=("${HOOKED[@]}" 3.12 3.13 conda-3.14 conda-3.14t)
 unset PYTHON_JIT PYTHONPATH PYTHONHOME PYTHONPERFSUPPORT PYTHONUNBUFFERED
@@ -9,6 +9,7 @@ unset PYTHON_JIT PYTHONPATH PYTHONHOME PYTHONPERFSUPPORT PYTHONUNBUFFERED
 find_python() {
     local path candidates=("${PYENV_ROOT:-$REAL_HOME/.pyenv}/versions/$1".*/bin/python)
     [[ -z ${PYTHON_ENVS:-} ]] || candidates+=("$PYTHON_ENVS"/{,conda-}"$1"/bin/python)
+    [[ ${SUITE:-} != check ]] || candidates=()
     [[ $1 != debian ]] || candidates=(/usr/bin/python3)
     [[ $1 != debian-debug ]] || candidates=(/usr/bin/python3.*-dbg)
     for path in "${candidates[@]}"; do
