@@ -30,8 +30,8 @@ LIBRARY_LIBS = $$($(PKG_CONFIG) --libs $(LINKED)) -liberty -ldl -lm
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
-LANGUAGE = -std=gnu11 -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTRACESYM_VERSION='"$(VERSION)"' \
-	$(LIBRARY_CFLAGS) $(if $(CONDA_PREFIX),-idirafter mk/conda)
+LANGUAGE = -std=gnu11 -I. -I$(BUILD)/embedded -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	-DTRACESYM_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(if $(CONDA_PREFIX),-idirafter mk/conda)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) -pthread $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LINK_INPUTS = $(filter %.o,$^) $(filter %.a,$^)

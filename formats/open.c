@@ -5,10 +5,10 @@
 #include "formats/text/folded_reader.h"
 #include "formats/text/script_reader.h"
 
-static const struct format *const binary_formats[] = {&perf_format, &stream_format, NULL};
+static const struct input_format *const binary_formats[] = {&perf_format, &stream_format, NULL};
 
 // A line of perf script may end in a number, as a folded line does.
-static const struct format *const text_formats[] = {&script_format, &folded_format, NULL};
+static const struct input_format *const text_formats[] = {&script_format, &folded_format, NULL};
 
 #define MAGIC(bytes) bytes, sizeof(bytes) - 1
 
@@ -43,8 +43,8 @@ static bool is_ascii_in_pairs(struct cursor start, size_t zero_byte) {
     return true;
 }
 
-static const struct encoding *encoding_of(struct source *source) {
-    struct cursor start = source_peek(source, SNIFFED_SIZE);
+static const struct encoding *encoding_of(struct input *input) {
+    struct cursor start = input_peek(input, SNIFFED_SIZE);
     for (const struct encoding *each = encodings; each < encodings + LENGTH(encodings); each++)
         if (start.left >= each->magic_size && memcmp(start.at, each->magic, each->magic_size) == 0)
             return each;
@@ -54,30 +54,30 @@ static const struct encoding *encoding_of(struct source *source) {
     return NULL;
 }
 
-static bool has_carriage_returns_only(struct source *source) {
+static bool has_carriage_returns_only(struct input *input) {
     enum { EXAMINED_SIZE = 1 << 16 };
-    struct cursor start = source_peek(source, EXAMINED_SIZE);
+    struct cursor start = input_peek(input, EXAMINED_SIZE);
     size_t size = start.left < EXAMINED_SIZE ? start.left : EXAMINED_SIZE;
     return memchr(start.at, '\r', size) && !memchr(start.at, '\n', size) &&
            !memchr(start.at, 0, size);
 }
 
-const struct format *format_of(struct source *source, struct error *error) {
+const struct input_format *format_of(struct input *input, struct error *error) {
     for (size_t i = 0; binary_formats[i]; i++)
-        if (binary_formats[i]->recognizes(source))
+        if (binary_formats[i]->recognizes(input))
             return binary_formats[i];
     // An archive may hold short text as it is, which must not be read through its wrapping.
-    const struct encoding *encoding = encoding_of(source);
+    const struct encoding *encoding = encoding_of(input);
     for (size_t i = 0; text_formats[i] && !encoding; i++)
-        if (text_formats[i]->recognizes(source))
+        if (text_formats[i]->recognizes(input))
             return text_formats[i];
-    if (source->read_error)
-        error_set(error, "%s", strerror(source->read_error));
+    if (input->read_error)
+        error_set(error, "%s", strerror(input->read_error));
     else if (encoding)
         error_set(error, "it is %s; pipe it through %s", encoding->name, encoding->command);
-    else if (has_carriage_returns_only(source))
+    else if (has_carriage_returns_only(input))
         error_set(error, "its lines end in carriage returns; pipe it through tr '\\r' '\\n'");
-    else if (!source_peek(source, 1).left)
+    else if (!input_peek(input, 1).left)
         error_set(error, "it is empty");
     else
         error_set(error, "not a perf.data, a trace stream, perf script text or folded stacks; "

@@ -22,35 +22,37 @@ bool spool_deinit(struct spool *spool, struct error *error) {
            error_set(error, "cannot write a temporary file; set TMPDIR to a place with room");
 }
 
-void spool_add(struct spool *spool, const struct sample *sample, const struct kept_snapshot *kept) {
+void spool_add(struct spool *spool, const struct sample *sample,
+               const struct suspended_unwind *suspended) {
     fwrite(sample, sizeof *sample, 1, spool->file);
-    fputc(kept != NULL, spool->file);
-    if (!kept)
+    fputc(suspended != NULL, spool->file);
+    if (!suspended)
         return;
-    fwrite(kept, sizeof *kept, 1, spool->file);
-    fwrite(kept->snapshot.stack, 1, kept->snapshot.stack_size, spool->file);
-    fwrite(kept->mappings, sizeof *kept->mappings, kept->mapping_count, spool->file);
+    fwrite(suspended, sizeof *suspended, 1, spool->file);
+    fwrite(suspended->snapshot.stack, 1, suspended->snapshot.stack_size, spool->file);
+    fwrite(suspended->mappings, sizeof *suspended->mappings, suspended->mapping_count, spool->file);
 }
 
 void spool_rewind(struct spool *spool) {
     fseek(spool->file, 0, SEEK_SET);
 }
 
-bool spool_next(struct spool *spool, struct sample *sample, const struct kept_snapshot **kept) {
+bool spool_next(struct spool *spool, struct sample *sample,
+                const struct suspended_unwind **suspended) {
     FILE *file = spool->file;
-    *kept = NULL;
+    *suspended = NULL;
     if (ferror(file) || fread(sample, sizeof *sample, 1, file) != 1)
         return false;
     if (!fgetc(file))
         return true;
-    if (fread(&spool->kept, sizeof spool->kept, 1, file) != 1)
+    if (fread(&spool->suspended, sizeof spool->suspended, 1, file) != 1)
         return false;
-    size_t size = spool->kept.snapshot.stack_size, count = spool->kept.mapping_count;
+    size_t size = spool->suspended.snapshot.stack_size, count = spool->suspended.mapping_count;
     array_reserve(&spool->stack, size + 1);
     array_reserve(&spool->mappings, count + 1);
-    spool->kept.snapshot.stack = (const uint8_t *)spool->stack.items;
-    spool->kept.mappings = spool->mappings.items;
-    *kept = &spool->kept;
+    spool->suspended.snapshot.stack = (const uint8_t *)spool->stack.items;
+    spool->suspended.mappings = spool->mappings.items;
+    *suspended = &spool->suspended;
     return fread(spool->stack.items, 1, size, file) == size &&
            fread(spool->mappings.items, sizeof(struct mapping), count, file) == count;
 }

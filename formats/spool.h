@@ -10,7 +10,7 @@
 
 struct spool {
     FILE *file;
-    struct kept_snapshot kept;
+    struct suspended_unwind suspended;
     struct buffer stack;
     ARRAY(struct mapping) mappings;
 };
@@ -20,11 +20,13 @@ bool spool_init(struct spool *spool, struct error *error);
 // False if anything could not be written or read back.
 bool spool_deinit(struct spool *spool, struct error *error);
 
-// `kept` may be NULL.
-void spool_add(struct spool *spool, const struct sample *sample, const struct kept_snapshot *kept);
+// `suspended` may be NULL.
+void spool_add(struct spool *spool, const struct sample *sample,
+               const struct suspended_unwind *suspended);
 
 // Turns from adding to reading.
 void spool_rewind(struct spool *spool);
 
-// False at the end. `kept` is valid until the next call.
-bool spool_next(struct spool *spool, struct sample *sample, const struct kept_snapshot **kept);
+// False at the end. `suspended` is valid until the next call.
+bool spool_next(struct spool *spool, struct sample *sample,
+                const struct suspended_unwind **suspended);

@@ -1,9 +1,8 @@
-# Tests and static checks. A unit test is linked with the sources in tests/lib.
+# Tests and static checks.
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
 TESTS ?= $(wildcard tests/unit/*_test.c tests/cli/*.bats)
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(call objects,tests/lib/*.c) \
-		$(BUILD)/libformats.a $(BUILD)/libtrace.a
+$(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libformats.a $(BUILD)/libtrace.a
 	@mkdir -p $(@D)
 	$(call brief_step,LD,$@)$(LINK) $(LINK_INPUTS) $(LIBRARY_LIBS) \
 		$$($(PKG_CONFIG) --libs cmocka) $(LDLIBS) -o $@

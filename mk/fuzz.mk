@@ -4,8 +4,7 @@ FUZZ_SECONDS ?= 600
 PARSERS := perf_data text stream perf_map jitdump kallsyms unwinder
 fuzz_target = $(if $(filter perf_data text,$(1)),recording,$(1))
 FUZZ_TARGETS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
-FUZZ_PARTS = $(BUILD)/obj/tests/fuzz/fuzz.o $(BUILD)/obj/tests/lib/out_of_memory.o \
-	$(BUILD)/libformats.a $(BUILD)/libtrace.a
+FUZZ_PARTS = $(BUILD)/obj/tests/fuzz/fuzz.o $(BUILD)/libformats.a $(BUILD)/libtrace.a
 
 $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o $(FUZZ_PARTS)
 	@mkdir -p $(@D)

@@ -67,14 +67,13 @@ static bool has_lines(const struct chosen_functions *chosen) {
 static void write_chosen(struct tool *tool, const struct request *request,
                          const struct annotation *annotation,
                          const struct chosen_functions *chosen) {
-    struct resolver *resolver = input_resolver(tool->input);
     struct listing listing = {0};
     bool lists =
         request->assembly || request->format == FORMAT_JSON || request->format == FORMAT_HTML;
     if (lists)
-        listing_init(&listing, annotation, chosen, resolver, tool->pool, request->intel);
+        listing_init(&listing, annotation, chosen, tool->pipeline, tool->pool, request->intel);
     struct source_search sources;
-    source_search_init(&sources, tool->trace, resolver->finder, &request->sources);
+    source_search_init(&sources, tool->trace, pipeline_finder(tool->pipeline), &request->sources);
     bool has_context = request->context != NOT_GIVEN;
     struct annotated annotated = {.annotation = annotation,
                                   .chosen = chosen,

@@ -1,7 +1,7 @@
 #include <signal.h>
 
-#include "formats/bundle/gather.h"
-#include "formats/bundle/wanted.h"
+#include "libtrace/bundle/gather.h"
+#include "libtrace/bundle/wanted.h"
 #include "tools/cli/tool.h"
 
 enum { MOST_SUBJECTS = 12, MOST_SOURCES = 3, MOST_FAILURES = 5 };
@@ -95,12 +95,12 @@ static bool write_bundle(struct tool *tool, const struct sampled_modules *sample
                          struct source_search *sources) {
     struct error error;
     struct gathering gathering = {.store = bundle_store_open(tool->output_path, &error),
-                                  .resolver = input_resolver(tool->input)};
+                                  .pipeline = tool->pipeline};
     if (!gathering.store)
         fail("%s", error.message);
     open_store = gathering.store;
     discard_on_termination();
-    sampled_modules_fetch(sampled, gathering.resolver);
+    sampled_modules_fetch(sampled, gathering.pipeline);
     ARRAY_EACH(module, sampled) {
         gather_module(&gathering, module, tool->pool);
         if (sources)
@@ -116,7 +116,7 @@ static bool write_bundle(struct tool *tool, const struct sampled_modules *sample
 static void write_list(struct tool *tool, const struct sampled_modules *sampled,
                        struct source_search *sources, bool debug_paths) {
     struct wanted_paths wanted = {
-        .resolver = input_resolver(tool->input), .sources = sources, .debug_paths = debug_paths};
+        .pipeline = tool->pipeline, .sources = sources, .debug_paths = debug_paths};
     ARRAY_EACH(module, sampled)
         wanted_paths_add(&wanted, module);
     wanted_paths_write(&wanted, tool->out);
@@ -163,18 +163,18 @@ int main(int argc, char **argv) {
     tool_parse(&tool, &command, argc, argv);
     check_request(&request, tool.output_path);
     tool.owns_output = !request.list;
-    tool.options.resolver.searches_again = true;
+    tool.options.searches_again = true;
     if (!request.sources)
-        tool.options.resolver.depth = LOOKUP_NAMES;
+        tool.options.depth = LOOKUP_NAMES;
 
     tool_open(&tool);
     for (struct sample sample; tool_next(&tool, &sample);)
         continue;
-    struct resolver *resolver = input_resolver(tool.input);
+    struct pipeline *pipeline = tool.pipeline;
     struct sampled_modules sampled;
-    sampled_modules_init(&sampled, resolver);
+    sampled_modules_init(&sampled, pipeline);
     struct source_search search;
-    source_search_init(&search, tool.trace, resolver->finder, &request.source_options);
+    source_search_init(&search, tool.trace, pipeline_finder(pipeline), &request.source_options);
     struct source_search *sources = request.sources ? &search : NULL;
     bool is_whole = true;
     if (request.list)

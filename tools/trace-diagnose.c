@@ -1,6 +1,7 @@
 #include "formats/diagnose/diagnosis_json.h"
 #include "formats/diagnose/diagnosis_modules.h"
 #include "formats/diagnose/diagnosis_text.h"
+#include "libtrace/diagnose/figures.h"
 #include "tools/cli/tool.h"
 
 // An input without samples fails every limit but 0.

@@ -14,7 +14,7 @@ struct comparison {
 static void read_sides(struct tool *tool, struct comparison *both, bool folded, bool normalize) {
     for (enum side side = BEFORE; side < SIDES; side++) {
         tool->has_more_input = side == BEFORE;
-        input_start(tool->input, &tool->paths.items[side], 1);
+        pipeline_start(tool->pipeline, &tool->paths.items[side], 1);
         for (struct sample sample; tool_next(tool, &sample);) {
             report_add(&both->reports[side], &sample);
             if (folded)
@@ -72,7 +72,7 @@ int main(int argc, char **argv) {
     if (tool.paths.count != SIDES)
         fail_usage("it takes two inputs, BEFORE and AFTER");
     if (reporting.view.no_inline)
-        tool.options.resolver.depth = LOOKUP_NAMES;
+        tool.options.depth = LOOKUP_NAMES;
 
     tool_open(&tool);
     struct comparison both;

@@ -10,7 +10,7 @@ enum { NO_FORMAT = INT32_MAX };
 static void note_several_events(const struct tool *tool) {
     size_t with_samples = 0;
     for (event_id event = 1; event < tool->trace->events.count; event++)
-        with_samples += input_event_samples(tool->input, event) > 0;
+        with_samples += pipeline_event_samples(tool->pipeline, event) > 0;
     if (!with_samples)
         note("there are no samples");
     else if (with_samples > 1 && !tool->events.names.count)

@@ -12,13 +12,14 @@ struct filter {
     bool any_read, any_written;
 };
 
-static void pass(struct filter *filter, struct sample sample, const struct kept_snapshot *kept) {
+static void pass(struct filter *filter, struct sample sample,
+                 const struct suspended_unwind *suspended) {
     stack_id whole = sample.stack;
     if (!selection_includes(&filter->selection, filter->tool.trace, &sample) ||
         !pruning_apply(filter->pruning, &sample))
         return;
     // A walk cannot go on from a stack that has been changed.
-    stream_writer_add(filter->writer, &sample, sample.stack == whole ? kept : NULL);
+    stream_writer_add(filter->writer, &sample, sample.stack == whole ? suspended : NULL);
     filter->any_written = true;
 }
 
@@ -38,10 +39,10 @@ static void pass_after_the_end(struct filter *filter) {
         fail("%s", error.message);
     struct sample sample;
     while (next(filter, &sample))
-        spool_add(&spool, &sample, input_kept(filter->tool.input));
+        spool_add(&spool, &sample, pipeline_suspended(filter->tool.pipeline));
     spool_rewind(&spool);
-    for (const struct kept_snapshot *kept; spool_next(&spool, &sample, &kept);)
-        pass(filter, sample, kept);
+    for (const struct suspended_unwind *suspended; spool_next(&spool, &sample, &suspended);)
+        pass(filter, sample, suspended);
     if (!spool_deinit(&spool, &error))
         fail("%s", error.message);
 }
@@ -93,7 +94,7 @@ int main(int argc, char **argv) {
     if (!selection_init(&filter.selection, &by, &error))
         fail_usage("%s", error.message);
 
-    tool->writes_stream = tool->omits_notes = true;
+    tool->options.writes_stream = tool->omits_notes = true;
     tool_open(tool);
     filter.pruning = pruning_create(tool->trace, &prune);
     filter.writer = stream_writer_create(tool->trace, tool->out, tool->pool, true);
@@ -101,7 +102,7 @@ int main(int argc, char **argv) {
         pass_after_the_end(&filter);
     else
         for (struct sample sample; next(&filter, &sample);)
-            pass(&filter, sample, input_kept(tool->input));
+            pass(&filter, sample, pipeline_suspended(tool->pipeline));
     stream_writer_finish(filter.writer);
     note_surprises(&filter, &prune);
     pruning_destroy(filter.pruning);

@@ -36,7 +36,7 @@ int main(int argc, char **argv) {
     folding.mark_kernel |= mark_all;
     folding.mark_jit |= mark_all;
     if (view->no_inline && !view->lines)
-        tool.options.resolver.depth = LOOKUP_NAMES;
+        tool.options.depth = LOOKUP_NAMES;
 
     tool_open(&tool);
     struct fold fold;

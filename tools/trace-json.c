@@ -3,7 +3,7 @@
 #include "tools/cli/tool.h"
 
 static void write_info(struct tool *tool) {
-    tool->options.resolver.depth = LOOKUP_NONE;
+    tool->options.depth = LOOKUP_NONE;
     tool_open(tool);
     struct json_info info = {0};
     for (struct sample sample; tool_next(tool, &sample);)

@@ -5,7 +5,7 @@
 
 #include "libtrace/base/memory.h"
 #include "libtrace/base/text.h"
-#include "libtrace/binary/elf_file.h"
+#include "libtrace/locate/elf_file.h"
 #include "tools/cli/message.h"
 #include "tools/cli/options.h"
 

@@ -60,7 +60,7 @@ int main(int argc, char **argv) {
         .options = options};
     tool_parse(&tool, &command, argc, argv);
     settle_options(&reporting);
-    tool.options.resolver.depth = depth_for(&reporting);
+    tool.options.depth = depth_for(&reporting);
 
     tool_open(&tool);
     struct report report;

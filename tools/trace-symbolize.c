@@ -18,14 +18,14 @@ int main(int argc, char **argv) {
     tool_parse(&tool, &command, argc, argv);
     tool_check_labels(&tool.options.labels);
 
-    tool.writes_stream = true;
-    tool.options.resolver.searches_again = true;
-    tool.options.resolver.depth = no_symbols ? LOOKUP_NONE : LOOKUP_LINES;
+    tool.options.writes_stream = true;
+    tool.options.searches_again = true;
+    tool.options.depth = no_symbols ? LOOKUP_NONE : LOOKUP_LINES;
     tool_open(&tool);
     struct stream_writer *writer =
         stream_writer_create(tool.trace, tool.out, tool.pool, !no_symbols);
     for (struct sample sample; tool_next(&tool, &sample);)
-        stream_writer_add(writer, &sample, input_kept(tool.input));
+        stream_writer_add(writer, &sample, pipeline_suspended(tool.pipeline));
     stream_writer_finish(writer);
     return (int)tool_finish(&tool);
 }

@@ -55,7 +55,10 @@ static json_t *module_object(const struct trace *trace, const struct diagnosis_m
     }
     json_t *object = allocated(json_object());
     json_put(object, "path", json_text(trace_text(trace, module->facts.path)));
-    json_put(object, "build_id", text_or_null(trace, module_build_id(module)));
+    json_put(object, "build_id",
+             text_or_null(trace, module_build_id(module) ?: module->facts.build_id));
+    if (module->doubt.is_upheld)
+        json_put(object, "doubted_build_id", json_trace_text(trace, module->facts.build_id));
     json_put(object, "samples", json_count(row->tally.samples));
     json_put(object, "leaf_samples", json_count(row->tally.leaf_samples));
     json_put(object, "has", has);

@@ -2,6 +2,7 @@
 
 #include "libtrace/analyze/view.h"
 #include "libtrace/base/text.h"
+#include "libtrace/diagnose/figures.h"
 
 enum { SHORTEST_BUILD_ID = 8 };
 
@@ -98,10 +99,16 @@ static void write_heading(const struct diagnosis *diagnosis, const struct diagno
     buffer_add_text(&line, " of samples, and in the stack of ");
     diagnosis_add_share(&line, row->tally.samples, diagnosis->samples);
     write_line(&line, out);
-    buffer_add_text(&line, module->facts.build_id ? "  build ID" : "  no build ID was recorded");
-    if (module_build_id(module))
-        buffer_format(&line, "%s %s", module->facts.build_id ? "" : "; the file has",
-                      trace_text(diagnosis->trace, module_build_id(module)));
+    string_id trusted = module_trusted_build_id(module);
+    if (module->facts.build_id)
+        buffer_format(&line, "  build ID %s%s",
+                      trace_text(diagnosis->trace, module->facts.build_id),
+                      trusted ? "" : ", which may be another file's");
+    else
+        buffer_add_text(&line, "  no build ID was recorded");
+    if (!trusted && module->found_build_id)
+        buffer_format(&line, "; the file has %s",
+                      trace_text(diagnosis->trace, module->found_build_id));
     if (module->trust)
         buffer_format(&line, "; matched by %s", trust_names[module->trust]);
     write_line(&line, out);

@@ -4,6 +4,7 @@
 
 #include "libtrace/analyze/view.h"
 #include "libtrace/base/text.h"
+#include "libtrace/diagnose/figures.h"
 
 enum { COLUMNS = 80, LINES = 23, INDENT = 8, MOST_NAMED = 3 };
 

@@ -21,8 +21,3 @@ struct exporter {
 
 // See trace-export(1).
 extern const struct exporter pprof_exporter, perf_script_exporter, speedscope_exporter;
-
-// Whether the periods of an event of this name are nanoseconds.
-static inline bool event_counts_time(const char *name) {
-    return text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
-}

@@ -181,7 +181,9 @@ static void write_profile(void *created, event_id event, FILE *out) {
     bool counted = event && strcmp(name, "samples") != 0;
     add_sample_type(writer, "samples", "count");
     if (counted)
-        add_sample_type(writer, name, event_counts_time(name) ? "nanoseconds" : "count");
+        add_sample_type(writer, name,
+                        trace_event(writer->trace, event)->unit == UNIT_NANOSECONDS ? "nanoseconds"
+                                                                                    : "count");
     add_times(writer);
     module_id program = main_program(writer, event);
     if (program)

@@ -26,9 +26,11 @@ struct pprof_mapping {
     bool has_lines;
 };
 
+ASSERT_NO_PADDING
 struct pprof_function {
     uint32_t name, symbol, file;
 };
+END_NO_PADDING
 
 void pprof_tables_deinit(struct pprof_tables *tables) {
     interner_deinit(&tables->strings);

@@ -151,7 +151,7 @@ static void write_timeline(struct speedscope_writer *writer, const struct timeli
                            FILE *out) {
     const struct trace *trace = writer->trace;
     struct buffer *pending = &writer->pending;
-    bool timed = event_counts_time(trace_event_name(trace, timeline->event));
+    bool timed = trace_event(trace, timeline->event)->unit == UNIT_NANOSECONDS;
     buffer_add_text(pending, "{");
     json_add_to(
         pending,

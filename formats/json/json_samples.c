@@ -52,6 +52,8 @@ static json_t *frame_object(const struct trace *trace, location_id id, const str
     json_t *object = new_object();
     json_put(object, "module", json_trace_text(trace, module->facts.path));
     json_put(object, "build_id", json_trace_text(trace, module->facts.build_id));
+    if (module->doubt.is_upheld)
+        json_put(object, "doubted_build_id", json_trace_text(trace, module->facts.build_id));
     if (location->facts.module && !(flags & LOCATION_NO_OFFSET))
         json_put(object, "offset", json_address(location->facts.offset));
     json_put(object, "kind",

@@ -5,7 +5,7 @@
 #include "formats/perf/abi.h"
 #include "libtrace/base/buffer.h"
 
-enum { FIRST_ATTR_SIZE = 64, SOFTWARE_DUMMY = 9 };
+enum { FIRST_ATTR_SIZE = 64, SOFTWARE_TASK_CLOCK = 1, SOFTWARE_DUMMY = 9 };
 
 void perf_events_deinit(struct perf_events *events) {
     array_deinit(&events->list);
@@ -59,7 +59,7 @@ static size_t size_of_fields(const struct perf_event *event, uint64_t fields) {
 // A sample starts with its fields; any other record ends with a few of them.
 static bool read_field(const struct perf_event *event, uint32_t type, struct cursor body,
                        uint64_t before_in_sample, uint64_t after_in_trailer, uint64_t *value) {
-    if (type == RECORD_SAMPLE)
+    if (type == PERF_RECORD_SAMPLE)
         cursor_take(&body, size_of_fields(event, before_in_sample));
     else if (event->flags & ATTR_SAMPLE_ID_ALL)
         cursor_take(&body, body.left - 8 - size_of_fields(event, after_in_trailer));
@@ -82,7 +82,7 @@ const struct perf_event *perf_events_of_record(const struct perf_events *events,
         read_field(first, type, body, SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR,
                    SAMPLE_STREAM_ID | SAMPLE_CPU, &id);
     const struct perf_event *event = perf_events_find(events, id);
-    return event || (id && type == RECORD_SAMPLE) ? event : first;
+    return event || (id && type == PERF_RECORD_SAMPLE) ? event : first;
 }
 
 bool perf_record_time(const struct perf_event *event, uint32_t type, struct cursor body,
@@ -153,6 +153,8 @@ void perf_events_publish(struct perf_events *events, struct trace *trace) {
             published.flags |= EVENT_EXCLUDES_KERNEL;
         if (event->sample_type & SAMPLE_STACK_USER)
             published.snapshot_size = event->snapshot_size;
+        if (event->type == TYPE_SOFTWARE && event->config <= SOFTWARE_TASK_CLOCK)
+            published.unit = UNIT_NANOSECONDS;
         event->id = trace_add_event(trace, published);
     }
 }

@@ -1,8 +1,8 @@
 #include "formats/perf/header.h"
 
 #include "formats/perf/abi.h"
-#include "formats/reader.h"
 #include "libtrace/base/shell.h"
+#include "libtrace/read/reader.h"
 
 enum {
     MAGIC_SIZE = 8,
@@ -176,22 +176,22 @@ bool perf_header_read_record(struct perf_header *header, const struct perf_recor
                              struct error *error) {
     struct cursor body = record->body;
     switch (record->type) {
-    case RECORD_HEADER_ATTR: {
+    case PERF_RECORD_HEADER_ATTR: {
         struct cursor attr = perf_attr_split(&body);
         return perf_events_add(header->events, attr, body, error);
     }
-    case RECORD_HEADER_FEATURE: {
+    case PERF_RECORD_HEADER_FEATURE: {
         uint64_t number = cursor_u64(&body);
         return read_feature(header, number, body) ||
                error_set(error, "damaged in the description of the recording");
     }
-    case RECORD_HEADER_BUILD_ID:
+    case PERF_RECORD_HEADER_BUILD_ID:
         return perf_modules_add_build_id(header->modules, record->misc, body) ||
                error_set(error, "damaged in the record of a build ID");
-    case RECORD_HEADER_EVENT_TYPE:
+    case PERF_RECORD_HEADER_EVENT_TYPE:
         name_by_config(header, body);
         return true;
-    case RECORD_EVENT_UPDATE:
+    case PERF_RECORD_EVENT_UPDATE:
         update_event(header, body);
         return true;
     default:

@@ -2,21 +2,19 @@
 
 #include "formats/perf/abi.h"
 #include "libtrace/base/text.h"
-#include "libtrace/binary/identity.h"
 
 enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1 };
 
-// Linkers put fixed-address programs below this. Almost all that the kernel places at random lies
-// above, and so is one module in all processes.
+// Linkers put fixed-address programs below this address. A mapping above it gets no `fixed_bias`,
+// so a library is one module wherever each process loaded it.
 enum { FIXED_ADDRESS_LIMIT = 1 << 30 };
 
-static const uint64_t DOUBTFUL = UINT64_MAX;
+static const uint64_t SEVERAL_IDS = UINT64_MAX;
 static const char KERNEL_NAME[] = "[kernel.kallsyms]";
 
 void perf_modules_deinit(struct perf_modules *modules) {
     map_deinit(&modules->build_ids);
-    interner_deinit(&modules->files);
-    array_deinit(&modules->by_file);
+    interner_deinit(&modules->module_numbers);
 }
 
 static string_id add_build_id(struct trace *trace, const uint8_t *bytes, size_t size) {
@@ -34,7 +32,7 @@ static bool is_kernel_module(const char *path) {
 }
 
 bool perf_modules_add_build_id(struct perf_modules *modules, uint16_t misc, struct cursor body) {
-    struct trace *trace = modules->replay->trace;
+    struct trace *trace = modules->trace;
     cursor_u32(&body);
     const uint8_t *bytes = cursor_take(&body, BUILD_ID_ROOM);
     size_t size = cursor_u32(&body) & 0xff;
@@ -48,43 +46,38 @@ bool perf_modules_add_build_id(struct perf_modules *modules, uint16_t misc, stru
     if (mode == MODE_KERNEL && !is_kernel_module(path) && !text_starts_with(path, "bpf_"))
         path = KERNEL_NAME;
     uint64_t *known = map_at(&modules->build_ids, trace_add_text(trace, path));
-    *known = *known && *known != build_id ? DOUBTFUL : build_id;
+    *known = *known && *known != build_id ? SEVERAL_IDS : build_id;
     return !body.overrun;
 }
 
-// perf reads the header's build IDs by path when the recording ends, so one may be that of a file
-// that came later, or of another container's.
-static string_id header_build_id(struct perf_modules *modules, struct module_facts facts) {
-    uint64_t build_id = map_get(&modules->build_ids, facts.path);
-    if (!build_id || build_id == DOUBTFUL)
-        return 0;
-    struct module mapped = {.facts = facts, .mapping_time = modules->time};
-    const struct trace *trace = modules->replay->trace;
-    // perf inject's thousands of files are all made after the recording.
-    bool is_mistaken = facts.kind == MODULE_FILE && !module_is_injected(trace, &mapped) &&
-                       identity_is_mistaken(trace, &mapped, trace_text(trace, (string_id)build_id));
-    return is_mistaken ? 0 : (string_id)build_id;
-}
-
+// Returns the module's number in the recording.
 static module_id add_module(struct perf_modules *modules, struct module_facts facts,
                             enum module_kind kind, const char *path) {
-    struct trace *trace = modules->replay->trace;
+    const struct recording *recording = trace_recording(modules->trace, modules->recording);
     facts.kind = kind;
-    facts.path = trace_add_text(trace, path);
-    facts.recording = modules->replay->recording;
-    facts.host = trace_recording(trace, facts.recording)->host;
-    facts.kernel_release = trace_recording(trace, facts.recording)->kernel_release;
-    module_id *id =
-        array_at(&modules->by_file, interner_add(&modules->files, &facts, sizeof facts));
-    if (*id)
-        return *id;
-    if (!facts.build_id)
-        facts.build_id = header_build_id(modules, facts);
-    *id = trace_add_module(trace, facts);
-    struct module *module = trace_module(trace, *id);
-    if (kind == MODULE_FILE && !module->mapping_time && module->facts.recording == facts.recording)
-        module->mapping_time = modules->time;
-    return *id;
+    facts.path = trace_add_text(modules->trace, path);
+    facts.recording = modules->recording;
+    facts.host = recording->host;
+    facts.kernel_release = recording->kernel_release;
+    uint32_t unused_number = interner_limit(&modules->module_numbers);
+    uint32_t number = interner_add(&modules->module_numbers, &facts, sizeof facts);
+    if (number != unused_number)
+        return number;
+    uint64_t listed = map_get(&modules->build_ids, facts.path);
+    bool is_by_path = !facts.build_id && listed && listed != SEVERAL_IDS;
+    if (is_by_path)
+        facts.build_id = (string_id)listed;
+    array_push(modules->out, (struct record){.kind = RECORD_MODULE,
+                                             .time = modules->time,
+                                             .module = {facts, is_by_path}});
+    return number;
+}
+
+static void add_mapping(struct perf_modules *modules, enum record_kind kind, int32_t pid,
+                        struct mapping mapping) {
+    array_push(modules->out,
+               (struct record){
+                   .kind = kind, .task = {pid, pid}, .time = modules->time, .mapping = mapping});
 }
 
 static void map_in_kernel(struct perf_modules *modules, struct module_facts facts, const char *path,
@@ -93,7 +86,7 @@ static void map_in_kernel(struct perf_modules *modules, struct module_facts fact
         // The name ends with a symbol, and the offset is that symbol's address, or 0 if hidden.
         uint64_t anchor = mapping.offset;
         if (anchor)
-            facts.anchor = trace_add_text(modules->replay->trace, path + strlen(KERNEL_NAME));
+            facts.anchor = trace_add_text(modules->trace, path + strlen(KERNEL_NAME));
         if (!anchor || mapping.end <= mapping.start)
             mapping.end = UINT64_MAX;
         mapping.offset = facts.anchor ? mapping.start - anchor : mapping.start;
@@ -106,7 +99,7 @@ static void map_in_kernel(struct perf_modules *modules, struct module_facts fact
         mapping.module = add_module(modules, facts, kind, path);
     }
     if (mapping.module)
-        replay_map_kernel(modules->replay, mapping);
+        add_mapping(modules, RECORD_MAP_KERNEL, NOT_RECORDED, mapping);
 }
 
 void perf_modules_ensure_kernel(struct perf_modules *modules) {
@@ -132,7 +125,10 @@ static bool is_vdso(const char *path) {
 static void map_in_process(struct perf_modules *modules, int32_t pid, struct module_facts facts,
                            const char *path, struct mapping mapping) {
     if (text_starts_with(text_base_name(path), "jit-") && text_ends_with(path, ".dump")) {
-        replay_map_jitdump(modules->replay, pid, trace_add_text(modules->replay->trace, path));
+        array_push(modules->out, (struct record){.kind = RECORD_JITDUMP,
+                                                 .task = {pid, pid},
+                                                 .time = modules->time,
+                                                 .text = trace_add_text(modules->trace, path)});
         return;
     }
     // A memfd with a build ID is a library that was loaded from memory.
@@ -147,7 +143,7 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
         facts.fixed_bias = mapping.start < FIXED_ADDRESS_LIMIT ? mapping.start - mapping.offset : 0;
         mapping.module = add_module(modules, facts, MODULE_FILE, path);
     }
-    replay_map_code(modules->replay, pid, mapping);
+    add_mapping(modules, RECORD_MAP_CODE, pid, mapping);
 }
 
 bool perf_modules_map(struct perf_modules *modules, uint32_t type, uint16_t misc,
@@ -159,16 +155,15 @@ bool perf_modules_map(struct perf_modules *modules, uint32_t type, uint16_t misc
         mapping.end = UINT64_MAX;
     mapping.offset = cursor_u64(&body);
     struct module_facts facts = {0};
-    if (type == RECORD_MMAP2 && (misc & MISC_MMAP_BUILD_ID)) {
+    if (type == PERF_RECORD_MMAP2 && (misc & MISC_MMAP_BUILD_ID)) {
         size_t size = cursor_u32(&body) & 0xff;
-        facts.build_id =
-            add_build_id(modules->replay->trace, cursor_take(&body, BUILD_ID_ROOM), size);
-    } else if (type == RECORD_MMAP2) {
+        facts.build_id = add_build_id(modules->trace, cursor_take(&body, BUILD_ID_ROOM), size);
+    } else if (type == PERF_RECORD_MMAP2) {
         cursor_u64(&body);
         facts.inode = cursor_u64(&body);
         facts.inode_generation = cursor_u64(&body);
     }
-    if (type == RECORD_MMAP2)
+    if (type == PERF_RECORD_MMAP2)
         cursor_u64(&body);
     const char *path = cursor_string(&body);
     if (body.overrun)
@@ -181,7 +176,7 @@ bool perf_modules_map(struct perf_modules *modules, uint32_t type, uint16_t misc
     if (mode == MODE_KERNEL)
         map_in_kernel(modules, facts, path, mapping);
     else if (misc & MISC_MMAP_DATA)
-        replay_map_data(modules->replay, pid, mapping.start, mapping.end);
+        add_mapping(modules, RECORD_MAP_DATA, pid, mapping);
     else
         map_in_process(modules, pid, facts, path, mapping);
     return true;
@@ -193,9 +188,10 @@ bool perf_modules_map_kernel_symbol(struct perf_modules *modules, struct cursor 
     cursor_u16(&body);
     bool gone = cursor_u16(&body) & KSYMBOL_UNREGISTER;
     const char *name = cursor_string(&body);
-    if (!gone)
-        mapping.module = add_module(modules, (struct module_facts){0}, MODULE_KERNEL_SYMBOL, name);
+    mapping.module =
+        gone ? KERNEL_CODE_GONE
+             : add_module(modules, (struct module_facts){0}, MODULE_KERNEL_SYMBOL, name);
     perf_modules_ensure_kernel(modules);
-    replay_map_kernel(modules->replay, mapping);
+    add_mapping(modules, RECORD_MAP_KERNEL, NOT_RECORDED, mapping);
     return !body.overrun;
 }

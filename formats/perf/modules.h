@@ -1,21 +1,29 @@
-// Works out which module a perf mapping is of, and passes the mapping on to the replay.
+// Works out which module each perf mapping is of, and turns both into records.
 #pragma once
 
-#include "libtrace/base/cursor.h"
-#include "libtrace/replay/replay.h"
+#include "libtrace/model/trace.h"
+#include "libtrace/read/record.h"
 
+struct record_queue {
+    struct record *items;
+    size_t count, capacity;
+};
+
+// Set the first three fields, and zero the rest.
 struct perf_modules {
-    struct replay *replay;
-    struct map build_ids;  // path -> the build ID that the header gives it
-    struct interner files; // the facts of each, as its mappings give them
-    ARRAY(module_id) by_file;
+    struct trace *trace;
+    recording_id recording;
+    struct record_queue *out;
+
+    uint64_t time;                  // of the perf record at hand
+    struct map build_ids;           // path -> the build ID that the header gives it
+    struct interner module_numbers; // by the facts that the mappings give
     bool kernel_mapped;
-    uint64_t time; // of the record at hand
 };
 
 void perf_modules_deinit(struct perf_modules *modules);
 
-// Each takes the body of its record, and returns false if that is too short.
+// Each takes the body of its perf record, and returns false if that is too short.
 bool perf_modules_add_build_id(struct perf_modules *modules, uint16_t misc, struct cursor body);
 bool perf_modules_map(struct perf_modules *modules, uint32_t type, uint16_t misc,
                       struct cursor body);

@@ -1,69 +1,64 @@
 #include "formats/perf/parts.h"
 
-#include <errno.h>
-
 #include "libtrace/base/text.h"
 
+static void destroy_part(struct perf_part *part) {
+    perf_records_deinit(&part->records);
+    input_deinit(&part->input);
+    free(part->path);
+    free(part);
+}
+
 void perf_parts_deinit(struct perf_parts *parts) {
-    ARRAY_EACH(each, &parts->list) {
-        struct perf_part *part = *each;
-        perf_records_deinit(&part->records);
-        source_deinit(&part->source);
-        free(part->path);
-        free(part);
-    }
+    ARRAY_EACH(part, &parts->list)
+        destroy_part(*part);
     array_deinit(&parts->list);
 }
 
 static struct perf_part *add_part(struct perf_parts *parts) {
     struct perf_part *part = NEW(struct perf_part);
-    source_init_memory(&part->source, "", NULL, 0);
-    perf_records_init(&part->records, &part->source, UINT64_MAX);
+    input_init_memory(&part->input, "", NULL, 0);
+    perf_records_init(&part->records, &part->input, UINT64_MAX);
     array_push(&parts->list, part);
     return part;
 }
 
-// Takes over the path.
-static struct perf_part *add_file(struct perf_parts *parts, char *path, struct error *error) {
+// Takes over the path. A part that cannot be read is added too, as one that has ended.
+static bool add_file(struct perf_parts *parts, char *path, bool *is_absent, struct error *error) {
     struct perf_part *part = add_part(parts);
     part->path = path;
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        error_set(error, "not a regular file");
-    } else if (source_open(&part->source, path, error)) {
-        // There is a file for each CPU, which may be more than can be open at once.
-        source_close_descriptor(&part->source);
+    part->ended = !input_open_part(&part->input, path, is_absent, error);
+    if (part->ended)
+        error_prefix(error, "%s", text_base_name(path));
+    return !part->ended;
+}
+
+struct perf_part *perf_parts_add_first(struct perf_parts *parts, struct input *whole,
+                                       struct error *error) {
+    if (!S_ISDIR(whole->status.st_mode) || !whole->path) {
+        struct perf_part *part = add_part(parts);
+        part->records.input = whole;
         return part;
     }
-    part->ended = true;
-    error_prefix(error, "%s", text_base_name(path));
+    bool is_absent;
+    if (add_file(parts, allocate_format("%s/data", whole->path), &is_absent, error))
+        return parts->list.items[0];
+    error_prefix(error, "a directory, but not one made by perf record --threads");
     return NULL;
 }
 
-struct perf_part *perf_parts_add_first(struct perf_parts *parts, struct source *input,
-                                       struct error *error) {
-    if (!S_ISDIR(input->status.st_mode) || !input->path) {
-        struct perf_part *part = add_part(parts);
-        part->records.source = input;
-        return part;
-    }
-    struct perf_part *part = add_file(parts, allocate_format("%s/data", input->path), error);
-    if (!part)
-        error_prefix(error, "a directory, but not one made by perf record --threads");
-    return part;
-}
-
 bool perf_parts_add_threads(struct perf_parts *parts, struct error *error) {
-    const char *first = parts->list.items[0]->records.source->path;
-    for (unsigned number = 0; first; number++) {
-        char *path = allocate_format("%s.%u", first, number);
-        if (access(path, F_OK) != 0 && errno == ENOENT) {
-            free(path);
-            break;
-        }
-        if (!add_file(parts, path, error))
-            return false;
-    }
+    const char *first = parts->list.items[0]->records.input->path;
+    if (!first)
+        return true;
+    bool is_absent;
+    struct error failure;
+    for (unsigned number = 0;
+         add_file(parts, allocate_format("%s.%u", first, number), &is_absent, &failure); number++)
+        continue;
+    if (!is_absent)
+        return error_set(error, "%s", failure.message);
+    destroy_part(parts->list.items[--parts->list.count]);
     return true;
 }
 

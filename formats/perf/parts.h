@@ -8,7 +8,7 @@ struct perf_part {
     struct perf_records records;
     uint64_t latest; // the time of the last record that was read
     bool ended;
-    struct source source; // unless it is the input itself
+    struct input input; // unused if the part is the input that the user named
     char *path;
 };
 
@@ -20,7 +20,7 @@ struct perf_parts {
 void perf_parts_deinit(struct perf_parts *parts);
 
 // Adds the part that has the header: the input itself, or the "data" in it.
-struct perf_part *perf_parts_add_first(struct perf_parts *parts, struct source *input,
+struct perf_part *perf_parts_add_first(struct perf_parts *parts, struct input *whole,
                                        struct error *error);
 
 // Adds the "data.N" beside the first part.

@@ -4,7 +4,6 @@
 #include <time.h>
 
 #include "formats/perf/abi.h"
-#include "formats/perf/clock.h"
 #include "formats/perf/order.h"
 #include "formats/perf/parts.h"
 #include "formats/perf/sample.h"
@@ -17,18 +16,18 @@ struct perf_reader {
     struct perf_modules modules;
     struct perf_parts parts;
     struct order order;
-    struct replay replay;
-    struct callers *callers;
+    struct record_queue queue; // made, and not yet all given out
+    size_t given;
     enum architecture architecture;
     struct error tail_damage; // what is wrong after the data, if nothing is in it
     uint64_t round_start, last_round_start;
     uint64_t lost_records, lost_samples;
     bool input_ended, input_cut;
 
-    // The sample record at hand, which under leader sampling gives one sample for each counter.
-    const struct perf_event *event;
+    // What the last RECORD_SAMPLE points to.
     struct perf_sample decoded;
-    struct sample sample;
+    ARRAY(struct event_period) periods;
+
     struct interner counter_keys;
     ARRAY(uint64_t) counter_values;
 };
@@ -37,18 +36,22 @@ static void note_damage(struct perf_reader *reader, const char *what) {
     reader_note_damage(reader->context, reader->header.recording, "%s", what);
 }
 
-static bool is_replayed(uint32_t type) {
+static void give(struct perf_reader *reader, struct record record) {
+    array_push(&reader->queue, record);
+}
+
+static bool needs_ordering(uint32_t type) {
     switch (type) {
-    case RECORD_SAMPLE:
-    case RECORD_MMAP:
-    case RECORD_MMAP2:
-    case RECORD_COMM:
-    case RECORD_FORK:
-    case RECORD_EXIT:
-    case RECORD_LOST:
-    case RECORD_LOST_SAMPLES:
-    case RECORD_THROTTLE:
-    case RECORD_KSYMBOL:
+    case PERF_RECORD_SAMPLE:
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+    case PERF_RECORD_COMM:
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_LOST_SAMPLES:
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_KSYMBOL:
         return true;
     default:
         return false;
@@ -67,18 +70,20 @@ static void enqueue(struct perf_reader *reader, struct perf_part *part,
     uint64_t time;
     if (perf_record_time(event, record->type, record->body, &time))
         part->latest = time == UINT64_MAX ? 0 : time;
-    if (part->latest && !reader->order.latest && !reader->recording->wall_clock_offset)
-        perf_estimate_clock(reader->recording, part->records.source, part->latest);
+    if (part->latest && !reader->order.latest)
+        give(reader, (struct record){.kind = RECORD_FIRST_TIME,
+                                     .time = part->latest,
+                                     .recording = reader->header.recording});
     order_add(&reader->order, record, (uint32_t)(event - reader->events.list.items), part->latest);
 }
 
-static void end_round(struct perf_reader *reader, struct source *source) {
+static void end_round(struct perf_reader *reader, struct input *input) {
     if (reader->parts.list.count > 1)
         return;
     order_end_round(&reader->order);
-    source_release(source, reader->last_round_start);
+    input_release(input, reader->last_round_start);
     reader->last_round_start = reader->round_start;
-    reader->round_start = source->position;
+    reader->round_start = input->position;
 }
 
 static void read_record(struct perf_reader *reader) {
@@ -88,8 +93,9 @@ static void read_record(struct perf_reader *reader) {
             note_damage(reader, reader->tail_damage.message);
         if (!reader->events.list.count)
             note_damage(reader, "truncated before the description of its events");
-        // The last round is short of some buffers, and so perhaps of some mappings.
-        reader->replay.records_lost |= reader->recording->damage && reader->input_cut;
+        // The cut may have taken some CPUs' last buffers, with mappings that other samples need.
+        if (reader->recording->damage && reader->input_cut)
+            give(reader, (struct record){.kind = RECORD_LOSS});
         order_end_input(&reader->order);
         reader->input_ended = true;
         return;
@@ -102,10 +108,10 @@ static void read_record(struct perf_reader *reader) {
         reader->input_cut |= next == NEXT_DAMAGE || part->records.end == UINT64_MAX;
         if (next == NEXT_DAMAGE)
             note_damage(reader, error.message);
-    } else if (is_replayed(record.type)) {
+    } else if (needs_ordering(record.type)) {
         enqueue(reader, part, &record);
-    } else if (record.type == RECORD_FINISHED_ROUND) {
-        end_round(reader, part->records.source);
+    } else if (record.type == PERF_RECORD_FINISHED_ROUND) {
+        end_round(reader, part->records.input);
     } else if (!perf_header_read_record(&reader->header, &record, &error)) {
         note_damage(reader, error.message);
     }
@@ -116,22 +122,25 @@ static struct task_ids read_task(struct cursor *body) {
     return (struct task_ids){pid, (int32_t)cursor_u32(body)};
 }
 
-static void replay_lifetime(struct replay *replay, const struct queued_record *record,
-                            struct cursor *body) {
+static void give_fork_or_exit(struct perf_reader *reader, const struct queued_record *record,
+                              struct cursor *body) {
     struct task_ids pids = read_task(body), tids = read_task(body);
     struct task_ids task = {pids.pid, tids.pid}, parent = {pids.tid, tids.tid};
-    if (record->type == RECORD_EXIT)
-        replay_exit(replay, task, record->time);
+    if (record->type == PERF_RECORD_EXIT)
+        give(reader, (struct record){.kind = RECORD_EXIT, .task = task, .time = record->time});
     else
-        replay_fork(replay, task, parent, !(record->misc & MISC_FORK_SYNTHESIZED), record->time);
+        give(reader, (struct record){.kind = RECORD_FORK,
+                                     .task = task,
+                                     .time = record->time,
+                                     .fork = {parent, !(record->misc & MISC_FORK_SYNTHESIZED)}});
 }
 
 static void count_lost(struct perf_reader *reader, uint32_t type, struct cursor *body) {
     // Since 6.1 perf ends with a LOST_SAMPLES that counts again what the LOST records did.
-    if (type == RECORD_LOST) {
+    if (type == PERF_RECORD_LOST) {
         cursor_u64(body);
         reader->lost_records += cursor_u64(body);
-        reader->replay.records_lost = true;
+        give(reader, (struct record){.kind = RECORD_LOSS});
     } else {
         reader->lost_samples += cursor_u64(body);
     }
@@ -139,32 +148,34 @@ static void count_lost(struct perf_reader *reader, uint32_t type, struct cursor 
         reader->lost_records > reader->lost_samples ? reader->lost_records : reader->lost_samples;
 }
 
-static bool replay_change(struct perf_reader *reader, const struct queued_record *record) {
+// False if the record is too short.
+static bool give_change(struct perf_reader *reader, const struct queued_record *record) {
     struct cursor body = cursor_over(record->body, record->size);
+    reader->modules.time = record->time;
     switch (record->type) {
-    case RECORD_MMAP:
-    case RECORD_MMAP2:
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
         if (record->misc & MISC_PROC_MAP_TIMEOUT) {
             reader->recording->map_timeouts++;
-            reader->replay.records_lost = true;
+            give(reader, (struct record){.kind = RECORD_LOSS});
         }
-        reader->modules.time = record->time;
         return perf_modules_map(&reader->modules, record->type, record->misc, body);
-    case RECORD_KSYMBOL:
+    case PERF_RECORD_KSYMBOL:
         return perf_modules_map_kernel_symbol(&reader->modules, body);
-    case RECORD_COMM: {
+    case PERF_RECORD_COMM: {
         struct task_ids task = read_task(&body);
         string_id comm = trace_add_text(reader->context->trace, cursor_string(&body));
         if (record->misc & MISC_COMM_EXEC)
-            replay_exec(&reader->replay, task.pid, record->time);
-        replay_rename(&reader->replay, task, comm);
+            give(reader, (struct record){.kind = RECORD_EXEC, .task = task, .time = record->time});
+        give(reader, (struct record){
+                         .kind = RECORD_RENAME, .task = task, .time = record->time, .text = comm});
         break;
     }
-    case RECORD_FORK:
-    case RECORD_EXIT:
-        replay_lifetime(&reader->replay, record, &body);
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        give_fork_or_exit(reader, record, &body);
         break;
-    case RECORD_THROTTLE:
+    case PERF_RECORD_THROTTLE:
         reader->recording->throttles++;
         break;
     default:
@@ -187,82 +198,83 @@ static void publish_events(struct perf_reader *reader) {
     perf_events_publish(&reader->events, trace);
 }
 
-static bool replay_sample(struct perf_reader *reader, const struct queued_record *record) {
-    publish_events(reader);
-    const struct perf_event *event = reader->event = &reader->events.list.items[record->event];
-    struct perf_sample *decoded = &reader->decoded;
-    if (!event->id || !perf_sample_decode(event, reader->architecture, record->misc,
-                                          cursor_over(record->body, record->size), decoded)) {
-        decoded->counters.left = 0;
-        return false;
-    }
-    if (decoded->stack.kernel.present)
-        perf_modules_ensure_kernel(&reader->modules);
-    reader->sample = (struct sample){.event = event->id,
-                                     .time = decoded->time,
-                                     .has_time = event->sample_type & SAMPLE_TIME,
-                                     .cpu = decoded->cpu,
-                                     .period = decoded->period,
-                                     .count = 1};
-    callers_resolve(reader->callers, decoded->task, &decoded->stack, &reader->sample);
-    return true;
-}
-
-// A counter's sample weighs what it has counted since the last; as in perf, none if that is 0.
-static bool next_of_group(struct perf_reader *reader, struct sample *sample) {
+// Under leader sampling, each counter of the group weighs what it has counted since its last
+// sample. As in perf, a counter that has not moved gives no sample.
+static void weigh_counters(struct perf_reader *reader, const struct perf_event *leader) {
     uint64_t id, value;
-    while (perf_sample_next_counter(reader->event, &reader->decoded, &id, &value)) {
+    while (perf_sample_next_counter(leader, &reader->decoded, &id, &value)) {
         const struct perf_event *member = perf_events_find(&reader->events, id);
         // Threads that inherit a counter share its id, but each counts for itself.
-        bool inherited = reader->event->flags & ATTR_INHERIT;
+        bool inherited = leader->flags & ATTR_INHERIT;
         const uint64_t key[] = {id, inherited ? (uint32_t)reader->decoded.task.tid : 0};
         uint64_t *last =
             array_at(&reader->counter_values, interner_add(&reader->counter_keys, key, sizeof key));
-        *sample = reader->sample;
-        sample->period = value >= *last ? value - *last : value;
+        uint64_t period = value >= *last ? value - *last : value;
         *last = value;
-        if (member && member->id && sample->period) {
-            sample->event = member->id;
-            return true;
-        }
+        if (member && member->id && period)
+            array_push(&reader->periods, (struct event_period){member->id, period});
     }
-    return false;
 }
 
-static bool perf_next(void *self, struct sample *sample) {
-    struct perf_reader *reader = self;
-    for (;;) {
-        if (reader->decoded.counters.left && next_of_group(reader, sample))
-            return true;
-        const struct queued_record *record;
-        while (!(record = order_take(&reader->order)) && !reader->input_ended)
+// False if the record is too short.
+static bool give_sample(struct perf_reader *reader, const struct queued_record *record) {
+    publish_events(reader);
+    const struct perf_event *event = &reader->events.list.items[record->event];
+    struct perf_sample *decoded = &reader->decoded;
+    if (!event->id || !perf_sample_decode(event, reader->architecture, record->misc,
+                                          cursor_over(record->body, record->size), decoded))
+        return false;
+    if (decoded->stack.kernel.present)
+        perf_modules_ensure_kernel(&reader->modules);
+    reader->periods.count = 0;
+    if (decoded->counters.left)
+        weigh_counters(reader, event);
+    else
+        array_push(&reader->periods, (struct event_period){event->id, decoded->period});
+    give(reader, (struct record){.kind = RECORD_SAMPLE,
+                                 .task = decoded->task,
+                                 .time = decoded->time,
+                                 .sample = {.stack = &decoded->stack,
+                                            .periods = reader->periods.items,
+                                            .period_count = reader->periods.count,
+                                            .cpu = decoded->cpu,
+                                            .has_time = event->sample_type & SAMPLE_TIME}});
+    return true;
+}
+
+// Reads on until the queue has something. False at the end.
+static bool fill_queue(struct perf_reader *reader) {
+    reader->queue.count = reader->given = 0;
+    while (!reader->queue.count) {
+        const struct queued_record *record = order_take(&reader->order);
+        if (record) {
+            if (!(record->type == PERF_RECORD_SAMPLE ? give_sample : give_change)(reader, record))
+                reader_note_damage(reader->context, reader->header.recording,
+                                   "damaged: a record of type %u is too short for its fields",
+                                   record->type);
+        } else if (!reader->input_ended) {
             read_record(reader);
-        if (!record) {
+        } else {
             publish_events(reader);
             return false;
         }
-        bool is_sample = record->type == RECORD_SAMPLE;
-        if (!(is_sample ? replay_sample(reader, record) : replay_change(reader, record))) {
-            reader_note_damage(reader->context, reader->header.recording,
-                               "damaged: a record of type %u is too short for its fields",
-                               record->type);
-        } else if (is_sample && !reader->decoded.counters.left) {
-            *sample = reader->sample;
-            return true;
-        }
     }
+    return true;
 }
 
-static const struct kept_snapshot *perf_kept(void *self) {
-    return callers_keep(((struct perf_reader *)self)->callers);
+static bool perf_next(void *self, struct record *record) {
+    struct perf_reader *reader = self;
+    if (reader->given == reader->queue.count && !fill_queue(reader))
+        return false;
+    *record = reader->queue.items[reader->given++];
+    return true;
 }
 
 static void perf_close(void *self) {
     struct perf_reader *reader = self;
-    reader_set_live(reader->context, false);
-    if (reader->callers)
-        callers_destroy(reader->callers);
-    replay_deinit(&reader->replay);
+    listener_live(&reader->context->listener, false);
+    array_deinit(&reader->queue);
+    array_deinit(&reader->periods);
     order_deinit(&reader->order);
     perf_parts_deinit(&reader->parts);
     perf_modules_deinit(&reader->modules);
@@ -276,9 +288,9 @@ static void start_recording(struct perf_reader *reader) {
     struct trace *trace = reader->context->trace;
     recording_id recording = reader_add_recording(reader->context);
     reader->recording = trace_recording(trace, recording);
-    replay_init(&reader->replay, trace, recording);
-    reader->callers = callers_create(&reader->replay, reader->context->unwinder);
-    reader->modules.replay = &reader->replay;
+    give(reader, (struct record){.kind = RECORD_START, .recording = recording});
+    reader->modules =
+        (struct perf_modules){.trace = trace, .recording = recording, .out = &reader->queue};
     reader->header = (struct perf_header){.trace = trace,
                                           .recording = recording,
                                           .events = &reader->events,
@@ -287,14 +299,14 @@ static void start_recording(struct perf_reader *reader) {
 
 // The build IDs of a file come after its data, and the first sample needs them.
 static bool open_file(struct perf_reader *reader, struct perf_part *first, struct error *error) {
-    struct source *source = first->records.source;
+    struct input *input = first->records.input;
     struct perf_section data;
-    if (!source_spool(source, error) ||
-        !perf_header_read_events(&reader->events, source->whole, &data, error))
+    if (!input_spool(input, error) ||
+        !perf_header_read_events(&reader->events, input->whole, &data, error))
         return false;
     start_recording(reader);
-    perf_header_read_features(&reader->header, source->whole, data, &reader->tail_damage);
-    source_skip(source, data.start);
+    perf_header_read_features(&reader->header, input->whole, data, &reader->tail_damage);
+    input_skip(input, data.start);
     first->records.end = data.end;
     if (!reader->header.in_directory)
         return true;
@@ -306,17 +318,17 @@ static bool open_file(struct perf_reader *reader, struct perf_part *first, struc
 }
 
 static bool open_container(struct perf_reader *reader, struct error *error) {
-    struct perf_part *first = perf_parts_add_first(&reader->parts, reader->context->source, error);
+    struct perf_part *first = perf_parts_add_first(&reader->parts, reader->context->input, error);
     if (!first)
         return false;
-    struct source *source = first->records.source;
-    switch (perf_container(source_peek(source, PIPE_HEADER_SIZE), error)) {
+    struct input *input = first->records.input;
+    switch (perf_container(input_peek(input, PIPE_HEADER_SIZE), error)) {
     case PERF_FILE:
         return open_file(reader, first, error);
     case PERF_PIPE:
         start_recording(reader);
-        reader_set_live(reader->context, S_ISFIFO(source->status.st_mode));
-        return source_skip(source, PIPE_HEADER_SIZE);
+        listener_live(&reader->context->listener, S_ISFIFO(input->status.st_mode));
+        return input_skip(input, PIPE_HEADER_SIZE);
     case PERF_NOT:
         return error_set(error, "a directory, but not one made by perf record --threads");
     default:
@@ -333,15 +345,11 @@ static void *perf_open(const struct reader_context *context, struct error *error
     return NULL;
 }
 
-static bool perf_recognizes(struct source *source) {
+static bool perf_recognizes(struct input *input) {
     struct error unused;
-    return S_ISDIR(source->status.st_mode) ||
-           perf_container(source_peek(source, PIPE_HEADER_SIZE), &unused) != PERF_NOT;
+    return S_ISDIR(input->status.st_mode) ||
+           perf_container(input_peek(input, PIPE_HEADER_SIZE), &unused) != PERF_NOT;
 }
 
-const struct format perf_format = {.recognizes = perf_recognizes,
-                                   .open = perf_open,
-                                   .next = perf_next,
-                                   .kept = perf_kept,
-                                   .close = perf_close,
-                                   .unwinds = true};
+const struct input_format perf_format = {
+    .recognizes = perf_recognizes, .open = perf_open, .next = perf_next, .close = perf_close};

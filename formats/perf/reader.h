@@ -1,6 +1,6 @@
 // The reader of perf.data: files, pipes and --threads directories.
 #pragma once
 
-#include "formats/reader.h"
+#include "libtrace/read/reader.h"
 
-extern const struct format perf_format;
+extern const struct input_format perf_format;

@@ -10,8 +10,8 @@ enum { INFLATE_STEP = 1 << 17, TYPE_LIMIT = 1 << 16, LONGEST_MESSAGE = 4096 };
 // A compressed record has at most 64 KiB, from one read of one ring buffer.
 enum { MAX_INFLATED_SIZE = 256 << 20 };
 
-void perf_records_init(struct perf_records *records, struct source *source, uint64_t end) {
-    *records = (struct perf_records){.source = source, .end = end};
+void perf_records_init(struct perf_records *records, struct input *input, uint64_t end) {
+    *records = (struct perf_records){.input = input, .end = end};
 }
 
 void perf_records_deinit(struct perf_records *records) {
@@ -32,12 +32,12 @@ static size_t read_header(struct cursor bytes, struct perf_record *record) {
 
 static enum perf_next damaged(const struct perf_records *records, const char *what,
                               struct error *error) {
-    error_set(error, "damaged at byte %" PRIu64 ": %s", records->source->position, what);
+    error_set(error, "damaged at byte %" PRIu64 ": %s", records->input->position, what);
     return NEXT_DAMAGE;
 }
 
 static enum perf_next cut(const struct perf_records *records, struct error *error) {
-    error_set(error, "truncated in the record at byte %" PRIu64, records->source->position);
+    error_set(error, "truncated in the record at byte %" PRIu64, records->input->position);
     return NEXT_DAMAGE;
 }
 
@@ -77,7 +77,7 @@ static enum perf_next next_inflated(struct perf_records *records, struct perf_re
 }
 
 static void start_inflating(struct perf_records *records, uint32_t type, struct cursor body) {
-    if (type == RECORD_COMPRESSED2) {
+    if (type == PERF_RECORD_COMPRESSED2) {
         uint64_t size = cursor_u64(&body);
         body.left = size < body.left ? size : body.left;
     }
@@ -89,20 +89,20 @@ static void start_inflating(struct perf_records *records, uint32_t type, struct 
 }
 
 // `perf record -o - >file 2>&1` puts perf's closing lines after the records.
-static bool skip_message(struct source *source) {
+static bool skip_message(struct input *input) {
     static const char start[] = "[ perf record: ";
-    struct cursor bytes = source_peek(source, LONGEST_MESSAGE);
+    struct cursor bytes = input_peek(input, LONGEST_MESSAGE);
     if (bytes.left < strlen(start) || memcmp(bytes.at, start, strlen(start)) != 0)
         return false;
     const uint8_t *newline = memchr(bytes.at, '\n', bytes.left);
-    return source_skip(source, newline ? (size_t)(newline - bytes.at) + 1 : bytes.left);
+    return input_skip(input, newline ? (size_t)(newline - bytes.at) + 1 : bytes.left);
 }
 
 // Two records are followed by a payload that their size leaves out.
 static uint64_t payload_size(struct perf_record record) {
-    if (record.type == RECORD_AUXTRACE)
+    if (record.type == PERF_RECORD_AUXTRACE)
         return cursor_u64(&record.body);
-    return record.type == RECORD_HEADER_TRACING_DATA ? cursor_u32(&record.body) : 0;
+    return record.type == PERF_RECORD_HEADER_TRACING_DATA ? cursor_u32(&record.body) : 0;
 }
 
 // Each header says where the next one is, so without this every record would wait for memory. Large
@@ -116,33 +116,33 @@ static void prefetch_ahead(const uint8_t *record, size_t size) {
 
 static enum perf_next next_stored(struct perf_records *records, struct perf_record *record,
                                   struct error *error) {
-    struct source *source = records->source;
+    struct input *input = records->input;
     size_t size = 0;
     while (!size) {
-        struct cursor bytes = source_peek(source, RECORD_HEADER_SIZE);
-        if (source->position >= records->end ||
-            (!bytes.left && records->end == UINT64_MAX && !source->read_error))
+        struct cursor bytes = input_peek(input, RECORD_HEADER_SIZE);
+        if (input->position >= records->end ||
+            (!bytes.left && records->end == UINT64_MAX && !input->read_error))
             return NEXT_END;
         if (bytes.left < RECORD_HEADER_SIZE)
             return cut(records, error);
         size = read_header(bytes, record);
-        if (!size && !skip_message(source))
+        if (!size && !skip_message(input))
             return damaged(records, "no record starts there", error);
     }
-    if (size > records->end - source->position)
+    if (size > records->end - input->position)
         return damaged(records, "a record runs past the end of the data", error);
     if (record->body.overrun)
-        read_header(source_peek(source, size), record);
+        read_header(input_peek(input, size), record);
     if (record->body.overrun)
         return cut(records, error);
-    record->stays = source_is_whole(source);
+    record->stays = input_is_whole(input);
     prefetch_ahead(record->body.at, size);
-    source_skip(source, size);
+    input_skip(input, size);
 
     uint64_t payload = payload_size(*record);
     if (payload)
         record->body = cursor_over(NULL, 0);
-    return !payload || source_skip(source, payload) ? NEXT_RECORD : cut(records, error);
+    return !payload || input_skip(input, payload) ? NEXT_RECORD : cut(records, error);
 }
 
 enum perf_next perf_records_next(struct perf_records *records, struct perf_record *record,
@@ -156,7 +156,7 @@ enum perf_next perf_records_next(struct perf_records *records, struct perf_recor
         if (next == NEXT_END && records->inflated.count > records->inflated_start)
             return cut(records, error);
         if (next != NEXT_RECORD ||
-            (record->type != RECORD_COMPRESSED && record->type != RECORD_COMPRESSED2))
+            (record->type != PERF_RECORD_COMPRESSED && record->type != PERF_RECORD_COMPRESSED2))
             return next;
         start_inflating(records, record->type, record->body);
     }

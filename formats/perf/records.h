@@ -3,18 +3,18 @@
 
 #include <zstd.h>
 
-#include "formats/source.h"
+#include "libtrace/read/input.h"
 
 struct perf_record {
     uint32_t type;
     uint16_t misc;
     struct cursor body;
-    bool stays; // its bytes are valid for as long as the source; else until the next record
+    bool stays; // its bytes are valid for as long as the input; else until the next record
 };
 
 struct perf_records {
-    struct source *source;
-    uint64_t end; // of the section in the source; UINT64_MAX if it runs to the source's end
+    struct input *input;
+    uint64_t end; // of the section in the input; UINT64_MAX if it runs to the input's end
 
     // One zstd stream runs through all compressed records, and a record may span two of them.
     ZSTD_DCtx *decompressor;
@@ -27,8 +27,8 @@ struct perf_records {
 
 enum perf_next { NEXT_RECORD, NEXT_END, NEXT_DAMAGE };
 
-// The section starts at the source's position.
-void perf_records_init(struct perf_records *records, struct source *source, uint64_t end);
+// The section starts at the input's position.
+void perf_records_init(struct perf_records *records, struct input *input, uint64_t end);
 void perf_records_deinit(struct perf_records *records);
 
 enum perf_next perf_records_next(struct perf_records *records, struct perf_record *record,

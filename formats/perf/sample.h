@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/perf/events.h"
-#include "libtrace/replay/callers.h"
+#include "libtrace/read/record.h"
 
 enum { LBR_DEPTH = 32 };
 

@@ -8,8 +8,8 @@
 
 enum { SHORTEST_STUMP = 4, CHECKSUM_FLAG = 4 };
 
-void block_reader_init(struct block_reader *reader, struct source *source) {
-    *reader = (struct block_reader){.source = source, .decompressor = allocated(ZSTD_createDCtx())};
+void block_reader_init(struct block_reader *reader, struct input *input) {
+    *reader = (struct block_reader){.input = input, .decompressor = allocated(ZSTD_createDCtx())};
 }
 
 void block_reader_deinit(struct block_reader *reader) {
@@ -22,8 +22,8 @@ static const uint8_t *find_magic(struct cursor bytes, size_t within) {
                   sizeof STREAM_MAGIC);
 }
 
-bool block_reader_recognizes(struct source *source) {
-    struct cursor bytes = source_peek(source, STREAM_HEADER_SIZE);
+bool block_reader_recognizes(struct input *input) {
+    struct cursor bytes = input_peek(input, STREAM_HEADER_SIZE);
     if (!bytes.left || bytes.at[0] != (uint8_t)STREAM_MAGIC[0])
         return false;
     return (bytes.left >= SHORTEST_STUMP && memcmp(bytes.at, STREAM_MAGIC, SHORTEST_STUMP) == 0) ||
@@ -32,25 +32,25 @@ bool block_reader_recognizes(struct source *source) {
 
 void block_reader_skip_stream(struct block_reader *reader) {
     for (;;) {
-        struct cursor bytes = source_peek(reader->source, sizeof STREAM_MAGIC);
+        struct cursor bytes = input_peek(reader->input, sizeof STREAM_MAGIC);
         if (bytes.left < sizeof STREAM_MAGIC) {
-            source_skip(reader->source, bytes.left);
+            input_skip(reader->input, bytes.left);
             return;
         }
         const uint8_t *magic = find_magic(bytes, bytes.left);
-        source_skip(reader->source,
-                    magic ? (size_t)(magic - bytes.at) : bytes.left - sizeof STREAM_MAGIC + 1);
+        input_skip(reader->input,
+                   magic ? (size_t)(magic - bytes.at) : bytes.left - sizeof STREAM_MAGIC + 1);
         if (magic)
             return;
     }
 }
 
 static enum block_kind read_header(struct block_reader *reader, struct error *error) {
-    struct cursor bytes = source_peek(reader->source, STREAM_HEADER_SIZE);
+    struct cursor bytes = input_peek(reader->input, STREAM_HEADER_SIZE);
     cursor_take(&bytes, sizeof STREAM_MAGIC);
     uint32_t version = cursor_u32(&bytes);
     if (version == STREAM_VERSION && !bytes.overrun) {
-        source_skip(reader->source, STREAM_HEADER_SIZE);
+        input_skip(reader->input, STREAM_HEADER_SIZE);
         return BLOCK_HEADER;
     }
     if (bytes.overrun || version > UINT8_MAX)
@@ -62,9 +62,9 @@ static enum block_kind read_header(struct block_reader *reader, struct error *er
 }
 
 // The whole of the next zstd frame, or nothing if the input ends first or it is no frame.
-static struct cursor peek_frame(struct source *source, bool *cut) {
+static struct cursor peek_frame(struct input *input, bool *cut) {
     for (size_t wanted = 1; wanted <= ZSTD_COMPRESSBOUND(MAX_BLOCK_SIZE);) {
-        struct cursor bytes = source_peek(source, wanted);
+        struct cursor bytes = input_peek(input, wanted);
         size_t size = ZSTD_findFrameCompressedSize(bytes.at, bytes.left);
         if (!ZSTD_isError(size))
             return cursor_over(bytes.at, size);
@@ -80,9 +80,9 @@ static struct cursor peek_frame(struct source *source, bool *cut) {
 }
 
 static enum block_kind read_block(struct block_reader *reader, struct error *error) {
-    uint64_t position = reader->source->position;
+    uint64_t position = reader->input->position;
     bool cut = false;
-    struct cursor frame = peek_frame(reader->source, &cut), fields = frame;
+    struct cursor frame = peek_frame(reader->input, &cut), fields = frame;
     bool checked = cursor_u32(&fields) == ZSTD_MAGICNUMBER && (cursor_u8(&fields) & CHECKSUM_FLAG);
     unsigned long long size = ZSTD_getFrameContentSize(frame.at, frame.left);
     bool states_size = size < ZSTD_CONTENTSIZE_ERROR;
@@ -95,8 +95,8 @@ static enum block_kind read_block(struct block_reader *reader, struct error *err
         too_large = !states_size && ZSTD_getErrorCode(got) == ZSTD_error_dstSize_tooSmall;
         if (!ZSTD_isError(got)) {
             reader->records.count = got;
-            source_skip(reader->source, frame.left);
-            source_release(reader->source, position);
+            input_skip(reader->input, frame.left);
+            input_release(reader->input, position);
             return BLOCK_RECORDS;
         }
     }
@@ -110,13 +110,13 @@ static enum block_kind read_block(struct block_reader *reader, struct error *err
 }
 
 enum block_kind block_reader_next(struct block_reader *reader, struct error *error) {
-    struct cursor bytes = source_peek(reader->source, sizeof STREAM_MAGIC);
+    struct cursor bytes = input_peek(reader->input, sizeof STREAM_MAGIC);
     if (!bytes.left)
         return BLOCK_END_OF_INPUT;
     enum block_kind kind = find_magic(bytes, sizeof STREAM_MAGIC) ? read_header(reader, error)
                                                                   : read_block(reader, error);
     if (kind == BLOCK_DAMAGE) {
-        source_skip(reader->source, 1);
+        input_skip(reader->input, 1);
         block_reader_skip_stream(reader);
     }
     return kind;

@@ -3,21 +3,21 @@
 
 #include <zstd.h>
 
-#include "formats/source.h"
+#include "libtrace/read/input.h"
 
 struct block_reader {
-    struct source *source;
+    struct input *input;
     ZSTD_DCtx *decompressor;
     struct buffer records;
 };
 
 enum block_kind { BLOCK_HEADER, BLOCK_RECORDS, BLOCK_END_OF_INPUT, BLOCK_DAMAGE };
 
-void block_reader_init(struct block_reader *reader, struct source *source);
+void block_reader_init(struct block_reader *reader, struct input *input);
 void block_reader_deinit(struct block_reader *reader);
 
 // Whether a stream starts here, or the stump of a header with a stream after it.
-bool block_reader_recognizes(struct source *source);
+bool block_reader_recognizes(struct input *input);
 
 // For BLOCK_RECORDS the records are in reader->records. After BLOCK_DAMAGE comes a header or the
 // end.

@@ -12,7 +12,7 @@ struct stream_reader {
     struct cursor block; // what is left of it
     bool in_stream;      // between a header and its end record
     size_t streams;
-    bool snapshot_waits, sample_has_snapshot;
+    bool snapshot_waits;
 };
 
 // Ends the stream at hand as damaged. The recording that it had reached takes the blame.
@@ -22,7 +22,7 @@ static void abandon(struct stream_reader *reader, const char *what) {
                                  ? recordings->items[recordings->count - 1]
                                  : reader_add_recording(reader->context);
     size_t stream = reader->streams + !reader->in_stream;
-    if (stream > 1 || source_peek(reader->context->source, 1).left)
+    if (stream > 1 || input_peek(reader->context->input, 1).left)
         reader_note_damage(reader->context, recording, "stream %zu: %s", stream, what);
     else
         reader_note_damage(reader->context, recording, "%s", what);
@@ -41,7 +41,7 @@ static bool next_block(struct stream_reader *reader) {
     } else if (kind == BLOCK_RECORDS) {
         block_reader_skip_stream(&reader->blocks);
         abandon(reader, "damaged: its header is missing");
-    } else if (reader->in_stream || reader->context->source->read_error) {
+    } else if (reader->in_stream || reader->context->input->read_error) {
         abandon(reader, "truncated: the trace stream has no end, so what wrote it did not finish");
     }
     if (kind == BLOCK_HEADER) {
@@ -53,8 +53,8 @@ static bool next_block(struct stream_reader *reader) {
     return kind != BLOCK_END_OF_INPUT;
 }
 
-static void end_stream(struct stream_reader *reader, struct cursor fields) {
-    bool explained = cursor_varint(&fields) & 1;
+static void end_stream(struct stream_reader *reader) {
+    bool explained = reader->records.inputs_were_whole;
     ARRAY_EACH(recording, &reader->records.ids[TAG_RECORDING])
         explained |= trace_recording(reader->context->trace, *recording)->damage != 0;
     if (!explained)
@@ -63,7 +63,7 @@ static void end_stream(struct stream_reader *reader, struct cursor fields) {
     reader->block.left = 0;
 }
 
-static bool stream_next(void *self, struct sample *sample) {
+static bool stream_next(void *self, struct record *record) {
     struct stream_reader *reader = self;
     for (;;) {
         while (!reader->block.left)
@@ -77,47 +77,44 @@ static bool stream_next(void *self, struct sample *sample) {
             error_set(&error,
                       "a record with tag %" PRIu64 " before byte %" PRIu64
                       " is damaged, or past a limit in trace(5)",
-                      tag, reader->context->source->position);
+                      tag, reader->context->input->position);
             block_reader_skip_stream(&reader->blocks);
             abandon(reader, error.message);
         } else if (tag == TAG_SAMPLE) {
-            *sample = reader->records.sample;
-            reader->sample_has_snapshot = reader->snapshot_waits;
+            record->kind = RECORD_WHOLE_SAMPLE;
+            record->whole.sample = reader->records.sample;
+            record->whole.suspended = reader->snapshot_waits ? &reader->records.suspended : NULL;
             reader->snapshot_waits = false;
             return true;
         } else if (tag == TAG_SNAPSHOT) {
             reader->snapshot_waits = true;
         } else if (tag == TAG_END) {
-            end_stream(reader, fields);
+            end_stream(reader);
         }
     }
-}
-
-static const struct kept_snapshot *stream_kept(void *self) {
-    struct stream_reader *reader = self;
-    return reader->sample_has_snapshot ? &reader->records.kept : NULL;
 }
 
 static void *stream_open(const struct reader_context *context, struct error *error) {
     (void)error;
     struct stream_reader *reader = NEW(struct stream_reader);
     reader->context = context;
-    block_reader_init(&reader->blocks, context->source);
+    block_reader_init(&reader->blocks, context->input);
     stream_records_init(&reader->records, context);
-    reader_set_live(context, S_ISFIFO(context->source->status.st_mode));
+    listener_live(&context->listener, S_ISFIFO(context->input->status.st_mode));
     return reader;
 }
 
 static void stream_close(void *self) {
     struct stream_reader *reader = self;
-    reader_set_live(reader->context, false);
+    listener_live(&reader->context->listener, false);
+    if (reader->context->is_rewritten)
+        unknown_parts_report(&reader->records.unknown, reader->context);
     block_reader_deinit(&reader->blocks);
     stream_records_deinit(&reader->records);
     free(reader);
 }
 
-const struct format stream_format = {.recognizes = block_reader_recognizes,
-                                     .open = stream_open,
-                                     .next = stream_next,
-                                     .kept = stream_kept,
-                                     .close = stream_close};
+const struct input_format stream_format = {.recognizes = block_reader_recognizes,
+                                           .open = stream_open,
+                                           .next = stream_next,
+                                           .close = stream_close};

@@ -1,6 +1,6 @@
 // The reader of trace streams, one or many in a row.
 #pragma once
 
-#include "formats/reader.h"
+#include "libtrace/read/reader.h"
 
-extern const struct format stream_format;
+extern const struct input_format stream_format;

@@ -1,6 +1,6 @@
 #include "formats/stream/records.h"
 
-#include "libtrace/replay/kept.h"
+#include <inttypes.h>
 
 enum { KNOWN_LOCATION_FLAGS = 2 * LOCATION_NO_OFFSET - 1, LONGEST_BUILD_ID = 128 };
 
@@ -12,10 +12,11 @@ void stream_records_deinit(struct stream_records *records) {
     for (size_t tag = 0; tag <= LAST_DEFINING_TAG; tag++)
         array_deinit(&records->ids[tag]);
     map_deinit(&records->reasons);
+    unknown_parts_deinit(&records->unknown);
     stack_builder_deinit(&records->builder);
     array_deinit(&records->frames);
-    array_deinit(&records->kept_mappings);
-    array_deinit(&records->kept_stack);
+    array_deinit(&records->suspended_mappings);
+    array_deinit(&records->suspended_stack);
 }
 
 void stream_records_restart(struct stream_records *records) {
@@ -57,9 +58,22 @@ static size_t get_count(struct stream_records *records) {
     return get_up_to(records, records->fields.left);
 }
 
-// A later version may have more values in an enumeration.
+static void note_unknown(struct stream_records *records, const char *what) {
+    unknown_parts_add(&records->unknown, "%s in records with tag %" PRIu64, what, records->tag);
+}
+
+// A later version may have more flags, and more values in an enumeration.
+static inline uint32_t get_flags(struct stream_records *records, uint32_t known) {
+    uint64_t flags = get(records);
+    if (flags & ~(uint64_t)known)
+        note_unknown(records, "flags");
+    return (uint32_t)flags & known;
+}
+
 static uint32_t get_known(struct stream_records *records, uint32_t count, uint32_t otherwise) {
     uint64_t value = get(records);
+    if (value >= count)
+        note_unknown(records, "values");
     return value < count ? (uint32_t)value : otherwise;
 }
 
@@ -90,14 +104,19 @@ static string_id get_build_id(struct stream_records *records) {
 static enum reason get_reason(struct stream_records *records) {
     string_id slug = get_string(records);
     uint64_t *reason = map_at(&records->reasons, slug);
-    if (slug && !*reason)
-        *reason = reason_from_slug(trace_text(records->trace, slug));
+    if (slug && !*reason) {
+        const char *text = trace_text(records->trace, slug);
+        *reason = reason_from_slug(text);
+        if (strcmp(reason_slug((enum reason) * reason), text) != 0)
+            unknown_parts_add(&records->unknown, "the reason %s", text);
+    }
     return (enum reason) * reason;
 }
 
 static uint32_t read_string(struct stream_records *records) {
     require(records, records->fields.left <= MAX_NAME_SIZE);
-    return trace_add_bytes(records->trace, records->fields.at, records->fields.left);
+    struct cursor text = cursor_split(&records->fields, records->fields.left, 1);
+    return trace_add_bytes(records->trace, text.at, text.left);
 }
 
 static uint32_t read_recording(struct stream_records *records) {
@@ -107,7 +126,7 @@ static uint32_t read_recording(struct stream_records *records) {
     recording->kernel_release = get_string(records);
     recording->arch = get_string(records);
     recording->command_line = get_string(records);
-    uint64_t flags = get(records);
+    uint32_t flags = get_flags(records, RECORDING_MONOTONIC | RECORDING_SEARCHED);
     recording->monotonic_clock = flags & RECORDING_MONOTONIC;
     recording->searched = flags & RECORDING_SEARCHED;
     recording->wall_clock_offset = get(records);
@@ -121,8 +140,10 @@ static uint32_t read_recording(struct stream_records *records) {
 
 static uint32_t read_event(struct stream_records *records) {
     struct event event = {.name = get_required(records, TAG_STRING)};
-    event.flags = (uint32_t)get(records);
+    event.flags = get_flags(records, UINT32_MAX); // passed on, known or not
     event.snapshot_size = get_up_to(records, UINT32_MAX);
+    if (records->fields.left)
+        event.unit = get_known(records, UNIT_LIMIT, UNIT_COUNT);
     return bad(records) ? 0 : trace_add_event(records->trace, event);
 }
 
@@ -140,9 +161,13 @@ static uint32_t read_module(struct stream_records *records) {
     require(records, facts.kind != MODULE_JIT || (facts.recording && !facts.build_id));
     uint64_t mapping_time = get(records);
     facts.fixed_bias = get_if_there(records);
+    string_id doubted_build_id = records->fields.left ? get_build_id(records) : 0;
+    struct build_id_doubt doubt = {doubted_build_id, get_if_there(records)};
+    require(records, facts.kind == MODULE_FILE || !(doubt.is_upheld || doubt.unchecked_ctime));
+    facts.build_id = doubted_build_id ?: facts.build_id;
     if (bad(records))
         return 0;
-    module_id id = trace_add_module(records->trace, facts);
+    module_id id = trace_add_doubted_module(records->trace, facts, doubt);
     struct module *module = trace_module(records->trace, id);
     if (module->facts.recording == facts.recording)
         module->mapping_time = mapping_time;
@@ -150,7 +175,7 @@ static uint32_t read_module(struct stream_records *records) {
 }
 
 static struct finding get_finding(struct stream_records *records) {
-    struct finding finding = {.depth = get_known(records, LOOKUP_LINES, LOOKUP_LINES)};
+    struct finding finding = {.depth = get_known(records, LOOKUP_LINES + 1, LOOKUP_LINES)};
     finding.no_name = get_reason(records);
     finding.no_lines = get_reason(records);
     records->frames.count = 0;
@@ -171,7 +196,7 @@ static uint32_t read_location(struct stream_records *records) {
     struct location_facts facts = {.module = get_optional(records, TAG_MODULE)};
     facts.offset = get(records);
     facts.version = get_up_to(records, UINT32_MAX);
-    facts.flags = get(records) & KNOWN_LOCATION_FLAGS;
+    facts.flags = get_flags(records, KNOWN_LOCATION_FLAGS);
     facts.no_module = get_reason(records);
     struct finding finding = get_finding(records);
     require(records, facts.module || facts.no_module || (facts.flags & LOCATION_FIXED));
@@ -233,7 +258,7 @@ static uint32_t read_sample(struct stream_records *records) {
     sample->thread = get_required(records, TAG_THREAD);
     sample->stack = get_required(records, TAG_STACK);
     sample->placement = get_optional(records, TAG_PLACEMENT);
-    sample->has_time = get(records) & 1;
+    sample->has_time = get_flags(records, 1);
     records->time += (uint64_t)unzigzag(get(records));
     sample->time = sample->has_time ? records->time : 0;
     sample->cpu = get_signed(records);
@@ -243,37 +268,37 @@ static uint32_t read_sample(struct stream_records *records) {
 }
 
 static void get_mappings(struct stream_records *records) {
-    records->kept_mappings.count = 0;
+    records->suspended_mappings.count = 0;
     for (size_t count = get_count(records); count && !bad(records); count--) {
         struct mapping mapping = {.module = get_required(records, TAG_MODULE)};
         mapping.start = get(records);
         mapping.end = mapping.start + get(records);
         mapping.offset = get(records);
-        array_push(&records->kept_mappings, mapping);
+        array_push(&records->suspended_mappings, mapping);
     }
-    records->kept.mappings = records->kept_mappings.items;
-    records->kept.mapping_count =
-        mappings_sort_distinct(records->kept_mappings.items, records->kept_mappings.count);
+    records->suspended.mappings = records->suspended_mappings.items;
+    records->suspended.mapping_count = mappings_sort_distinct(records->suspended_mappings.items,
+                                                              records->suspended_mappings.count);
 }
 
 static uint32_t read_snapshot(struct stream_records *records) {
-    records->kept = (struct kept_snapshot){.depth = get_up_to(records, MAX_STACK_DEPTH)};
-    struct snapshot *snapshot = &records->kept.snapshot;
+    records->suspended = (struct suspended_unwind){.depth = get_up_to(records, MAX_STACK_DEPTH)};
+    struct snapshot *snapshot = &records->suspended.snapshot;
     snapshot->architecture = get_known(records, ARCH_COUNT, ARCH_OTHER);
     snapshot->pc = get(records);
-    snapshot->pc_flags = get(records) & (LOCATION_RETURN | LOCATION_GUESSED);
+    snapshot->pc_flags = get_flags(records, LOCATION_RETURN | LOCATION_GUESSED);
     snapshot->known_registers = get_up_to(records, UINT32_MAX);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (snapshot->known_registers >> number & 1)
             snapshot->registers[number] = get(records);
     get_mappings(records);
     snapshot->stack_address = get(records);
-    snapshot->stack_is_cut = get(records) & 1;
+    snapshot->stack_is_cut = get_flags(records, 1);
     // Its sample may be in the next block.
     struct cursor stack = cursor_split(&records->fields, get(records), 1);
-    records->kept_stack.count = 0;
-    buffer_add(&records->kept_stack, stack.at, stack.left);
-    snapshot->stack = (const uint8_t *)records->kept_stack.items;
+    records->suspended_stack.count = 0;
+    buffer_add(&records->suspended_stack, stack.at, stack.left);
+    snapshot->stack = (const uint8_t *)records->suspended_stack.items;
     snapshot->stack_size = stack.left;
     return 0;
 }
@@ -314,7 +339,9 @@ static uint32_t read_search(struct stream_records *records) {
     module->trust = module->trust ? module->trust : trust;
     for (size_t part = 0, count = get_count(records); part < count; part++) {
         string_id file = get_string(records);
-        if (part < PART_COUNT && !module->part_file[part])
+        if (part >= PART_COUNT)
+            note_unknown(records, "fields");
+        else if (!module->part_file[part])
             module->part_file[part] = file;
     }
     for (size_t count = get_count(records); count && !bad(records); count--) {
@@ -338,21 +365,39 @@ static uint32_t read_totals(struct stream_records *records) {
     return 0;
 }
 
+static uint32_t read_end(struct stream_records *records) {
+    records->inputs_were_whole = records->fields.left && get_flags(records, 1);
+    return 0;
+}
+
 bool stream_records_read(struct stream_records *records, uint64_t tag, struct cursor fields) {
     // Each returns the id of what it defines.
     static uint32_t (*const readers[TAG_LIMIT])(struct stream_records *) = {
-        [TAG_STRING] = read_string,         [TAG_RECORDING] = read_recording,
-        [TAG_EVENT] = read_event,           [TAG_MODULE] = read_module,
-        [TAG_LOCATION] = read_location,     [TAG_STACK] = read_stack,
-        [TAG_PLACEMENT] = read_placement,   [TAG_THREAD] = read_thread,
-        [TAG_SAMPLE] = read_sample,         [TAG_SNAPSHOT] = read_snapshot,
-        [TAG_FINDING] = read_later_finding, [TAG_PROCESS] = read_process,
-        [TAG_SEARCH] = read_search,         [TAG_TOTALS] = read_totals,
+        [TAG_STRING] = read_string,
+        [TAG_RECORDING] = read_recording,
+        [TAG_EVENT] = read_event,
+        [TAG_MODULE] = read_module,
+        [TAG_LOCATION] = read_location,
+        [TAG_STACK] = read_stack,
+        [TAG_PLACEMENT] = read_placement,
+        [TAG_THREAD] = read_thread,
+        [TAG_SAMPLE] = read_sample,
+        [TAG_SNAPSHOT] = read_snapshot,
+        [TAG_FINDING] = read_later_finding,
+        [TAG_PROCESS] = read_process,
+        [TAG_SEARCH] = read_search,
+        [TAG_TOTALS] = read_totals,
+        [TAG_END] = read_end,
     };
-    if (tag >= TAG_LIMIT || !readers[tag])
+    if (tag >= TAG_LIMIT || !readers[tag]) {
+        unknown_parts_add(&records->unknown, "records with tag %" PRIu64, tag);
         return true;
+    }
+    records->tag = tag;
     records->fields = fields;
     uint32_t id = readers[tag](records);
+    if (records->fields.left && !bad(records))
+        note_unknown(records, "fields");
     if (tag <= LAST_DEFINING_TAG)
         array_push(&records->ids[tag], id);
     return !bad(records);

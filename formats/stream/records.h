@@ -1,23 +1,27 @@
 // Takes the records of one trace stream into a trace.
 #pragma once
 
-#include "formats/reader.h"
 #include "formats/stream/tags.h"
+#include "formats/stream/unknown.h"
+#include "libtrace/read/reader.h"
 
 struct stream_records {
     const struct reader_context *context;
     struct trace *trace;
     ARRAY(uint32_t) ids[LAST_DEFINING_TAG + 1]; // the stream's number - 1 -> the trace's id
     struct map reasons;                         // by slug
-    struct cursor fields;                       // of the record at hand
+    struct unknown_parts unknown;
+    uint64_t tag;         // of the record at hand
+    struct cursor fields; // of the record at hand
     struct stack_builder builder;
     ARRAY(struct frame) frames;
 
     struct sample sample; // after a TAG_SAMPLE
     uint64_t time;
-    struct kept_snapshot kept; // after a TAG_SNAPSHOT
-    ARRAY(struct mapping) kept_mappings;
-    struct buffer kept_stack;
+    bool inputs_were_whole;            // after a TAG_END
+    struct suspended_unwind suspended; // after a TAG_SNAPSHOT
+    ARRAY(struct mapping) suspended_mappings;
+    struct buffer suspended_stack;
 };
 
 void stream_records_init(struct stream_records *records, const struct reader_context *context);

@@ -95,6 +95,8 @@ static void define_event(struct stream_writer *writer, event_id id) {
     put_string(writer, event->name);
     put(writer, event->flags);
     put(writer, event->snapshot_size);
+    if (event->unit != event_unit_by_name(trace_text(writer->trace, event->name)))
+        put(writer, event->unit);
 }
 
 // Recordings and events keep their order, which people see: their numbers are the trace's own.
@@ -113,10 +115,12 @@ static void put_recording(struct stream_writer *writer, recording_id id) {
 }
 
 static void define_module(struct stream_writer *writer, module_id id) {
-    const struct module_facts *facts = &trace_module(writer->trace, id)->facts;
+    const struct module *module = trace_module(writer->trace, id);
+    const struct module_facts *facts = &module->facts;
     put(writer, facts->kind);
     put_string(writer, facts->path);
-    put_string(writer, facts->build_id);
+    // A reader that knows nothing of doubts must not go by a doubted build ID.
+    put_string(writer, module_trusted_build_id(module));
     put(writer, facts->inode);
     put(writer, facts->inode_generation);
     put_string(writer, facts->host);
@@ -124,8 +128,12 @@ static void define_module(struct stream_writer *writer, module_id id) {
     put_string(writer, facts->anchor);
     put_recording(writer, facts->recording);
     put(writer, facts->serial);
-    put(writer, trace_module(writer->trace, id)->mapping_time);
+    put(writer, module->mapping_time);
     put(writer, facts->fixed_bias);
+    if (module->doubt.is_upheld || module->doubt.unchecked_ctime) {
+        put_string(writer, module->doubt.is_upheld ? facts->build_id : 0);
+        put(writer, module->doubt.unchecked_ctime);
+    }
     array_push(&writer->modules, id);
 }
 
@@ -179,7 +187,7 @@ static void define_location(struct stream_writer *writer, location_id id) {
     const struct location *location = trace_location(writer->trace, id);
     put_module(writer, location->facts.module);
     put(writer, location->facts.offset);
-    put(writer, location->facts.flags & LOCATION_FIXED ? 0 : location->facts.version);
+    put(writer, location->facts.version);
     put(writer, location->facts.flags);
     put_reason(writer, location->facts.no_module);
     put_finding(writer, location->finding);
@@ -220,9 +228,9 @@ struct stream_writer *stream_writer_create(const struct trace *trace, FILE *out,
     return writer;
 }
 
-static void send_snapshot(struct stream_writer *writer, const struct kept_snapshot *kept) {
-    const struct snapshot *snapshot = &kept->snapshot;
-    put(writer, kept->depth);
+static void send_snapshot(struct stream_writer *writer, const struct suspended_unwind *suspended) {
+    const struct snapshot *snapshot = &suspended->snapshot;
+    put(writer, suspended->depth);
     put(writer, snapshot->architecture);
     put(writer, snapshot->pc);
     put(writer, snapshot->pc_flags);
@@ -230,11 +238,11 @@ static void send_snapshot(struct stream_writer *writer, const struct kept_snapsh
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (snapshot->known_registers >> number & 1)
             put(writer, snapshot->registers[number]);
-    for (size_t i = 0, count = put_count(writer, kept->mapping_count); i < count; i++) {
-        put_module(writer, kept->mappings[i].module);
-        put(writer, kept->mappings[i].start);
-        put(writer, kept->mappings[i].end - kept->mappings[i].start);
-        put(writer, kept->mappings[i].offset);
+    for (size_t i = 0, count = put_count(writer, suspended->mapping_count); i < count; i++) {
+        put_module(writer, suspended->mappings[i].module);
+        put(writer, suspended->mappings[i].start);
+        put(writer, suspended->mappings[i].end - suspended->mappings[i].start);
+        put(writer, suspended->mappings[i].offset);
     }
     put(writer, snapshot->stack_address);
     put(writer, snapshot->stack_is_cut);
@@ -244,9 +252,9 @@ static void send_snapshot(struct stream_writer *writer, const struct kept_snapsh
 }
 
 void stream_writer_add(struct stream_writer *writer, const struct sample *sample,
-                       const struct kept_snapshot *kept) {
-    if (kept)
-        send_snapshot(writer, kept);
+                       const struct suspended_unwind *suspended) {
+    if (suspended)
+        send_snapshot(writer, suspended);
     put_in_order(writer, TAG_EVENT, sample->event, define_event);
     refer(writer, TAG_THREAD, sample->thread, define_thread);
     refer(writer, TAG_STACK, sample->stack, define_stack);

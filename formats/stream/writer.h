@@ -12,9 +12,9 @@
 struct stream_writer *stream_writer_create(const struct trace *trace, FILE *out, struct pool *pool,
                                            bool searched);
 
-// `kept` may be NULL.
+// `suspended` may be NULL.
 void stream_writer_add(struct stream_writer *writer, const struct sample *sample,
-                       const struct kept_snapshot *kept);
+                       const struct suspended_unwind *suspended);
 
 // Writes what is known only at the end, with every recording and event, and frees the writer.
 void stream_writer_finish(struct stream_writer *writer);

@@ -64,9 +64,9 @@ struct survey {
 };
 
 // A title may itself end in a number. It is then told from a stack by the blank line below it.
-static struct survey take_survey(struct source *source) {
-    struct source preview;
-    lines_preview(source, &preview);
+static struct survey take_survey(struct input *input) {
+    struct input preview;
+    lines_preview(input, &preview);
     struct lines lines = lines_over(&preview);
     struct survey survey = {0};
     bool in_title = true, title_has_weight = false;
@@ -100,13 +100,13 @@ static struct survey take_survey(struct source *source) {
 }
 
 // Many a table has rows of a word and a number, so lone frames must be all that there is.
-static bool recognizes(struct source *source) {
-    struct survey survey = take_survey(source);
+static bool recognizes(struct input *input) {
+    struct survey survey = take_survey(input);
     return survey.stacks && survey.others <= (survey.with_callers ? survey.stacks : 0);
 }
 
 static void *open_reader(const struct reader_context *context, struct error *error) {
-    struct survey survey = take_survey(context->source);
+    struct survey survey = take_survey(context->input);
     if (survey.two_weights == survey.stacks) {
         error_set(error, "each line ends in two numbers, as differential folded stacks do; "
                          "keep the first with sed 's/ [^ ]*$//'");
@@ -115,7 +115,7 @@ static void *open_reader(const struct reader_context *context, struct error *err
     struct trace *trace = context->trace;
     struct folded_reader *reader = NEW(struct folded_reader);
     reader->context = context;
-    reader->lines = lines_over(context->source);
+    reader->lines = lines_over(context->input);
     reader->frames.trace = trace;
     reader->title_end = survey.title_end;
     reader->recording = reader_add_recording(context);
@@ -136,11 +136,10 @@ static bool read_weight(struct span word, uint64_t *weight) {
 }
 
 static void note_number(struct folded_reader *reader, uint64_t line) {
-    AUTO_FREE char *message =
-        allocate_format("%s: line %" PRIu64 " ends in two numbers; the first is read as part of "
-                        "a name, not as a differential weight",
-                        reader->context->source->name, line);
-    reader->context->notice(message);
+    listener_notice(&reader->context->listener,
+                    "%s: line %" PRIu64 " ends in two numbers; the first is read as part of "
+                    "a name, not as a differential weight",
+                    reader->context->input->name, line);
     reader->noted_number = true;
 }
 
@@ -172,12 +171,13 @@ static const char *read_line(struct folded_reader *reader, const struct line *li
     return NULL;
 }
 
-static bool next_sample(void *opened, struct sample *sample) {
+static bool next_sample(void *opened, struct record *record) {
     struct folded_reader *reader = opened;
+    *record = (struct record){.kind = RECORD_WHOLE_SAMPLE};
     for (struct line line; lines_next(&reader->lines, &line);) {
         if (line.blank || line.comment || line.number <= reader->title_end)
             continue;
-        const char *fault = read_line(reader, &line, sample);
+        const char *fault = read_line(reader, &line, &record->whole.sample);
         if (!fault)
             return true;
         lines_reject(&reader->lines, line.number, fault);
@@ -193,5 +193,5 @@ static void close_reader(void *opened) {
     free(reader);
 }
 
-const struct format folded_format = {
+const struct input_format folded_format = {
     .recognizes = recognizes, .open = open_reader, .next = next_sample, .close = close_reader};

@@ -1,6 +1,6 @@
 // Reads folded stacks, and so py-spy's raw output. See trace-formats(7).
 #pragma once
 
-#include "formats/reader.h"
+#include "libtrace/read/reader.h"
 
-extern const struct format folded_format;
+extern const struct input_format folded_format;

@@ -11,9 +11,9 @@ void lines_deinit(struct lines *lines) {
 }
 
 // The next line with its newline. Of one that is too long, the first MAX_LINE_SIZE + 1 bytes.
-static struct span peek_line(struct source *source) {
+static struct span peek_line(struct input *input) {
     for (size_t seen = 0;;) {
-        struct cursor bytes = source_peek(source, seen + 1);
+        struct cursor bytes = input_peek(input, seen + 1);
         const char *start = (const char *)bytes.at;
         size_t size = bytes.left > MAX_LINE_SIZE ? MAX_LINE_SIZE + 1 : bytes.left;
         const char *newline = memchr(start + seen, '\n', size - seen);
@@ -25,11 +25,11 @@ static struct span peek_line(struct source *source) {
     }
 }
 
-static void skip_long_line(struct source *source) {
+static void skip_long_line(struct input *input) {
     for (bool ended = false; !ended;) {
-        struct span piece = peek_line(source);
+        struct span piece = peek_line(input);
         ended = !piece.size || span_ends_with(piece, "\n");
-        source_skip(source, piece.size);
+        input_skip(input, piece.size);
     }
 }
 
@@ -50,10 +50,10 @@ static void clean(struct span text, struct line *line) {
 }
 
 bool lines_next(struct lines *lines, struct line *line) {
-    struct source *source = lines->source;
-    source_skip(source, lines->last_size);
-    source_release(source, source->position);
-    struct span text = peek_line(source);
+    struct input *input = lines->input;
+    input_skip(input, lines->last_size);
+    input_release(input, input->position);
+    struct span text = peek_line(input);
     lines->last_size = text.size;
     if (!text.size)
         return false;
@@ -62,24 +62,24 @@ bool lines_next(struct lines *lines, struct line *line) {
         clean(text, line);
         return true;
     }
-    skip_long_line(source);
+    skip_long_line(input);
     lines->last_size = 0;
     line->fault = "is longer than 8 MiB";
     return true;
 }
 
-void lines_preview(struct source *source, struct source *preview) {
-    struct cursor bytes = source_peek(source, PREVIEW_SIZE + 1);
+void lines_preview(struct input *input, struct input *preview) {
+    struct cursor bytes = input_peek(input, PREVIEW_SIZE + 1);
     size_t size = bytes.left;
     if (size > PREVIEW_SIZE) {
         // To the end of the line that is under way there.
         size_t most = PREVIEW_SIZE + MAX_LINE_SIZE;
-        bytes = source_peek(source, most);
+        bytes = input_peek(input, most);
         size = bytes.left < most ? bytes.left : most;
         const uint8_t *newline = memchr(bytes.at + PREVIEW_SIZE, '\n', size - PREVIEW_SIZE);
         size = newline ? (size_t)(newline - bytes.at) + 1 : size;
     }
-    source_init_memory(preview, source->name, bytes.at, size);
+    input_init_memory(preview, input->name, bytes.at, size);
 }
 
 bool lines_take_title(struct lines *lines) {
@@ -97,7 +97,7 @@ void lines_report(struct lines *lines, const struct reader_context *context,
     if (lines->unread > MOST_COMPLAINTS)
         buffer_format(&lines->complaints, ", and %" PRIu64 " more cannot be read",
                       lines->unread - MOST_COMPLAINTS);
-    if (lines->unread || lines->source->read_error || source_has_shrunk(lines->source))
+    if (lines->unread || lines->input->read_error || input_has_shrunk(lines->input))
         reader_note_damage(context, recording, "%s; the other lines were read",
                            buffer_text(&lines->complaints));
 }

@@ -2,8 +2,8 @@
 // reader could not read.
 #pragma once
 
-#include "formats/reader.h"
 #include "formats/text/span.h"
+#include "libtrace/read/reader.h"
 
 enum {
     MAX_LINE_SIZE = 8 << 20,
@@ -20,7 +20,7 @@ struct line {
 };
 
 struct lines {
-    struct source *source;
+    struct input *input;
     uint64_t number;
     size_t last_size;
 
@@ -28,8 +28,8 @@ struct lines {
     struct buffer complaints;
 };
 
-static inline struct lines lines_over(struct source *source) {
-    return (struct lines){.source = source};
+static inline struct lines lines_over(struct input *input) {
+    return (struct lines){.input = input};
 }
 
 void lines_deinit(struct lines *lines);
@@ -37,9 +37,9 @@ void lines_deinit(struct lines *lines);
 // False at the end. The line is valid until the next call.
 bool lines_next(struct lines *lines, struct line *line);
 
-// Makes `preview` the whole lines at the start of the source, without using them up. It needs no
-// source_deinit, and is valid until the source is next read.
-void lines_preview(struct source *source, struct source *preview);
+// Makes `preview` the whole lines at the start of the input, without using them up. It needs no
+// input_deinit, and is valid until the input is next read.
+void lines_preview(struct input *input, struct input *preview);
 
 // Counts a line before the first sample as a title. False once there are too many for that.
 bool lines_take_title(struct lines *lines);

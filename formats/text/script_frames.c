@@ -12,9 +12,11 @@
 enum { MOST_GATHERED = 16 * MAX_STACK_DEPTH };
 
 // The numbers of a frame's lines; `source` is 0 if it has none.
+ASSERT_NO_PADDING
 struct gathered_frame {
     uint32_t line, source;
 };
+END_NO_PADDING
 
 struct frame_line {
     struct location_facts facts;

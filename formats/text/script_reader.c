@@ -37,8 +37,8 @@ struct script_reader {
     bool has_closed;
 };
 
-static bool recognizes(struct source *source) {
-    return script_survey(source) != SCRIPT_NONE;
+static bool recognizes(struct input *input) {
+    return script_survey(input) != SCRIPT_NONE;
 }
 
 static void *open_reader(const struct reader_context *context, struct error *error) {
@@ -46,8 +46,8 @@ static void *open_reader(const struct reader_context *context, struct error *err
     struct script_reader *reader = NEW(struct script_reader);
     reader->context = context;
     reader->trace = reader->frames.trace = context->trace;
-    reader->layout = script_survey(context->source);
-    reader->lines = lines_over(context->source);
+    reader->layout = script_survey(context->input);
+    reader->lines = lines_over(context->input);
     reader->recording = reader_add_recording(context);
     return reader;
 }
@@ -284,7 +284,7 @@ static void read_end(struct script_reader *reader) {
     close_sample(reader);
 }
 
-static bool next_sample(void *opened, struct sample *sample) {
+static bool next_sample(void *opened, struct record *record) {
     struct script_reader *reader = opened;
     reader->has_closed = false;
     for (struct line line; !reader->has_closed && lines_next(&reader->lines, &line);)
@@ -293,7 +293,7 @@ static bool next_sample(void *opened, struct sample *sample) {
         read_end(reader);
     if (!reader->has_closed)
         lines_report(&reader->lines, reader->context, reader->recording);
-    *sample = reader->closed;
+    *record = (struct record){.kind = RECORD_WHOLE_SAMPLE, .whole.sample = reader->closed};
     return reader->has_closed;
 }
 
@@ -304,5 +304,5 @@ static void close_reader(void *opened) {
     free(reader);
 }
 
-const struct format script_format = {
+const struct input_format script_format = {
     .recognizes = recognizes, .open = open_reader, .next = next_sample, .close = close_reader};

@@ -1,6 +1,6 @@
 // Reads the text of perf script. See trace-formats(7).
 #pragma once
 
-#include "formats/reader.h"
+#include "libtrace/read/reader.h"
 
-extern const struct format script_format;
+extern const struct input_format script_format;

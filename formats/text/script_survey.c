@@ -54,9 +54,9 @@ static void count_line(struct tally *tally, struct span text) {
     tally->after_other = !familiar;
 }
 
-enum script_layout script_survey(struct source *source) {
-    struct source preview;
-    lines_preview(source, &preview);
+enum script_layout script_survey(struct input *input) {
+    struct input preview;
+    lines_preview(input, &preview);
     struct lines lines = lines_over(&preview);
     struct tally tally = {0};
     for (struct line line;

@@ -1,7 +1,7 @@
 // Decides from its first lines whether a text is perf script's, and in which layout.
 #pragma once
 
-#include "formats/source.h"
+#include "libtrace/read/input.h"
 
 enum script_layout {
     SCRIPT_NONE,
@@ -11,4 +11,4 @@ enum script_layout {
 };
 
 // It skips nothing.
-enum script_layout script_survey(struct source *source);
+enum script_layout script_survey(struct input *input);

@@ -17,10 +17,12 @@ void subjects_deinit(struct subjects *subjects) {
 
 // `scope` keeps apart subjects that are otherwise equal.
 static uint32_t add(struct subjects *subjects, struct subject subject, uint32_t scope) {
+    ASSERT_NO_PADDING
     const struct {
         struct subject subject;
         uint32_t scope;
     } key = {subject, scope};
+    END_NO_PADDING
     uint32_t id = interner_add(&subjects->keys, &key, sizeof key);
     if (id == subjects->list.count)
         array_push(&subjects->list, subject);

@@ -15,6 +15,7 @@ enum subject_kind {
     BY_LABEL,
 };
 
+ASSERT_NO_PADDING
 struct subject {
     string_id name;
     string_id module;    // its path
@@ -22,6 +23,7 @@ struct subject {
     enum reason unknown; // why it goes by its module's name
     int32_t pid, tid, cpu;
 };
+END_NO_PADDING
 
 struct subjects {
     struct trace *trace;

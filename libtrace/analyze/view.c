@@ -4,6 +4,7 @@
 
 #include "libtrace/base/text.h"
 #include "libtrace/model/names.h"
+#include "libtrace/model/python.h"
 
 // What a location is to a stack that has Python frames.
 enum role {
@@ -25,21 +26,13 @@ static const char *base_name_of(const struct trace *trace, module_id module) {
     return text_base_name(trace_text(trace, trace_module(trace, module)->facts.path));
 }
 
-bool module_is_cpython(const struct trace *trace, module_id module) {
-    static const char *const names[] = {"python", "python[23]*([0-9.])*([a-z])?(-dbg)",
-                                        "libpython[23]*.so*", "platform-python*", NULL};
-    const char *name = base_name_of(trace, module);
-    return strlen(name) < 64 && matches_any(name, names);
-}
-
 static enum role role_of_module(const struct trace *trace, module_id module) {
     static const char *const system[] = {
         "libc[.-]*", "libm[.-]*", "libpthread[.-]*", "libdl[.-]*", "ld-*", "[[]*", NULL};
     const char *name = base_name_of(trace, module);
-    if (strcmp(name, "libtracesym-python.so") == 0)
-        return ROLE_MACHINERY;
-    if (module_is_cpython(trace, module))
-        return ROLE_INTERPRETER;
+    enum python_file python = python_file_of(name);
+    if (python)
+        return python == PYTHON_HOOK ? ROLE_MACHINERY : ROLE_INTERPRETER;
     return !module || matches_any(name, system) ? ROLE_SYSTEM : ROLE_EXTENSION;
 }
 

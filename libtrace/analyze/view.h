@@ -41,8 +41,5 @@ void view_add_unnamed(const struct view *view, struct buffer *out, location_id i
 // Adds a module's short name without brackets, as in "libc.so.6" and "vdso"; "unknown" for none.
 void view_add_module_name(const struct trace *trace, struct buffer *out, module_id module);
 
-// Whether the file is a CPython executable or its libpython.
-bool module_is_cpython(const struct trace *trace, module_id module);
-
 // Whether the location is CPython's own code, which is hidden between Python frames. It is slow.
 bool location_is_in_interpreter(const struct trace *trace, location_id location);

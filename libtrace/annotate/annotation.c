@@ -52,11 +52,13 @@ static uint32_t function_of(struct ledger *ledger, location_id location,
         buffer_add_text(&ledger->text, "[jit]");
     else
         view_add_unnamed(&annotation->view, &ledger->text, location);
+    ASSERT_NO_PADDING
     struct {
         string_id name, path, build_id, file;
         uint32_t kind;
     } key = {take_text(ledger), is_generated ? 0 : module->facts.path, module_build_id(module),
              frame && kind == FRAME_PYTHON ? frame->file : 0, kind};
+    END_NO_PADDING
     uint32_t index = interner_add(&ledger->function_keys, &key, sizeof key) - 1;
     if (index < annotation->functions.count)
         return index;

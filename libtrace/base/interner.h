@@ -1,6 +1,6 @@
 // Numbers distinct byte strings 1, 2, 3... in the order they are first seen; the empty one is 0.
 // With an array indexed by that number it is a hash map with any key. A zeroed interner is empty.
-// A struct used as a key must have no padding.
+// A struct used as a key must have no padding: see padding.h.
 #pragma once
 
 #include <stdint.h>

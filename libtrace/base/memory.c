@@ -6,6 +6,22 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
+static struct {
+    void (*handler)(void *context);
+    void *context;
+} exhaustion;
+
+void memory_set_handler(void (*handler)(void *context), void *context) {
+    exhaustion.handler = handler;
+    exhaustion.context = context;
+}
+
+void out_of_memory(void) {
+    if (exhaustion.handler)
+        exhaustion.handler(exhaustion.context);
+    abort();
+}
+
 void *allocated(void *pointer) {
     if (!pointer)
         out_of_memory();

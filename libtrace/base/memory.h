@@ -6,8 +6,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-// Called when memory runs out. The program defines it: a library neither prints nor exits.
+// Calls the program's handler, and aborts if there is none or it returns.
 _Noreturn void out_of_memory(void);
+
+// Sets that handler for the whole process, before any thread starts. Any thread may call it.
+void memory_set_handler(void (*handler)(void *context), void *context);
 
 // Passes on what another library allocated, unless that failed.
 void *allocated(void *pointer) __attribute__((returns_nonnull));

@@ -1,7 +1,5 @@
 #include "libtrace/diagnose/diagnosis.h"
 
-#include <inttypes.h>
-
 #include "libtrace/diagnose/diagnosis_count.h"
 #include "libtrace/diagnose/explain.h"
 
@@ -157,21 +155,4 @@ void diagnosis_finish(struct diagnosis *diagnosis, event_id event) {
     }
     array_sort(&diagnosis->causes, worst_cause_first);
     array_sort_with(&diagnosis->modules, hottest_module_first, diagnosis->trace);
-}
-
-void diagnosis_add_count(struct buffer *out, uint64_t count) {
-    uint64_t unit = 1;
-    while (count / unit >= 1000)
-        unit *= 1000;
-    buffer_add_decimal(out, count / unit);
-    while ((unit /= 1000))
-        buffer_format(out, ",%03" PRIu64, count / unit % 1000);
-}
-
-void diagnosis_add_share(struct buffer *out, uint64_t part, uint64_t whole) {
-    double percent = whole ? 100.0 * (double)part / (double)whole : 0;
-    if (part && percent < 0.1)
-        buffer_add_text(out, "<0.1%");
-    else
-        buffer_format(out, "%.1f%%", part < whole && percent > 99.9 ? 99.9 : percent);
 }

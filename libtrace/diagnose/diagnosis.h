@@ -80,7 +80,3 @@ void diagnosis_add(struct diagnosis *diagnosis, const struct sample *sample);
 
 // Diagnoses the samples of one event, once the trace is symbolized.
 void diagnosis_finish(struct diagnosis *diagnosis, event_id event);
-
-// Add "48,113", and "61.2%". Only none is "0.0%", and only all is "100.0%".
-void diagnosis_add_count(struct buffer *out, uint64_t count);
-void diagnosis_add_share(struct buffer *out, uint64_t part, uint64_t whole);

@@ -8,13 +8,17 @@ enum { START_UP_FRAMES = 3 };
 
 enum position { AT_LEAF, AT_CALLER, AT_START_UP };
 
+ASSERT_NO_PADDING
+struct part_key {
+    enum reason reason;
+    module_id module;
+    string_id function;
+};
+END_NO_PADDING
+
 // A finding's share of one module, and for a cut stack of one function in it.
 struct part {
-    struct part_key {
-        enum reason reason;
-        module_id module;
-        string_id function;
-    } key;
+    struct part_key key;
     struct diagnosis_finding *finding;
     thread_id thread;
     struct tally tally;
@@ -63,11 +67,13 @@ static void tally_row(struct tally *tally, const struct profile_row *row, enum p
     *(position == AT_LEAF ? &tally->leaf_samples : &tally->caller_samples) += row->samples;
 }
 
+ASSERT_NO_PADDING
 struct finding_key {
     enum reason reason;
     uint32_t remedy; // tells apart the causes that have one reason
     string_id path;
 };
+END_NO_PADDING
 
 static struct finding_key finding_key_of(const struct trace *trace, struct part_key part) {
     const struct module *module = trace_module(trace, part.module);

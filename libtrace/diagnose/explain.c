@@ -1,49 +1,9 @@
 #include "libtrace/diagnose/explain.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 
 #include "libtrace/analyze/view.h"
 #include "libtrace/diagnose/diagnosis_count.h"
-
-enum { MOST_ATTEMPTS_TOLD = 2 };
-
-void say(struct buffer *out, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *sentence = allocate_vformat(format, arguments);
-    va_end(arguments);
-    buffer_format(out, "%s%s", out->count ? " " : "", sentence);
-}
-
-const struct attempt *attempt_with(const struct subject *subject, enum reason outcome) {
-    ARRAY_EACH(attempt, &subject->module->attempts)
-        if (attempt->outcome == outcome)
-            return attempt;
-    return NULL;
-}
-
-void say_failed_attempts(struct subject *subject) {
-    unsigned told = 0;
-    ARRAY_EACH(attempt, &subject->module->attempts) {
-        if (attempt->outcome == REASON_FOUND || attempt->outcome == REASON_ABSENT ||
-            !attempt->outcome || told++ >= MOST_ATTEMPTS_TOLD)
-            continue;
-        const char *sentence = reason_info(attempt->outcome)->sentence;
-        say(subject->evidence, "%s: %c%s", subject_text(subject, attempt->place),
-            tolower((unsigned char)*sentence), sentence + 1);
-        if (attempt->detail)
-            buffer_format(subject->evidence, " (%s)", subject_text(subject, attempt->detail));
-        buffer_add_text(subject->evidence, ".");
-    }
-}
-
-void advise(struct subject *subject, const char *advice, struct perf_edit edit) {
-    string_id recorded = trace_recording(subject->trace, subject->recording)->command_line;
-    bool has_command =
-        perf_command_edit(&subject->finding->command, subject_text(subject, recorded), edit);
-    say(subject->remedy, "%s%s", advice, has_command ? ":" : ".");
-}
 
 static void explain_by_reason(struct subject *subject) {
     enum reason reason = subject->finding->reason;

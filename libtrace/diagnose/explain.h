@@ -2,42 +2,12 @@
 // reason leaves empty comes from reason.def and the module's attempts.
 #pragma once
 
-#include "libtrace/diagnose/diagnosis.h"
-#include "libtrace/diagnose/perf_command.h"
+#include "libtrace/diagnose/sentences.h"
 
 void explain(const struct diagnosis *diagnosis, struct diagnosis_finding *finding);
-
-// A finding, with what its words most often need.
-struct subject {
-    const struct diagnosis *diagnosis;
-    const struct trace *trace;
-    const struct event *event;
-    const struct module *module; // blank if it has none
-    const char *name, *path;     // of the module
-    recording_id recording;      // one that it occurs in
-    struct diagnosis_finding *finding;
-    struct buffer *title, *evidence, *remedy;
-};
 
 void explain_file(struct subject *subject);
 void explain_generated_code(struct subject *subject);
 void explain_cut_stack(struct subject *subject);
 void explain_recording(struct subject *subject);
 void explain_python(struct subject *subject);
-
-// Adds a sentence, after a space if there is one before it.
-void say(struct buffer *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-// Adds a sentence for each of the first attempts that found something other than the right file.
-void say_failed_attempts(struct subject *subject);
-
-// Makes the advice, which has no full stop, the remedy, with the edited command if there can be
-// one.
-void advise(struct subject *subject, const char *advice, struct perf_edit edit);
-
-// The module's first attempt with this outcome, or NULL.
-const struct attempt *attempt_with(const struct subject *subject, enum reason outcome);
-
-static inline const char *subject_text(const struct subject *subject, string_id text) {
-    return trace_text(subject->trace, text);
-}

@@ -98,8 +98,9 @@ static void explain_missing(struct subject *subject) {
     say(subject->title, is_vdso ? "The recorded kernel's %s was not found" : "%s was not found",
         subject->name);
     say(subject->evidence, "%s", subject->path);
-    if (module->facts.build_id)
-        say(subject->evidence, "(build ID %.8s...)", subject_text(subject, module->facts.build_id));
+    if (module_trusted_build_id(module))
+        say(subject->evidence, "(build ID %.8s...)",
+            subject_text(subject, module_trusted_build_id(module)));
     say(subject->evidence, "ran on %s.", host_of(subject));
     if (attempt_with(subject, REASON_FOUND))
         say(subject->evidence, "Its debug file was found, but does not tell where the code lay.");
@@ -110,12 +111,15 @@ static void explain_missing(struct subject *subject) {
     say_failed_attempts(subject);
     if (is_vdso)
         say(subject->remedy, "Run trace-symbolize on a machine with that kernel.");
-    else if (module->facts.build_id)
+    else if (module_trusted_build_id(module))
         say(subject->remedy, "Pass a copy with --symbol-path DIR or --sysroot DIR, or run "
                              "trace-symbolize where the file is.");
     else
-        say(subject->remedy, "No build ID was recorded, so only its path can find it: pass a copy "
-                             "of that machine's tree with --sysroot DIR.");
+        say(subject->remedy,
+            "%s, so only its path can find it: pass a copy of that machine's tree "
+            "with --sysroot DIR.",
+            module->doubt.is_upheld ? "The build ID that perf read may be another file's"
+                                    : "No build ID was recorded");
 }
 
 static const struct attempt *attempt_at_own_path(const struct subject *subject,
@@ -128,7 +132,7 @@ static const struct attempt *attempt_at_own_path(const struct subject *subject,
 }
 
 static void explain_changed(struct subject *subject) {
-    const char *recorded = subject_text(subject, subject->module->facts.build_id);
+    const char *recorded = subject_text(subject, module_trusted_build_id(subject->module));
     const struct attempt *other =
         attempt_at_own_path(subject, *recorded ? REASON_OTHER_BUILD : REASON_OTHER_FILE);
     if (!other)
@@ -137,7 +141,13 @@ static void explain_changed(struct subject *subject) {
     const char *detail = subject_text(subject, other->detail);
     if (!*recorded) {
         say(subject->title, "%s may not be the file that was recorded", subject->name);
-        say(subject->evidence, "No build ID was recorded, and %s is in doubt: %s.", place, detail);
+        if (subject->module->doubt.is_upheld)
+            say(subject->evidence,
+                "perf read build ID %.8s... from %s only after the run, and that file is in doubt: %s.",
+                subject_text(subject, subject->module->facts.build_id), place, detail);
+        else
+            say(subject->evidence, "No build ID was recorded, and %s is in doubt: %s.", place,
+                detail);
         say(subject->remedy, "Pass a tree with the old file with --sysroot DIR (--sysroot / "
                              "vouches for this one). Next time, record with --buildid-mmap.");
         return;

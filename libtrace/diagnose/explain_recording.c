@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "libtrace/diagnose/explain.h"
+#include "libtrace/diagnose/figures.h"
 
 enum { MOST_PIECES_TOLD = 3, MOST_LABELS_TOLD = 3 };
 

@@ -1,6 +1,7 @@
 // Why stacks lack their outer callers.
 #include "libtrace/diagnose/diagnosis_count.h"
 #include "libtrace/diagnose/explain.h"
+#include "libtrace/diagnose/figures.h"
 #include "libtrace/diagnose/provenance.h"
 
 enum { LARGEST_SNAPSHOT = 65528, LONGEST_FUNCTION = 70 };
@@ -113,7 +114,7 @@ static void explain_failed_unwinding(struct subject *subject) {
     } else if (!module->part_file[PART_CODE]) {
         say(subject->evidence, "Unwinding needs its file, which is not at hand.");
         say(subject->remedy, "Pass %s with %s--sysroot DIR; there is no need to record again.",
-            subject->name, module->facts.build_id ? "--symbol-path DIR or " : "");
+            subject->name, module_trusted_build_id(module) ? "--symbol-path DIR or " : "");
     } else {
         say(subject->evidence, "%s",
             subject->finding->reason == REASON_BAD_ADDRESS

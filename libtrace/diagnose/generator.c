@@ -50,21 +50,27 @@ static const struct generator generators[] = {
      .advice = "Have the program register LLVM's PerfJITEventListener, which needs a build with "
                "LLVM_USE_PERF, and record with -k mono"},
     {.name = "Python",
-     .files = "@(python|python[23]*|libpython[23]*|platform-python*)",
+     .python = PYTHON_INTERPRETER,
      .advice = "If this is Python's own code, run it under trace-python or, from 3.12, with -X "
                "perf; an extension's generator needs its own switch"},
 };
 
 static const struct generator *const python = &generators[LENGTH(generators) - 1];
 
+static bool is_file_of(const struct generator *generator, const char *path) {
+    return generator->files ? file_name_matches(path, generator->files)
+                            : python_file_of(path) == generator->python;
+}
+
 // A forked child's files are listed with its parent's.
-static const char *loaded_file(const struct trace *trace, module_id module, const char *pattern) {
+static const char *loaded_file(const struct trace *trace, module_id module,
+                               const struct generator *generator) {
     for (int forks = 0; forks < MOST_ANCESTORS; forks++) {
         const struct jit_process *process = trace_module(trace, module)->process;
         if (!process)
             break;
         ARRAY_EACH(path, &process->loaded)
-            if (file_name_matches(trace_text(trace, *path), pattern))
+            if (is_file_of(generator, trace_text(trace, *path)))
                 return trace_text(trace, *path);
         module = process->parent;
     }
@@ -78,7 +84,7 @@ uint32_t generator_number(const struct generator *generator) {
 struct generator_match generator_after(const struct trace *trace, module_id module,
                                        const struct generator *previous) {
     for (size_t i = generator_number(previous); i < LENGTH(generators) - (previous != NULL); i++) {
-        const char *file = loaded_file(trace, module, generators[i].files);
+        const char *file = loaded_file(trace, module, &generators[i]);
         if (file)
             return (struct generator_match){&generators[i], file};
     }
@@ -95,7 +101,7 @@ static bool command_has(const struct trace *trace, recording_id recording, const
 
 bool python_was_set_up(const struct trace *trace, recording_id recording, module_id jit) {
     return jit &&
-           (loaded_file(trace, jit, "libtracesym-python.so") ||
+           (loaded_file(trace, jit, &(struct generator){.python = PYTHON_HOOK}) ||
             command_has(trace, recording, " -X perf") || command_has(trace, recording, " -Xperf"));
 }
 

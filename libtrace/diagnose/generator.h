@@ -2,14 +2,16 @@
 #pragma once
 
 #include "libtrace/diagnose/perf_command.h"
+#include "libtrace/model/python.h"
 #include "libtrace/model/trace.h"
 
 struct generator {
     const char *name;
-    const char *files;  // a pattern for the names of the files that hold it
-    const char *advice; // how to get a map
-    const char *gap;    // why its map may lack an address, and what to do; NULL if nothing is known
-    const char *sign;   // in a command line, shows that a map was asked for; may be NULL
+    const char *files;       // a pattern for the names of the files that hold it
+    enum python_file python; // takes the place of `files` if that is NULL
+    const char *advice;      // how to get a map
+    const char *gap;  // why its map may lack an address, and what to do; NULL if nothing is known
+    const char *sign; // in a command line, shows that a map was asked for; may be NULL
     struct perf_edit map;   // the advice as a change to the command; all NULL if it is none
     struct perf_edit lines; // the same for a jitdump with lines
 };

@@ -1,7 +1,7 @@
 #include "libtrace/diagnose/python_gaps.h"
 
-#include "libtrace/analyze/view.h"
 #include "libtrace/diagnose/generator.h"
+#include "libtrace/model/python.h"
 
 enum { UNSEEN, INTERPRETER, OTHER };
 
@@ -19,8 +19,11 @@ static module_id interpreter_in(struct python_gaps *gaps, const struct trace *tr
         module_id module = trace_location(trace, stack.locations[i])->facts.module;
         uint8_t *verdict = array_at(&gaps->module_verdicts, module);
         if (*verdict == UNSEEN) {
-            bool is_file = trace_module(trace, module)->facts.kind == MODULE_FILE;
-            *verdict = is_file && module_is_cpython(trace, module) ? INTERPRETER : OTHER;
+            const struct module_facts *facts = &trace_module(trace, module)->facts;
+            bool is_interpreter =
+                facts->kind == MODULE_FILE &&
+                python_file_of(trace_text(trace, facts->path)) == PYTHON_INTERPRETER;
+            *verdict = is_interpreter ? INTERPRETER : OTHER;
         }
         if (*verdict == INTERPRETER)
             return module;

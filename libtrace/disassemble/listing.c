@@ -7,7 +7,7 @@
 struct lister {
     struct listing *listing;
     struct trace *trace;
-    struct code_source source;
+    struct code_reader reader;
     struct disassembler *disassemblers[ARCH_COUNT];
     struct interner body_keys;
     ARRAY(struct listed_body *) body_by_location;
@@ -21,29 +21,28 @@ static const char *take_text(struct lister *lister) {
     return text;
 }
 
-static void fetch_code(struct resolver *resolver, const struct chosen_functions *chosen) {
+static void fetch_code(struct pipeline *pipeline, const struct chosen_functions *chosen) {
     AUTO_ARRAY ARRAY(module_id) modules = {0};
     AUTO_ARRAY ARRAY(bool) is_listed = {0};
     ARRAY_EACH(function, chosen) {
         module_id module = (*function)->module;
-        if (!module || trace_module(resolver->trace, module)->facts.kind != MODULE_FILE ||
+        if (!module || trace_module(pipeline_trace(pipeline), module)->facts.kind != MODULE_FILE ||
             *array_at(&is_listed, module))
             continue;
         is_listed.items[module] = true;
         array_push(&modules, module);
     }
-    finder_fetch(resolver->finder, modules.items, modules.count, NEED_CODE);
+    finder_fetch(pipeline_finder(pipeline), modules.items, modules.count, NEED_CODE);
 }
 
 static struct listed_body *body_of(struct lister *lister, location_id location) {
     struct listed_body **known = array_at(&lister->body_by_location, location);
     struct code_body code;
-    if (*known || !code_source_body(&lister->source, location, &code))
+    if (*known || !code_reader_body(&lister->reader, location, &code))
         return *known;
     struct location_facts facts = trace_location(lister->trace, location)->facts;
     if ((facts.flags & LOCATION_RETURN) && !code.is_whole)
         return NULL;
-    facts.version = facts.flags & LOCATION_FIXED ? 0 : facts.version;
     const struct module *module = trace_module(lister->trace, facts.module);
     string_id build_id = module_build_id(module);
     uint64_t key[] = {code.extent.start, facts.version, module->facts.path, build_id,
@@ -105,9 +104,9 @@ static const char *name_target(struct lister *lister, const struct listed_body *
         if (offset)
             buffer_format(&lister->text, "+0x%" PRIx64, offset);
     } else if (decoded->has_target) {
-        code_source_add_name(&lister->source, body->facts.module, decoded->target, &lister->text);
+        code_reader_add_name(&lister->reader, body->facts.module, decoded->target, &lister->text);
     } else if (decoded->slot) {
-        code_source_add_slot_name(&lister->source, body->facts.module, decoded->slot,
+        code_reader_add_slot_name(&lister->reader, body->facts.module, decoded->slot,
                                   &lister->text);
     }
     return lister->text.count ? take_text(lister) : "";
@@ -148,22 +147,6 @@ static void decode(struct lister *lister, struct listed_body *body) {
     loops_mark(&body->instructions);
 }
 
-struct listed_instruction *listed_instruction_at(const struct listed_instructions *instructions,
-                                                 uint64_t address) {
-    for (size_t low = 0, high = instructions->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        struct listed_instruction *instruction = &instructions->items[middle];
-        if (address < instruction->address)
-            high = middle;
-        else if (address - instruction->address >= instruction->decoded.size)
-            low = middle + 1;
-        else
-            return instruction;
-    }
-    return NULL;
-}
-
-// A body has all of its samples, also those of functions inlined into it that were not chosen.
 static void place_other_locations(struct lister *lister) {
     AUTO_ARRAY ARRAY(struct listed_bodies) by_module = {0};
     ARRAY_EACH(body, &lister->listing->bodies) {
@@ -209,18 +192,18 @@ static void count_samples(struct lister *lister) {
 }
 
 void listing_init(struct listing *listing, const struct annotation *annotation,
-                  const struct chosen_functions *chosen, struct resolver *resolver,
+                  const struct chosen_functions *chosen, struct pipeline *pipeline,
                   struct pool *pool, bool intel_syntax) {
     *listing = (struct listing){.annotation = annotation};
-    struct lister lister = {
-        .listing = listing,
-        .trace = resolver->trace,
-        .source = {
-            .resolver = resolver,
-            .addresses = {.trace = resolver->trace, .finder = resolver->finder, .pool = pool}}};
+    struct lister lister = {.listing = listing,
+                            .trace = pipeline_trace(pipeline),
+                            .reader = {.pipeline = pipeline,
+                                       .addresses = {.trace = pipeline_trace(pipeline),
+                                                     .finder = pipeline_finder(pipeline),
+                                                     .pool = pool}}};
     for (enum architecture architecture = 0; architecture < ARCH_COUNT; architecture++)
         lister.disassemblers[architecture] = disassembler_create(architecture, intel_syntax);
-    fetch_code(resolver, chosen);
+    fetch_code(pipeline, chosen);
     ARRAY_EACH(function, chosen)
         array_push(&listing->by_function, bodies_of(&lister, *function));
     if (chosen->count < annotation->functions.count)
@@ -229,11 +212,11 @@ void listing_init(struct listing *listing, const struct annotation *annotation,
     ARRAY_EACH(body, &listing->bodies)
         decode(&lister, *body);
     count_samples(&lister);
-    resolver_name_locations(resolver);
+    pipeline_name_locations(pipeline);
 
     for (enum architecture architecture = 0; architecture < ARCH_COUNT; architecture++)
         disassembler_destroy(lister.disassemblers[architecture]);
-    code_source_deinit(&lister.source);
+    code_reader_deinit(&lister.reader);
     interner_deinit(&lister.body_keys);
     array_deinit(&lister.body_by_location);
     array_deinit(&lister.text);

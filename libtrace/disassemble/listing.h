@@ -2,25 +2,8 @@
 #pragma once
 
 #include "libtrace/annotate/annotation_choice.h"
-#include "libtrace/disassemble/code_source.h"
-#include "libtrace/disassemble/disassembler.h"
-
-struct listed_instruction {
-    uint64_t address;
-    struct decoded decoded;
-    const uint8_t *bytes;
-    const char *text;   // printable
-    const char *target; // its name; "" if it has none
-    location_id location;
-    struct cost cost; // a caller's samples count in the total of its call
-    uint32_t loop_depth;
-    bool starts_loop, ends_loop;
-};
-
-struct listed_instructions {
-    struct listed_instruction *items; // in order of address
-    size_t count, capacity;
-};
+#include "libtrace/disassemble/code_reader.h"
+#include "libtrace/disassemble/instructions.h"
 
 struct listed_body {
     struct code_body code;
@@ -46,10 +29,6 @@ struct listing {
 
 // It may download code, and adds locations to the trace. Python functions get no bodies.
 void listing_init(struct listing *listing, const struct annotation *annotation,
-                  const struct chosen_functions *chosen, struct resolver *resolver,
+                  const struct chosen_functions *chosen, struct pipeline *pipeline,
                   struct pool *pool, bool intel_syntax);
 void listing_deinit(struct listing *listing);
-
-// The instruction that holds an address, or NULL.
-struct listed_instruction *listed_instruction_at(const struct listed_instructions *instructions,
-                                                 uint64_t address);

@@ -1,7 +1,7 @@
 // Finds the loops in a body of code.
 #pragma once
 
-#include "libtrace/disassemble/listing.h"
+#include "libtrace/disassemble/instructions.h"
 
 enum { LONGEST_LOOP = 4096 }; // instructions
 

@@ -79,14 +79,12 @@ void jit_names_run(struct jit_names *names, const location_id *locations, size_t
     }
 }
 
-enum jit_code jit_names_code_at(struct jit_names *names, module_id module, uint64_t address,
+struct cursor jit_names_text_at(struct jit_names *names, module_id module, uint64_t address,
                                 struct address_range *extent) {
     struct jit_entry entry =
         jit_look_up(names->search, names->trace, module, address, jit_version_unknown);
-    if (!entry.name.left)
-        return JIT_CODE_UNLISTED;
     *extent = entry.extent;
-    return jit_text_is_python(entry.name) ? JIT_CODE_PYTHON_TRAMPOLINE : JIT_CODE_OTHER;
+    return entry.name;
 }
 
 bool jit_names_body(struct jit_names *names, location_id location, struct jit_body *body) {
@@ -97,28 +95,29 @@ bool jit_names_body(struct jit_names *names, location_id location, struct jit_bo
     return entry.name.left;
 }
 
-static void add_source(const struct trace *trace, module_id module, enum jit_format format,
-                       const struct jit_file *found, struct jit_source_list *sources) {
-    array_push(sources, (struct jit_source){found, jit_target_path(trace, module, format),
-                                            jit_bundle_path(trace, module, format)});
+static void add_needed(const struct trace *trace, module_id module, enum jit_format format,
+                       const struct jit_file *found, struct jit_needed_files *needed) {
+    array_push(needed, (struct jit_needed_file){found, jit_target_path(trace, module, format),
+                                                jit_bundle_path(trace, module, format)});
 }
 
-void jit_names_sources(struct jit_names *names, module_id module, struct jit_source_list *sources) {
+void jit_names_needed_files(struct jit_names *names, module_id module,
+                            struct jit_needed_files *needed) {
     for (int forks = 0; module && forks < JIT_MAX_ANCESTORS; forks++) {
-        struct jit_sources own = jit_search_sources(names->search, module);
+        struct jit_chosen_files own = jit_search_chosen(names->search, module);
         bool dumps = trace_module(names->trace, module)->process->jitdump;
         if (own.map || !dumps)
-            add_source(names->trace, module, JIT_PERF_MAP, own.map, sources);
+            add_needed(names->trace, module, JIT_PERF_MAP, own.map, needed);
         if (dumps)
-            add_source(names->trace, module, JIT_DUMP, own.dump, sources);
+            add_needed(names->trace, module, JIT_DUMP, own.dump, needed);
         module = jit_search_parent(names->search, module);
     }
 }
 
-void jit_source_list_deinit(struct jit_source_list *sources) {
-    ARRAY_EACH(source, sources) {
-        free(source->target);
-        free(source->bundled);
+void jit_needed_files_deinit(struct jit_needed_files *needed) {
+    ARRAY_EACH(file, needed) {
+        free(file->target);
+        free(file->bundled);
     }
-    array_deinit(sources);
+    array_deinit(needed);
 }

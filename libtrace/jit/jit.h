@@ -20,10 +20,9 @@ void jit_names_refine(struct jit_names *names, struct sample *sample);
 // Looks up locations in MODULE_JIT modules, and improves their findings.
 void jit_names_run(struct jit_names *names, const location_id *locations, size_t count);
 
-enum jit_code { JIT_CODE_UNLISTED, JIT_CODE_OTHER, JIT_CODE_PYTHON_TRAMPOLINE };
-
-// For the unwinder: what the map says is at an address, and if it is listed, its extent.
-enum jit_code jit_names_code_at(struct jit_names *names, module_id module, uint64_t address,
+// The name that a map gives the code at an address, at no particular time, and that code's extent.
+// The name is empty if no map lists the address.
+struct cursor jit_names_text_at(struct jit_names *names, module_id module, uint64_t address,
                                 struct address_range *extent);
 
 struct jit_body {
@@ -36,19 +35,20 @@ struct jit_body {
 bool jit_names_body(struct jit_names *names, location_id location, struct jit_body *body);
 
 // A file that a module's names come from, or would.
-struct jit_source {
+struct jit_needed_file {
     const struct jit_file *found; // NULL if it was not found or not accepted
     char *target;                 // where the process wrote it
     char *bundled; // where it belongs in a bundle, relative to the bundle's directory
 };
 
 // Zeroed, it is empty.
-struct jit_source_list {
-    struct jit_source *items;
+struct jit_needed_files {
+    struct jit_needed_file *items;
     size_t count, capacity;
 };
 
 // Adds the perf map and any jitdump of a MODULE_JIT and of the processes that it was forked from.
 // A process with a jitdump is not expected to have a map too. `found` lives as long as `names`.
-void jit_names_sources(struct jit_names *names, module_id module, struct jit_source_list *sources);
-void jit_source_list_deinit(struct jit_source_list *sources);
+void jit_names_needed_files(struct jit_names *names, module_id module,
+                            struct jit_needed_files *needed);
+void jit_needed_files_deinit(struct jit_needed_files *needed);

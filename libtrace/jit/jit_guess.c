@@ -44,13 +44,12 @@ bool jit_written_before_start(struct file_stamp stamp, const struct jit_process 
 // When the recording was made. Where its file does not tell, this takes it to be recent.
 static struct time_span span_of(const struct trace *trace, const struct jit_process *process,
                                 const struct recording *recording) {
-    struct file_stamp source = jit_file_stamp(trace_text(trace, recording->source));
-    struct time_span span = {source.created, source.written ? source.written : UINT64_MAX};
-    if (!source.created || source.created > source.written)
-        span.start =
-            (source.written ? source.written : (uint64_t)time(NULL) * SECOND) - 60 * SECOND;
+    struct file_stamp input = jit_file_stamp(trace_text(trace, recording->input_path));
+    struct time_span span = {input.created, input.written ? input.written : UINT64_MAX};
+    if (!input.created || input.created > input.written)
+        span.start = (input.written ? input.written : (uint64_t)time(NULL) * SECOND) - 60 * SECOND;
     struct time_span started = start_of(process, recording);
-    if (started.start && (!source.created || source.created > started.end)) // a copy, or a stream
+    if (started.start && (!input.created || input.created > started.end)) // a copy, or a stream
         span.start = started.start;
     return span;
 }

@@ -44,12 +44,12 @@ struct lineage {
     uint64_t fork_time;
 };
 
-static struct jit_entry dump_entry(struct jit_sources sources, struct lineage lineage,
+static struct jit_entry dump_entry(struct jit_chosen_files chosen, struct lineage lineage,
                                    uint64_t address, uint32_t version) {
-    const struct jit_dump *dump = &sources.dump->dump;
+    const struct jit_dump *dump = &chosen.dump->dump;
     if (!lineage.heir && version != jit_version_unknown)
         return body_entry(dump, version, address);
-    if (!lineage.fork_time || !sources.timed)
+    if (!lineage.fork_time || !chosen.timed)
         return timeless_entry(dump, address);
     uint32_t inherited = jit_dump_count_at(dump, lineage.fork_time);
     return body_entry(dump, jit_ranges_last(&dump->extents, address, inherited), address);
@@ -58,7 +58,7 @@ static struct jit_entry dump_entry(struct jit_sources sources, struct lineage li
 // After an exec the next program writes to the same path, over or after the lines of this one.
 static bool may_be_successors(struct jit_search *search, module_id module, uint64_t address) {
     for (int seen = 0; (module = jit_search_successor(search, module)); seen++)
-        if (seen == MAX_SUCCESSORS || (jit_search_sources(search, module).map &&
+        if (seen == MAX_SUCCESSORS || (jit_search_chosen(search, module).map &&
                                        jit_search_has_mapped(search, module, address)))
             return true;
     return false;
@@ -95,12 +95,12 @@ static struct jit_entry map_entry(struct jit_search *search, const struct trace 
 
 static struct jit_entry own_entry(struct jit_search *search, const struct trace *trace,
                                   struct lineage lineage, uint64_t address, uint32_t version) {
-    struct jit_sources sources = jit_search_sources(search, lineage.module);
-    struct jit_entry entry = {.missing = sources.missing};
-    if (sources.dump)
-        entry = dump_entry(sources, lineage, address, version);
-    if (sources.map && !entry.name.left && entry.missing != REASON_JIT_TIME_UNKNOWN)
-        entry = map_entry(search, trace, sources.map, lineage, address);
+    struct jit_chosen_files chosen = jit_search_chosen(search, lineage.module);
+    struct jit_entry entry = {.missing = chosen.missing};
+    if (chosen.dump)
+        entry = dump_entry(chosen, lineage, address, version);
+    if (chosen.map && !entry.name.left && entry.missing != REASON_JIT_TIME_UNKNOWN)
+        entry = map_entry(search, trace, chosen.map, lineage, address);
     return entry;
 }
 
@@ -128,11 +128,11 @@ struct jit_entry jit_look_up(struct jit_search *search, const struct trace *trac
 
 struct jit_version jit_version_at(struct jit_search *search, module_id module, uint64_t address,
                                   uint64_t time) {
-    struct jit_sources sources = jit_search_sources(search, module);
+    struct jit_chosen_files chosen = jit_search_chosen(search, module);
     struct jit_version found = {jit_version_unknown, 0, UINT64_MAX};
-    if (!sources.timed)
+    if (!chosen.timed)
         return found;
-    const struct jit_dump *dump = &sources.dump->dump;
+    const struct jit_dump *dump = &chosen.dump->dump;
     uint32_t loaded = jit_dump_count_at(dump, time);
     uint32_t current = jit_ranges_last(&dump->extents, address, loaded);
     uint32_t next = jit_ranges_next(&dump->extents, address, loaded);

@@ -67,10 +67,10 @@ char *jit_target_path(const struct trace *trace, module_id module, enum jit_form
 
 static void add_beside_recording(const struct trace *trace, module_id module,
                                  struct jit_places *directories) {
-    string_id source = recording_of(trace, module)->source;
-    if (!source)
+    string_id input = recording_of(trace, module)->input_path;
+    if (!input)
         return;
-    AUTO_FREE char *copy = allocate_format("%s", trace_text(trace, source));
+    AUTO_FREE char *copy = allocate_format("%s", trace_text(trace, input));
     const char *directory = dirname(copy);
     AUTO_FREE char *real = realpath(directory, NULL);
     if (real && strcmp(real, "/tmp") != 0)

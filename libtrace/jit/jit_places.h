@@ -1,8 +1,8 @@
 // Where a process's perf map and jitdump may be, best first.
 #pragma once
 
-#include "libtrace/binary/finder.h"
 #include "libtrace/jit/jit_files.h"
+#include "libtrace/locate/finder.h"
 
 enum jit_origin {
     JIT_FROM_BUNDLE, // filed under this very process

@@ -202,8 +202,8 @@ void jit_refiner_run(struct jit_refiner *refiner, struct sample *sample) {
     module_id process = trace_thread(refiner->trace, sample->thread)->jit;
     if (!process || !trace_module(refiner->trace, process)->process)
         return;
-    struct jit_sources sources = jit_search_sources(refiner->search, process);
-    if (!sources.map && !sources.dump && !jit_search_parent(refiner->search, process))
+    struct jit_chosen_files chosen = jit_search_chosen(refiner->search, process);
+    if (!chosen.map && !chosen.dump && !jit_search_parent(refiner->search, process))
         return;
     question asked = {process, jit_search_epoch(refiner->search), 0, UINT64_MAX};
     if (is_settled(refiner, &asked, sample->stack))

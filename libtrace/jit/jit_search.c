@@ -27,7 +27,7 @@ struct verdicts {
     struct choice choices[JIT_FORMAT_COUNT];
     struct jit_guess guess;
     ARRAY(struct inheritance) inheritances;
-    struct jit_sources sources;
+    struct jit_chosen_files chosen;
 };
 
 struct process {
@@ -51,7 +51,7 @@ struct jit_search {
     struct map last_by_pid;            // recording and pid to module
     uint32_t refreshes, epoch;
     bool live;         // some recording comes through a pipe, so its processes may still be writing
-    bool reconsidered; // a process has other sources than at the last refresh
+    bool reconsidered; // a process has chosen other files than at the last refresh
 };
 
 struct jit_search *jit_search_create(struct trace *trace, const struct search_options *options) {
@@ -260,8 +260,8 @@ static bool may_be_renumbered(struct jit_search *search, module_id module,
         const struct verdicts *verdicts = &process_of(search, module)->verdicts;
         if (verdicts->choices[JIT_PERF_MAP].taken)
             return false;
-        if (verdicts->sources.map)
-            array_push(others, verdicts->sources.map);
+        if (verdicts->chosen.map)
+            array_push(others, verdicts->chosen.map);
     }
     return true;
 }
@@ -277,9 +277,7 @@ static const struct jit_file *guess_map(struct jit_search *search, module_id mod
 }
 
 static bool is_piped(const struct jit_search *search, module_id module) {
-    struct stat status;
-    return stat(trace_text(search->trace, recording_of(search, module)->source), &status) != 0 ||
-           !S_ISREG(status.st_mode);
+    return !recording_of(search, module)->input_is_file;
 }
 
 static bool is_current(struct jit_search *search, module_id module) {
@@ -293,7 +291,7 @@ static void decide(struct jit_search *search, module_id module) {
     struct process *process = process_of(search, module);
     struct verdicts *verdicts = &process->verdicts;
     const struct jit_process *facts = facts_of(search, module);
-    struct jit_sources before = verdicts->sources, *sources = &verdicts->sources;
+    struct jit_chosen_files before = verdicts->chosen, *chosen = &verdicts->chosen;
     bool afresh = process->refreshes != search->refreshes || process->jitdump != facts->jitdump ||
                   !process->region_count; // the first region may be part of the bundle's key
     if (afresh)
@@ -304,13 +302,13 @@ static void decide(struct jit_search *search, module_id module) {
             jit_places_of_file(search->trace, search->options, module, format, &choice->places);
         choose(search, module, format, choice);
     }
-    sources->dump = verdicts->choices[JIT_DUMP].taken;
-    sources->map = verdicts->choices[JIT_PERF_MAP].taken;
-    if (!sources->map)
-        sources->map = guess_map(search, module, &verdicts->guess);
-    sources->missing = why_missing(verdicts);
-    sources->timed = sources->dump && is_timed(search, module, sources->dump);
-    bool changed = sources->map != before.map || sources->dump != before.dump;
+    chosen->dump = verdicts->choices[JIT_DUMP].taken;
+    chosen->map = verdicts->choices[JIT_PERF_MAP].taken;
+    if (!chosen->map)
+        chosen->map = guess_map(search, module, &verdicts->guess);
+    chosen->missing = why_missing(verdicts);
+    chosen->timed = chosen->dump && is_timed(search, module, chosen->dump);
+    bool changed = chosen->map != before.map || chosen->dump != before.dump;
     search->epoch += changed;
     search->reconsidered |=
         changed && process->refreshes && process->refreshes == search->refreshes;
@@ -323,7 +321,7 @@ static void decide(struct jit_search *search, module_id module) {
     process->end_time = facts->end_time;
 }
 
-struct jit_sources jit_search_sources(struct jit_search *search, module_id module) {
+struct jit_chosen_files jit_search_chosen(struct jit_search *search, module_id module) {
     if (!is_current(search, module)) {
         module_id line[JIT_MAX_ANCESTORS];
         size_t count = 0;
@@ -334,7 +332,7 @@ struct jit_sources jit_search_sources(struct jit_search *search, module_id modul
             if (!is_current(search, line[count]))
                 decide(search, line[count]);
     }
-    return process_of(search, module)->verdicts.sources;
+    return process_of(search, module)->verdicts.chosen;
 }
 
 static void add_attempt(struct trace *trace, module_id module, const struct jit_file *file,
@@ -371,20 +369,20 @@ static void add_attempts(struct trace *trace, module_id module, const struct ver
 }
 
 void jit_search_report(struct jit_search *search, module_id module) {
-    struct jit_sources sources = jit_search_sources(search, module);
+    struct jit_chosen_files chosen = jit_search_chosen(search, module);
     struct process *process = process_of(search, module);
     if (process->reported)
         return;
     process->reported = true;
     add_attempts(search->trace, module, &process->verdicts);
     struct module *known = trace_module(search->trace, module);
-    const struct jit_file *best = sources.dump ? sources.dump : sources.map;
+    const struct jit_file *best = chosen.dump ? chosen.dump : chosen.map;
     if (!best)
         return;
     known->trust = TRUST_PATH;
     known->part_file[PART_SYMBOLS] = trace_add_text(search->trace, best->path);
-    if (sources.dump)
+    if (chosen.dump)
         known->part_file[PART_CODE] = known->part_file[PART_SYMBOLS];
-    if (sources.dump && sources.dump->dump.lines.count)
+    if (chosen.dump && chosen.dump->dump.lines.count)
         known->part_file[PART_LINES] = known->part_file[PART_SYMBOLS];
 }

@@ -4,7 +4,7 @@
 
 #include "libtrace/jit/jit_places.h"
 
-struct jit_sources {
+struct jit_chosen_files {
     const struct jit_file *map, *dump; // NULL if there is none
     enum reason missing;               // of FAMILY_NAME, for when there is neither
     bool timed;                        // the dump's times are on the recording's clock
@@ -16,13 +16,14 @@ enum { JIT_MAX_ANCESTORS = 256 };
 struct jit_search *jit_search_create(struct trace *trace, const struct search_options *options);
 void jit_search_destroy(struct jit_search *search);
 
-// Looks at the disk again if a recording may be live. Returns whether any sources have changed.
+// Looks at the disk again if a recording may be live. Returns whether any chosen files have
+// changed.
 bool jit_search_refresh(struct jit_search *search);
 
 // The process's own files. Cheap while nothing new is known of it.
-struct jit_sources jit_search_sources(struct jit_search *search, module_id module);
+struct jit_chosen_files jit_search_chosen(struct jit_search *search, module_id module);
 
-// A number that changes when the sources of any process do.
+// A number that changes when the chosen files of any process do.
 uint32_t jit_search_epoch(const struct jit_search *search);
 
 // Writes the places that were tried, and the file that was taken, into the module.

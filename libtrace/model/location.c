@@ -1,30 +1,8 @@
 #include "libtrace/model/trace.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
-// Locations have a table of their own, not an interner: this is the hottest lookup of a replay,
-// and the key is in `locations` already.
-static location_id *probe(const struct trace *trace, const struct location_facts *facts) {
-    for (size_t at = XXH3_64bits(facts, sizeof *facts);; at++) {
-        location_id *slot = &trace->location_slots[at & (trace->location_slot_count - 1)];
-        if (!*slot || memcmp(&trace_location(trace, *slot)->facts, facts, sizeof *facts) == 0)
-            return slot;
-    }
-}
-
-static void grow(struct trace *trace) {
-    free(trace->location_slots);
-    trace->location_slot_count = trace->location_slot_count ? 4 * trace->location_slot_count : 4096;
-    trace->location_slots = allocate_zeroed(trace->location_slot_count, sizeof(location_id));
-    for (location_id id = 1; id < trace->locations.count; id++)
-        *probe(trace, &trace_location(trace, id)->facts) = id;
-}
-
 location_id trace_add_location(struct trace *trace, struct location_facts facts) {
-    if (2 * trace->locations.count >= trace->location_slot_count)
-        grow(trace);
-    location_id *slot = probe(trace, &facts);
+    location_id *slot = location_table_slot(&trace->location_table, &facts, trace->locations.items,
+                                            sizeof(struct location));
     if (!*slot) {
         struct finding unsought = {.no_name = REASON_NOT_SYMBOLIZED};
         struct finding bare = {.no_name = facts.no_module, .depth = LOOKUP_LINES};
@@ -41,8 +19,16 @@ frames_id trace_add_frames(struct trace *trace, const struct frame *frames, size
 location_id trace_add_fixed_location(struct trace *trace, struct location_facts facts,
                                      frames_id frames, enum reason no_name) {
     facts.flags |= LOCATION_FIXED;
-    facts.version = frames;
-    location_id id = trace_add_location(trace, facts);
+    facts.version = 0;
+    const uint64_t key[] = {facts.offset, map_key(facts.module, frames),
+                            map_key(facts.flags, facts.no_module)};
+    location_id *known =
+        array_at(&trace->fixed_by_key, interner_add(&trace->fixed_keys, key, sizeof key));
+    if (!*known) {
+        *known = (location_id)trace->locations.count;
+        array_push(&trace->locations, (struct location){.facts = facts});
+    }
+    location_id id = *known;
     trace->locations.items[id].finding = (struct finding){
         .frames = frames, .no_name = frames ? REASON_NONE : no_name, .depth = LOOKUP_LINES};
     return id;
@@ -79,10 +65,6 @@ void trace_improve_finding(struct trace *trace, location_id location, struct fin
     if (worth(trace, finding) > worth(trace, *known))
         *known = finding;
     known->depth = depth;
-}
-
-uint64_t location_lookup_offset(const struct location *location) {
-    return location->facts.offset - (location->facts.flags & LOCATION_RETURN ? 1 : 0);
 }
 
 enum frame_kind trace_location_kind(const struct trace *trace, location_id location) {

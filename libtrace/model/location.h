@@ -4,12 +4,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "libtrace/base/padding.h"
 #include "libtrace/model/ids.h"
 #include "libtrace/model/reason.h"
 
 // Streams store these numbers.
 enum frame_kind { FRAME_NATIVE, FRAME_KERNEL, FRAME_JIT, FRAME_PYTHON, FRAME_KIND_COUNT };
 
+ASSERT_NO_PADDING
 struct frame {
     string_id function; // demangled, without arguments, compiler tails or version; never 0
     string_id symbol;   // the name as its file has it, mangled and whole
@@ -17,6 +19,7 @@ struct frame {
     uint32_t line;
     enum frame_kind kind;
 };
+END_NO_PADDING
 
 // Streams store these numbers.
 enum location_flag {
@@ -27,25 +30,29 @@ enum location_flag {
     LOCATION_NO_OFFSET = 16, // imported without an address
 };
 
+ASSERT_NO_PADDING
 struct location_facts {
     uint64_t offset; // in the module; with no module, the address
     module_id module;
     // In a MODULE_JIT, which of the bodies of code that stood at this address over time; 0 if that
-    // is not known. With LOCATION_FIXED, its frames_id.
+    // is not known.
     uint32_t version;
     uint32_t flags;
     enum reason no_module; // why `module` is 0
 };
+END_NO_PADDING
 
 // How deep a location has been looked up.
 enum lookup_depth { LOOKUP_NONE, LOOKUP_NAMES, LOOKUP_LINES };
 
+ASSERT_NO_PADDING
 struct finding {
     frames_id frames;     // innermost first: all but the last were inlined. 0 if it has no name
     enum reason no_name;  // why `frames` is 0
     enum reason no_lines; // why the frames have no lines, after LOOKUP_LINES
     enum lookup_depth depth;
 };
+END_NO_PADDING
 
 struct location {
     struct location_facts facts;
@@ -69,7 +76,13 @@ location_id trace_add_fixed_location(struct trace *trace, struct location_facts 
 void trace_improve_finding(struct trace *trace, location_id location, struct finding finding);
 
 // The offset of a byte inside the instruction that the location stands for.
-uint64_t location_lookup_offset(const struct location *location);
+static inline uint64_t location_facts_lookup_offset(struct location_facts facts) {
+    return facts.offset - (facts.flags & LOCATION_RETURN ? 1 : 0);
+}
+
+static inline uint64_t location_lookup_offset(const struct location *location) {
+    return location_facts_lookup_offset(location->facts);
+}
 
 // The kind of the location's frames, or of the unnamed frame that stands for it.
 enum frame_kind trace_location_kind(const struct trace *trace, location_id location);

@@ -1,28 +1,31 @@
 #include "libtrace/base/text.h"
 #include "libtrace/model/trace.h"
 
-// Where the number of the module with these facts is kept.
-static module_id *slot_for(struct trace *trace, struct module_facts facts) {
+module_id trace_add_doubted_module(struct trace *trace, struct module_facts facts,
+                                   struct build_id_doubt doubt) {
+    struct module_facts key = facts;
     // The offsets in a kernel without an anchor are the addresses of one boot.
-    if (facts.build_id && (facts.kind != MODULE_KERNEL || facts.anchor)) {
-        facts.inode = facts.inode_generation = 0;
-        facts.host = facts.kernel_release = facts.recording = 0;
+    if (facts.build_id && !doubt.is_upheld && !doubt.unchecked_ctime &&
+        (facts.kind != MODULE_KERNEL || facts.anchor)) {
+        key.inode = key.inode_generation = 0;
+        key.host = key.kernel_release = key.recording = 0;
     }
-    uint32_t key = interner_add(&trace->module_keys, &facts, sizeof facts);
-    return array_at(&trace->module_by_key, key);
-}
-
-module_id trace_add_module(struct trace *trace, struct module_facts facts) {
-    module_id *id = slot_for(trace, facts);
+    module_id *id =
+        array_at(&trace->module_by_key, interner_add(&trace->module_keys, &key, sizeof key));
     if (!*id) {
         struct module *module = NEW(struct module);
         module->facts = facts;
+        module->doubt = doubt;
         if (facts.kind == MODULE_JIT)
             module->process = NEW(struct jit_process);
         *id = (module_id)trace->modules.count;
         array_push(&trace->modules, module);
     }
     return *id;
+}
+
+module_id trace_add_module(struct trace *trace, struct module_facts facts) {
+    return trace_add_doubted_module(trace, facts, (struct build_id_doubt){0});
 }
 
 void trace_add_attempt(struct trace *trace, module_id module, struct attempt attempt) {
@@ -32,8 +35,17 @@ void trace_add_attempt(struct trace *trace, module_id module, struct attempt att
         array_push(&trace_module(trace, module)->attempts, attempt);
 }
 
+string_id module_trusted_build_id(const struct module *module) {
+    return module->doubt.is_upheld ? 0 : module->facts.build_id;
+}
+
 string_id module_build_id(const struct module *module) {
-    return module->facts.build_id ? module->facts.build_id : module->found_build_id;
+    return module_trusted_build_id(module) ?: module->found_build_id;
+}
+
+bool module_has_files(const struct trace *trace, module_id module) {
+    enum module_kind kind = trace_module(trace, module)->facts.kind;
+    return module && kind != MODULE_JIT && kind != MODULE_KERNEL_SYMBOL && kind != MODULE_IMPORTED;
 }
 
 bool module_is_kernel(const struct module *module) {

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "libtrace/base/array.h"
+#include "libtrace/base/padding.h"
 #include "libtrace/model/ids.h"
 #include "libtrace/model/reason.h"
 
@@ -21,6 +22,7 @@ enum module_kind {
 
 // What the recording says. A build ID is the identity of a module, together with its path and bias;
 // without one, all the facts are, so that the same path on two hosts gives two modules.
+ASSERT_NO_PADDING
 struct module_facts {
     uint64_t inode, inode_generation; // 0 if not recorded
     uint64_t fixed_bias; // address minus offset, if it lay where fixed-address programs do; else 0
@@ -32,6 +34,7 @@ struct module_facts {
     recording_id recording;         // the first that had it
     uint32_t serial;                // tells apart modules whose other facts are equal
 };
+END_NO_PADDING
 
 struct address_range {
     uint64_t start, end;
@@ -60,6 +63,15 @@ enum module_part { PART_CODE, PART_SYMBOLS, PART_LINES, PART_UNWIND, PART_COUNT 
 
 enum trust { TRUST_NONE, TRUST_BUILD_ID, TRUST_INODE, TRUST_PATH, TRUST_USER, TRUST_COUNT };
 
+// Unless it is told --buildid-mmap, perf reads each build ID by path when the recording ends. The
+// ID is then another file's if that path was replaced meanwhile, or meant another file in a
+// container. Zeroed, there is no such doubt.
+struct build_id_doubt {
+    bool is_upheld; // the ID is that of a file which may not be the mapped one, and is not used
+    // Unless 0, the file at the path has yet to be opened to decide that, and had this ctime.
+    uint64_t unchecked_ctime;
+};
+
 struct module {
     struct module_facts facts;
     struct jit_process *process; // MODULE_JIT only
@@ -67,7 +79,9 @@ struct module {
                                  // unknown. A file that was written later is not this one
 
     // Findings.
-    string_id found_build_id;        // where none was recorded, that of the file we accepted
+    struct build_id_doubt doubt;
+    string_id
+        found_build_id; // where none was recorded or it is in doubt, that of the file we accepted
     string_id part_file[PART_COUNT]; // the file that gave each part; 0 if none did
     enum trust trust;                // how the file was matched
     ARRAY(struct attempt) attempts;  // in the order they were made
@@ -76,11 +90,22 @@ struct module {
 // Finds or adds the module. One that is found keeps the facts that it had first.
 module_id trace_add_module(struct trace *trace, struct module_facts facts);
 
+// The same, but a build ID that is in any doubt does not make two modules one.
+module_id trace_add_doubted_module(struct trace *trace, struct module_facts facts,
+                                   struct build_id_doubt doubt);
+
 // Appends an attempt, unless the module has the same one already.
 void trace_add_attempt(struct trace *trace, module_id module, struct attempt attempt);
 
-// The recorded build ID, or else the one found; 0 if there is neither.
+// The recorded build ID, unless a doubt about it was upheld.
+string_id module_trusted_build_id(const struct module *module);
+
+// That, or else the one found; 0 if there is neither.
 string_id module_build_id(const struct module *module);
+
+// Whether the module's code is in an ELF file or named by a kernel listing, so that the finder has
+// something to look for. Module 0 has no files.
+bool module_has_files(const struct trace *trace, module_id module);
 
 bool module_is_kernel(const struct module *module);
 

@@ -1,13 +1,21 @@
+#include "libtrace/base/text.h"
 #include "libtrace/model/trace.h"
+
+enum event_unit event_unit_by_name(const char *name) {
+    bool is_clock = text_starts_with(name, "cpu-clock") || text_starts_with(name, "task-clock");
+    return is_clock ? UNIT_NANOSECONDS : UNIT_COUNT;
+}
 
 event_id trace_add_event(struct trace *trace, struct event event) {
     uint64_t *id = map_at(&trace->event_by_name, event.name);
     if (!*id) {
         *id = trace->events.count;
+        event.unit = event.unit ?: event_unit_by_name(trace_text(trace, event.name));
         array_push(&trace->events, event);
     }
     struct event *known = &trace->events.items[*id];
     known->flags |= event.flags;
+    known->unit = known->unit ?: event.unit;
     if (event.snapshot_size > known->snapshot_size)
         known->snapshot_size = event.snapshot_size;
     return (event_id)*id;

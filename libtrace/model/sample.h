@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "libtrace/base/array.h"
+#include "libtrace/base/padding.h"
 #include "libtrace/model/ids.h"
 
 // For a pid, tid or cpu that was not recorded.
@@ -22,23 +23,29 @@ struct sample {
 };
 
 // A thread under one name. It never changes: a rename or an exec gives another.
+ASSERT_NO_PADDING
 struct thread {
     recording_id recording;
     int32_t pid, tid;
     string_id comm;
     module_id jit; // its process's generated code, if it has any
 };
+END_NO_PADDING
 
 enum event_flag {
     EVENT_HAS_CALL_CHAINS = 1,
     EVENT_EXCLUDES_KERNEL = 2,
 };
 
+// What a sample's period counts. Streams store these numbers.
+enum event_unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_LIMIT };
+
 // Recordings share an event of one name.
 struct event {
     string_id name;
     uint32_t flags;
     uint32_t snapshot_size; // the SIZE of --call-graph dwarf,SIZE, or 0
+    enum event_unit unit;
 };
 
 struct label {
@@ -57,12 +64,19 @@ struct recording {
     uint64_t lost, throttles, map_timeouts;
     string_id damage; // why the recording is not whole, as "file: what is wrong"; 0 if it is
 
-    // Of the input that held it. A stream does not store it.
-    string_id source; // its path; 0 for standard input
+    // Of the input that held it. A stream does not store these.
+    string_id input_path; // 0 for standard input
+    uint64_t input_mtime; // in nanoseconds since 1970; 0 for a pipe on standard input
+    bool input_is_file;   // a regular one
 };
 
-// Finds or adds the event, and adds to its flags and snapshot size.
+// Finds or adds the event, and adds to its flags and snapshot size. Its unit is nanoseconds if any
+// recording says so, or if its name does.
 event_id trace_add_event(struct trace *trace, struct event event);
+
+// For an input that gives an event nothing but a name.
+enum event_unit event_unit_by_name(const char *name);
+
 thread_id trace_add_thread(struct trace *trace, struct thread thread);
 recording_id trace_add_recording(struct trace *trace);
 

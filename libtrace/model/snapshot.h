@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "libtrace/base/arena.h"
 #include "libtrace/model/ids.h"
 
 // Streams store these numbers.
@@ -30,10 +31,17 @@ struct snapshot {
     bool stack_is_cut; // the copy filled all the room that it had, so the real stack may go on
 };
 
-// The rest of a walk that lacked a file, with all that a later run needs to finish it.
-struct kept_snapshot {
+// A walk that stopped for lack of a file, with all that is needed to resume it later.
+struct suspended_unwind {
     struct snapshot snapshot;
     size_t depth; // how many of the sample's locations come before the one at snapshot.pc
     const struct mapping *mappings; // those that its words point into, in order of address
     size_t mapping_count;
 };
+
+// A copy that owns its stack and mappings, all in the arena.
+struct suspended_unwind *suspended_unwind_copy(const struct suspended_unwind *suspended,
+                                               struct arena *arena);
+
+// Puts mappings in order of address without repeats, and returns how many are left.
+size_t mappings_sort_distinct(struct mapping *mappings, size_t count);

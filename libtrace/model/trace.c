@@ -39,7 +39,9 @@ void trace_destroy(struct trace *trace) {
     interner_deinit(&trace->module_keys);
     interner_deinit(&trace->attempt_keys);
     array_deinit(&trace->module_by_key);
-    free(trace->location_slots);
+    interner_deinit(&trace->fixed_keys);
+    array_deinit(&trace->fixed_by_key);
+    location_table_deinit(&trace->location_table);
     array_deinit(&trace->run_biases);
     free(trace);
 }

@@ -5,7 +5,7 @@
 #include "libtrace/base/interner.h"
 #include "libtrace/base/map.h"
 #include "libtrace/model/limits.h"
-#include "libtrace/model/location.h"
+#include "libtrace/model/location_table.h"
 #include "libtrace/model/module.h"
 #include "libtrace/model/sample.h"
 #include "libtrace/model/stack.h"
@@ -19,10 +19,10 @@ struct trace {
 
     // For the model's own use.
     struct map event_by_name;
-    struct interner module_keys, attempt_keys;
+    struct interner module_keys, attempt_keys, fixed_keys;
     ARRAY(module_id) module_by_key;
-    location_id *location_slots;
-    size_t location_slot_count;
+    ARRAY(location_id) fixed_by_key;
+    struct location_table location_table;
     ARRAY(uint64_t) run_biases;
 };
 

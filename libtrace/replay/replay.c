@@ -2,31 +2,65 @@
 
 #include <stdio.h>
 
-static void image_deinit(struct image *image) {
-    space_deinit(&image->code);
-    space_deinit(&image->injected);
+struct process {
+    int32_t pid;
+    string_id comm;
+    uint64_t start_time;
+    struct image image;
+    struct image replaced; // what ran before an exec, until the new program is seen to run
+    bool in_exec, has_vdso;
+    module_id inherited_jit; // the generated code of its nearest ancestor that has any
+};
+
+struct replay_thread {
+    struct process *process;
+    string_id comm;
+    thread_id id; // 0 when it has to be worked out again
+};
+
+struct replay {
+    struct trace *trace;
+    uint64_t last_version; // goes on from one recording to the next, as the unwinder's cache does
+
+    recording_id recording;
+    bool records_lost;
+    struct image kernel;
+    ARRAY(module_id) modules; // by the number that records give them, less 1
+    struct map process_by_pid, thread_by_tid, jit_loaded;
+    ARRAY(struct process *) processes;
+    ARRAY(struct replay_thread) threads;
+    uint32_t jit_count;
+};
+
+struct replay *replay_create(struct trace *trace) {
+    struct replay *replay = NEW(struct replay);
+    replay->trace = trace;
+    return replay;
 }
 
-void replay_init(struct replay *replay, struct trace *trace, recording_id recording) {
-    *replay = (struct replay){.trace = trace, .recording = recording};
-    replay->kernel.version = ++replay->last_version;
-}
-
-void replay_deinit(struct replay *replay) {
+static void forget_recording(struct replay *replay) {
     ARRAY_EACH(process, &replay->processes) {
         image_deinit(&(*process)->image);
         image_deinit(&(*process)->replaced);
         free(*process);
     }
     image_deinit(&replay->kernel);
+    array_deinit(&replay->modules);
     array_deinit(&replay->processes);
     array_deinit(&replay->threads);
     map_deinit(&replay->process_by_pid);
     map_deinit(&replay->thread_by_tid);
     map_deinit(&replay->jit_loaded);
+    *replay = (struct replay){.trace = replay->trace, .last_version = replay->last_version};
 }
 
-// A process outlives its exit, since samples go on for a moment, until its pid is used again.
+void replay_destroy(struct replay *replay) {
+    forget_recording(replay);
+    free(replay);
+}
+
+// A process is kept after its exit until its pid is used again, because a few samples follow the
+// exit.
 static struct process *process_of(struct replay *replay, int32_t pid) {
     uint64_t *number = map_at(&replay->process_by_pid, (uint32_t)pid);
     if (!*number) {
@@ -53,24 +87,24 @@ static struct replay_thread *thread_of(struct replay *replay, struct task_ids ta
 }
 
 static struct jit_process *jit_facts(const struct replay *replay, const struct process *process) {
-    return trace_module(replay->trace, process->jit)->process;
+    return trace_module(replay->trace, process->image.generated)->process;
 }
 
 static void note_loaded(struct replay *replay, const struct process *process, module_id module) {
-    if (!process->jit || module == GENERATED_CODE)
+    if (!process->image.generated || module == GENERATED_CODE)
         return;
     string_id path = trace_module(replay->trace, module)->facts.path;
-    if (!(*map_at(&replay->jit_loaded, map_key(process->jit, path)))++)
+    if (!(*map_at(&replay->jit_loaded, map_key(process->image.generated, path)))++)
         array_push(&jit_facts(replay, process)->loaded, path);
 }
 
 static struct jit_process *start_jit(struct replay *replay, struct process *process) {
-    if (process->jit)
+    if (process->image.generated)
         return jit_facts(replay, process);
     char path[sizeof "/tmp/perf--2147483648.map"];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", process->pid);
     const struct recording *recording = trace_recording(replay->trace, replay->recording);
-    process->jit = trace_add_module(
+    process->image.generated = trace_add_module(
         replay->trace, (struct module_facts){.kind = MODULE_JIT,
                                              .path = trace_add_text(replay->trace, path),
                                              .host = recording->host,
@@ -82,7 +116,8 @@ static struct jit_process *start_jit(struct replay *replay, struct process *proc
                                 .comm = process->comm,
                                 .start_time = process->start_time,
                                 .parent = process->inherited_jit};
-    // A child's files are in its parent's list: copying that for each fork would be quadratic.
+    // A forked child does not list the files that its parent loaded. That would take quadratic
+    // time.
     const struct mapping *mapping = jit->parent ? NULL : space_find_from(&process->image.code, 0);
     for (; mapping; mapping = space_find_from(&process->image.code, mapping->end))
         note_loaded(replay, process, mapping->module);
@@ -90,20 +125,25 @@ static struct jit_process *start_jit(struct replay *replay, struct process *proc
 }
 
 static void end_jit(const struct replay *replay, const struct process *process, uint64_t time) {
-    if (process->jit && !jit_facts(replay, process)->end_time)
+    if (process->image.generated && !jit_facts(replay, process)->end_time)
         jit_facts(replay, process)->end_time = time;
+}
+
+static void finish_exec(struct process *process) {
+    image_deinit(&process->replaced);
+    process->in_exec = false;
 }
 
 static void start_image(struct replay *replay, struct process *process, uint64_t time) {
     end_jit(replay, process, time);
-    replay_finish_exec(process);
-    process->jit = process->inherited_jit = 0;
+    finish_exec(process);
+    process->inherited_jit = 0;
     process->start_time = time;
     process->image = (struct image){.version = ++replay->last_version};
 }
 
-void replay_fork(struct replay *replay, struct task_ids child, struct task_ids parent,
-                 bool inherits, uint64_t time) {
+static void fork_task(struct replay *replay, struct task_ids child, struct task_ids parent,
+                      bool inherits, uint64_t time) {
     struct replay_thread creator = *thread_of(replay, parent);
     if (child.pid != parent.pid && child.pid == child.tid) {
         struct process *process = process_of(replay, child.pid);
@@ -114,7 +154,7 @@ void replay_fork(struct replay *replay, struct task_ids child, struct task_ids p
             const struct process *from = creator.process;
             process->image.code = space_copy(&from->image.code);
             process->image.injected = space_copy(&from->image.injected);
-            process->inherited_jit = from->jit ? from->jit : from->inherited_jit;
+            process->inherited_jit = from->image.generated ?: from->inherited_jit;
         }
     }
     struct replay_thread *thread = thread_of(replay, child);
@@ -122,34 +162,25 @@ void replay_fork(struct replay *replay, struct task_ids child, struct task_ids p
     thread->id = 0;
 }
 
-void replay_exec(struct replay *replay, int32_t pid, uint64_t time) {
+static void exec_process(struct replay *replay, int32_t pid, uint64_t time) {
     struct process *process = process_of(replay, pid);
     struct image replaced = process->image;
     start_image(replay, process, time);
     process->replaced = replaced;
+    process->replaced.generated = 0;
     process->replaced.version = ++replay->last_version;
     process->in_exec = true;
     process->has_vdso = false;
 }
 
-void replay_finish_exec(struct process *process) {
-    image_deinit(&process->replaced);
-    process->in_exec = false;
-}
-
-void replay_exit(struct replay *replay, struct task_ids task, uint64_t time) {
-    if (task.pid == task.tid)
-        end_jit(replay, process_of(replay, task.pid), time);
-}
-
-void replay_rename(struct replay *replay, struct task_ids task, string_id comm) {
+static void rename_thread(struct replay *replay, struct task_ids task, string_id comm) {
     struct replay_thread *thread = thread_of(replay, task);
     thread->comm = comm;
     thread->id = 0;
     if (task.pid != task.tid)
         return;
     thread->process->comm = comm;
-    if (thread->process->jit)
+    if (thread->process->image.generated)
         jit_facts(replay, thread->process)->comm = comm;
 }
 
@@ -158,17 +189,17 @@ static bool all_generated(const struct image *image, uint64_t start, uint64_t en
     return mapping && mapping->module == GENERATED_CODE && mapping->end >= end;
 }
 
-void replay_map_code(struct replay *replay, int32_t pid, struct mapping mapping) {
+static void map_code(struct replay *replay, int32_t pid, struct mapping mapping) {
     struct process *process = process_of(replay, pid);
     struct image *image = &process->image;
     // The vdso is the last thing that exec maps, so anything after it is the new program's doing.
     if (process->in_exec && process->has_vdso && mapping.module != GENERATED_CODE)
-        replay_finish_exec(process);
+        finish_exec(process);
     process->has_vdso |= trace_module(replay->trace, mapping.module)->facts.kind == MODULE_VDSO;
     bool changed;
     if (mapping.module == GENERATED_CODE) {
         // A JIT that flips its pages between writable and executable maps them again and again.
-        if (process->jit && all_generated(image, mapping.start, mapping.end))
+        if (process->image.generated && all_generated(image, mapping.start, mapping.end))
             return;
         mapping.offset = mapping.start;
         array_push(&start_jit(replay, process)->regions,
@@ -186,7 +217,7 @@ void replay_map_code(struct replay *replay, int32_t pid, struct mapping mapping)
         image->version = ++replay->last_version;
 }
 
-void replay_map_data(struct replay *replay, int32_t pid, uint64_t start, uint64_t end) {
+static void map_data(struct replay *replay, int32_t pid, uint64_t start, uint64_t end) {
     struct image *image = &process_of(replay, pid)->image;
     // Generated code that is made writable for a moment is still on other threads' stacks.
     const struct mapping *first = space_find_from(&image->code, start);
@@ -194,39 +225,125 @@ void replay_map_data(struct replay *replay, int32_t pid, uint64_t start, uint64_
         image->version = ++replay->last_version;
 }
 
-void replay_map_jitdump(struct replay *replay, int32_t pid, string_id path) {
-    start_jit(replay, process_of(replay, pid))->jitdump = path;
-}
-
-void replay_map_kernel(struct replay *replay, struct mapping mapping) {
+static void map_kernel(struct replay *replay, struct mapping mapping) {
     struct space *code = &replay->kernel.code;
     if (mapping.module ? space_map(code, mapping) : space_unmap(code, mapping.start, mapping.end))
         replay->kernel.version = ++replay->last_version;
 }
 
-const struct replay_thread *replay_thread(struct replay *replay, struct task_ids task) {
+// The thread as it is now, with its `id` set.
+static const struct replay_thread *sampled_thread(struct replay *replay, struct task_ids task) {
     struct replay_thread *thread = thread_of(replay, task);
     struct process *process = thread->process;
     if (process->inherited_jit)
         start_jit(replay, process);
-    if (!thread->id || trace_thread(replay->trace, thread->id)->jit != process->jit)
-        thread->id = trace_add_thread(replay->trace, (struct thread){.recording = replay->recording,
-                                                                     .pid = task.pid,
-                                                                     .tid = task.tid,
-                                                                     .comm = thread->comm,
-                                                                     .jit = process->jit});
+    if (!thread->id || trace_thread(replay->trace, thread->id)->jit != process->image.generated)
+        thread->id =
+            trace_add_thread(replay->trace, (struct thread){.recording = replay->recording,
+                                                            .pid = task.pid,
+                                                            .tid = task.tid,
+                                                            .comm = thread->comm,
+                                                            .jit = process->image.generated});
     return thread;
 }
 
-bool replay_find(const struct process *process, const struct image *image, uint64_t address,
-                 struct mapping *mapping) {
-    const struct mapping *found = space_find(&image->injected, address);
-    if (!found)
-        found = space_find(&image->code, address);
-    if (!found)
+void replay_add_module(struct replay *replay, module_id module) {
+    array_push(&replay->modules, module);
+}
+
+static struct mapping mapping_of(const struct replay *replay, const struct record *record) {
+    struct mapping mapping = record->mapping;
+    if (mapping.module)
+        mapping.module = replay->modules.items[mapping.module - 1];
+    return mapping;
+}
+
+void replay_apply(struct replay *replay, const struct record *record) {
+    int32_t pid = record->task.pid;
+    switch (record->kind) {
+    case RECORD_START:
+        forget_recording(replay);
+        replay->recording = record->recording;
+        replay->kernel.version = ++replay->last_version;
+        break;
+    case RECORD_MAP_CODE:
+        map_code(replay, pid, mapping_of(replay, record));
+        break;
+    case RECORD_MAP_DATA:
+        map_data(replay, pid, record->mapping.start, record->mapping.end);
+        break;
+    case RECORD_MAP_KERNEL:
+        map_kernel(replay, mapping_of(replay, record));
+        break;
+    case RECORD_JITDUMP:
+        start_jit(replay, process_of(replay, pid))->jitdump = record->text;
+        break;
+    case RECORD_FORK:
+        fork_task(replay, record->task, record->fork.parent, record->fork.inherits, record->time);
+        break;
+    case RECORD_EXEC:
+        exec_process(replay, pid, record->time);
+        break;
+    case RECORD_RENAME:
+        rename_thread(replay, record->task, record->text);
+        break;
+    case RECORD_EXIT:
+        if (pid == record->task.tid)
+            end_jit(replay, process_of(replay, pid), record->time);
+        break;
+    case RECORD_LOSS:
+        replay->records_lost = true;
+        break;
+    default:
+        break;
+    }
+}
+
+// Until exec returns, a sample in the kernel still has the old program's user registers. False if
+// the instruction pointer shows that the new program runs.
+static bool freeze_mid_exec(const struct process *process, struct raw_sample *raw) {
+    struct mapping old, new;
+    bool in_old = image_find(&process->replaced, raw->stack.user.ip, &old);
+    bool in_new = image_find(&process->image, raw->stack.user.ip, &new);
+    if (!raw->stack.kernel.present || (in_new && !in_old))
         return false;
-    *mapping = *found;
-    if (mapping->module == GENERATED_CODE && image == &process->image)
-        mapping->module = process->jit;
-    return mapping->module != GENERATED_CODE;
+    if (in_old &&
+        (!in_new || (old.module == new.module &&old.start - old.offset == new.start - new.offset)))
+        raw->user = image_copy(&process->replaced);
+    return true;
+}
+
+void replay_sample(struct replay *replay, const struct record *record, struct raw_sample *raw) {
+    const struct replay_thread *thread = sampled_thread(replay, record->task);
+    struct process *process = thread->process;
+    *raw = (struct raw_sample){.sample = {.time = record->time,
+                                          .count = 1,
+                                          .thread = thread->id,
+                                          .cpu = record->sample.cpu,
+                                          .has_time = record->sample.has_time},
+                               .stack = *record->sample.stack,
+                               .records_lost = replay->records_lost};
+    if (raw->stack.kernel.present)
+        raw->kernel = image_copy(&replay->kernel);
+    if (!raw->stack.user.present)
+        return;
+    raw->is_mid_exec = process->in_exec && freeze_mid_exec(process, raw);
+    if (raw->is_mid_exec)
+        return;
+    if (process->in_exec)
+        finish_exec(process);
+    raw->user = image_copy(&process->image);
+}
+
+void replay_suspended(const struct trace *trace, const struct sample *sample,
+                      const struct suspended_unwind *suspended, struct raw_sample *raw) {
+    *raw = (struct raw_sample){.sample = *sample,
+                               .stack = {.user = {.present = true, .ip = suspended->snapshot.pc},
+                                         .snapshot = &suspended->snapshot},
+                               .frames_known = suspended->depth};
+    for (size_t i = 0; i < suspended->mapping_count; i++) {
+        struct mapping mapping = suspended->mappings[i];
+        bool is_injected = module_is_injected(trace, trace_module(trace, mapping.module));
+        space_map(is_injected ? &raw->user.injected : &raw->user.code, mapping);
+    }
 }

@@ -2,15 +2,18 @@
 
 #include <dwarf.h>
 
+#include "libtrace/base/padding.h"
 #include "libtrace/symbolize/line_table.h"
 
 // From libiberty, which does not install its md5.h.
 void *md5_buffer(const char *buffer, size_t size, void *digest);
 
+ASSERT_NO_PADDING
 struct pair {
     uint32_t path;
     uint8_t digest[DIGEST_SIZE];
 };
+END_NO_PADDING
 
 typedef ARRAY(const uint8_t *) digest_list; // by file number; NULL for a file without one
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/base/interner.h"
-#include "libtrace/binary/binary.h"
+#include "libtrace/locate/binary.h"
 
 enum { DIGEST_SIZE = 16 };
 

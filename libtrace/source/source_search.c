@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "libtrace/base/nanoseconds.h"
-#include "libtrace/binary/bundle_layout.h"
-#include "libtrace/binary/root.h"
+#include "libtrace/locate/bundle_layout.h"
+#include "libtrace/locate/root.h"
 #include "libtrace/source/source_digests.h"
 
 enum { MOST_TAILS = 64 };
@@ -73,12 +73,6 @@ char *source_bundle_path(const struct trace *trace, module_id module, const char
     return bundle_path_for(trace, module, spellings_of(trace, module).items[0], plain);
 }
 
-static bool has_binary(const struct quest *quest) {
-    enum module_kind kind = trace_module(quest->search->trace, quest->module)->facts.kind;
-    return quest->module && kind != MODULE_JIT && kind != MODULE_KERNEL_SYMBOL &&
-           kind != MODULE_IMPORTED;
-}
-
 static bool is_later(struct timespec a, struct timespec b) {
     return (COMPARE(a.tv_sec, b.tv_sec) ?: COMPARE(a.tv_nsec, b.tv_nsec)) > 0;
 }
@@ -103,7 +97,7 @@ static bool is_newer_than_run(struct timespec modified, const struct quest *ques
 static enum source_doubt judge(const struct quest *quest, const struct source_text *text,
                                unsigned manner) {
     bool is_newer = is_newer_than_run(text->modified, quest);
-    if (has_binary(quest)) {
+    if (module_has_files(quest->search->trace, quest->module)) {
         const struct binary *binary = finder_find(quest->search->finder, quest->module);
         struct module_digests *known = array_at(&quest->search->digests, quest->module);
         if (!known->loaded)
@@ -212,7 +206,8 @@ static void try_bundle(const struct quest *quest, const char *directory) {
 
 static void try_servers(const struct quest *quest) {
     struct finder *finder = quest->search->finder;
-    if (is_over(quest) || !has_binary(quest) || *quest->file->path != '/')
+    if (is_over(quest) || !module_has_files(quest->search->trace, quest->module) ||
+        *quest->file->path != '/')
         return;
     const char *path = finder_fetch_source(finder, quest->module, quest->file->path);
     if (path)

@@ -5,7 +5,7 @@
 // path and debuginfod. It takes the first file that nothing speaks against, or else the first.
 #pragma once
 
-#include "libtrace/binary/finder.h"
+#include "libtrace/locate/finder.h"
 #include "libtrace/source/source_text.h"
 
 struct source_options {

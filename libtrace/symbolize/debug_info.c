@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <stdatomic.h>
 
-#include "libtrace/binary/module_layout.h"
+#include "libtrace/locate/module_layout.h"
 #include "libtrace/symbolize/unit_reader.h"
 
 // A reader starts by stepping over the header of every unit, which a few units do not repay.

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libtrace/base/pool.h"
-#include "libtrace/binary/finder.h"
+#include "libtrace/locate/finder.h"
 
 struct source_frame {
     const char *function; // mangled if DWARF has that. NULL, in the outermost only, if unknown

@@ -1,9 +1,9 @@
 #include "libtrace/symbolize/elf_symbols.h"
 
 #include "libtrace/base/text.h"
-#include "libtrace/binary/elf_table.h"
-#include "libtrace/binary/mini_debug_info.h"
-#include "libtrace/binary/module_layout.h"
+#include "libtrace/locate/elf_table.h"
+#include "libtrace/locate/mini_debug_info.h"
+#include "libtrace/locate/module_layout.h"
 #include "libtrace/symbolize/plt.h"
 #include "libtrace/symbolize/vdso.h"
 

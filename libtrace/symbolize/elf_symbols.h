@@ -1,7 +1,7 @@
 // The functions that a binary's ELF files name: .symtab, .dynsym, MiniDebugInfo and PLT stubs.
 #pragma once
 
-#include "libtrace/binary/binary.h"
+#include "libtrace/locate/binary.h"
 #include "libtrace/symbolize/function_extents.h"
 #include "libtrace/symbolize/symbol_table.h"
 

@@ -1,7 +1,7 @@
 // Where functions start and end according to .eh_frame_hdr, which survives stripping.
 #pragma once
 
-#include "libtrace/binary/elf_file.h"
+#include "libtrace/locate/elf_file.h"
 
 struct function_extents {
     const struct elf_file *file;

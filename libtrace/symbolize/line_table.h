@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libtrace/base/buffer.h"
-#include "libtrace/binary/debug_sections.h"
+#include "libtrace/locate/debug_sections.h"
 #include "libtrace/symbolize/unit_query.h"
 
 struct line_file {

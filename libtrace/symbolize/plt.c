@@ -4,7 +4,7 @@
 
 #include "libtrace/base/buffer.h"
 #include "libtrace/base/map.h"
-#include "libtrace/binary/elf_table.h"
+#include "libtrace/locate/elf_table.h"
 
 struct stub {
     uint64_t start, end, slot;

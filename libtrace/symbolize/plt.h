@@ -1,7 +1,7 @@
 // Names for the stubs of procedure linkage tables, which have no symbols.
 #pragma once
 
-#include "libtrace/binary/elf_file.h"
+#include "libtrace/locate/elf_file.h"
 #include "libtrace/symbolize/symbol_table.h"
 
 bool section_is_plt(const struct elf_section *section);

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 
 #include "libtrace/base/text.h"
-#include "libtrace/binary/bundle_layout.h"
+#include "libtrace/locate/bundle_layout.h"
 #include "libtrace/symbolize/die_attributes.h"
 
 struct paths {

@@ -2,8 +2,8 @@
 // libdw would look in fewer places, open whatever stands there, and read packages only from 0.191.
 #pragma once
 
-#include "libtrace/binary/debug_sections.h"
-#include "libtrace/binary/finder.h"
+#include "libtrace/locate/debug_sections.h"
+#include "libtrace/locate/finder.h"
 
 struct split_package {
     struct elf_file *file;

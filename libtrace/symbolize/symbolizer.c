@@ -5,7 +5,7 @@
 #include "libtrace/base/text.h"
 #include "libtrace/model/jit_frame.h"
 #include "libtrace/model/names.h"
-#include "libtrace/symbolize/name_sources.h"
+#include "libtrace/symbolize/name_store.h"
 
 // A program can have thousands of .dwo files, and they go missing together.
 enum { MOST_SPLIT_ATTEMPTS = 8 };
@@ -32,9 +32,9 @@ struct symbolizer {
     struct trace *trace;
     struct pool *pool;
     enum lookup_depth depth;
-    struct name_sources sources;
+    struct name_store store;
     ARRAY(struct job *) job_by_tables, jobs; // of the run under way
-    struct map id_by_text;                   // keyed by where a source keeps the text
+    struct map id_by_text;                   // keyed by where a table keeps the text
     ARRAY(string_id) function_by_symbol;
     ARRAY(struct frame) frames;
     struct buffer name;
@@ -46,14 +46,14 @@ struct symbolizer *symbolizer_create(struct trace *trace, struct finder *finder,
     *symbolizer = (struct symbolizer){.trace = trace,
                                       .pool = pool,
                                       .depth = depth,
-                                      .sources = {.trace = trace, .finder = finder, .pool = pool}};
+                                      .store = {.trace = trace, .finder = finder, .pool = pool}};
     return symbolizer;
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer) {
     if (!symbolizer)
         return;
-    name_sources_deinit(&symbolizer->sources);
+    name_store_deinit(&symbolizer->store);
     array_deinit(&symbolizer->job_by_tables);
     array_deinit(&symbolizer->jobs);
     map_deinit(&symbolizer->id_by_text);
@@ -64,28 +64,27 @@ void symbolizer_destroy(struct symbolizer *symbolizer) {
 }
 
 // NULL for a module that has no files.
-static struct module_source *source_of(struct symbolizer *symbolizer, module_id module) {
-    enum module_kind kind = trace_module(symbolizer->trace, module)->facts.kind;
-    if (!module || kind == MODULE_KERNEL_SYMBOL || kind == MODULE_JIT || kind == MODULE_IMPORTED)
+static struct module_names *names_of(struct symbolizer *symbolizer, module_id module) {
+    if (!module_has_files(symbolizer->trace, module))
         return NULL;
-    return name_sources_of(&symbolizer->sources, module);
+    return name_store_of(&symbolizer->store, module);
 }
 
 void symbolizer_prefetch(struct symbolizer *symbolizer, module_id module) {
-    struct module_source *source = symbolizer->depth ? source_of(symbolizer, module) : NULL;
-    if (!source)
+    struct module_names *names = symbolizer->depth ? names_of(symbolizer, module) : NULL;
+    if (!names)
         return;
-    name_sources_prefetch(&symbolizer->sources, source);
-    if (symbolizer->depth == LOOKUP_LINES && source->tables->debug)
-        debug_info_prefetch(source->tables->debug);
+    name_store_prefetch(&symbolizer->store, names);
+    if (symbolizer->depth == LOOKUP_LINES && names->tables->debug)
+        debug_info_prefetch(names->tables->debug);
 }
 
 bool symbolizer_symbol_at(struct symbolizer *symbolizer, module_id module, uint64_t address,
                           struct symbol *symbol) {
-    struct module_source *source = source_of(symbolizer, module);
-    if (!source)
+    struct module_names *names = names_of(symbolizer, module);
+    if (!names)
         return false;
-    const struct elf_symbols *symbols = name_sources_symbols(&symbolizer->sources, source->tables);
+    const struct elf_symbols *symbols = name_store_symbols(&symbolizer->store, names->tables);
     const struct table_symbol *found = symbol_table_find(&symbols->table, address);
     if (found)
         *symbol = (struct symbol){found->name, found->start, found->end - found->start};
@@ -108,16 +107,16 @@ static struct job *job_for(struct symbolizer *symbolizer, struct binary_tables *
 }
 
 static struct progress ask_tables(struct symbolizer *symbolizer, const struct location *location) {
-    struct module_source *source = source_of(symbolizer, location->facts.module);
-    if (!source)
+    struct module_names *names = names_of(symbolizer, location->facts.module);
+    if (!names)
         return (struct progress){0};
-    struct progress progress = {.job = job_for(symbolizer, source->tables)};
+    struct progress progress = {.job = job_for(symbolizer, names->tables)};
     uint64_t address;
-    progress.placed = name_sources_address(&symbolizer->sources, source,
-                                           location_lookup_offset(location), &address);
+    progress.placed =
+        name_store_address(&symbolizer->store, names, location_lookup_offset(location), &address);
     if (!progress.placed)
         return progress;
-    const struct elf_symbols *symbols = name_sources_symbols(&symbolizer->sources, source->tables);
+    const struct elf_symbols *symbols = name_store_symbols(&symbolizer->store, names->tables);
     const struct table_symbol *symbol = symbol_table_find(&symbols->table, address);
     bool is_return = location->facts.flags & LOCATION_RETURN;
     if (!symbol && is_return)
@@ -128,7 +127,7 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
         return progress;
     }
     progress.symbol = symbol ? symbol->name : NULL;
-    if (source->tables->debug && (!symbol || symbolizer->depth == LOOKUP_LINES)) {
+    if (names->tables->debug && (!symbol || symbolizer->depth == LOOKUP_LINES)) {
         array_push(&progress.job->queries, (struct debug_query){.address = address});
         progress.query = progress.job->queries.count;
     }
@@ -136,10 +135,9 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
 }
 
 static const char *ask_kernel(struct symbolizer *symbolizer, const struct location *location) {
-    struct module_source *source = source_of(symbolizer, location->facts.module);
-    if (source && source->listing)
-        return name_sources_listed_name(&symbolizer->sources, source,
-                                        location_lookup_offset(location));
+    struct module_names *names = names_of(symbolizer, location->facts.module);
+    if (names && names->listing)
+        return name_store_listed_name(&symbolizer->store, names, location_lookup_offset(location));
     const struct module *module = trace_module(symbolizer->trace, location->facts.module);
     if (module->facts.kind == MODULE_KERNEL_SYMBOL)
         return trace_text(symbolizer->trace, module->facts.path);
@@ -211,7 +209,7 @@ static enum reason why_unnamed(struct symbolizer *symbolizer, const struct modul
         return module_is_kernel(module) ? REASON_KERNEL_SYMBOLS_MISSING : REASON_NOT_SYMBOLIZED;
     struct binary_tables *tables = progress->job->tables;
     const struct binary *binary = tables->binary;
-    if (!progress->job->intact || name_sources_symbols(&symbolizer->sources, tables)->damaged)
+    if (!progress->job->intact || name_store_symbols(&symbolizer->store, tables)->damaged)
         return REASON_FILE_DAMAGED;
     if (progress->placed)
         return progress->false_caller ? REASON_BAD_ADDRESS : REASON_STRIPPED;

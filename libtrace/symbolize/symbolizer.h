@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/base/pool.h"
-#include "libtrace/binary/finder.h"
+#include "libtrace/locate/finder.h"
 
 // `depth` is how deep symbolizer_run looks. At LOOKUP_NAMES a location gets one frame, which is
 // the same as the outermost one at LOOKUP_LINES but for its file and line.
@@ -16,11 +16,6 @@ void symbolizer_prefetch(struct symbolizer *symbolizer, module_id module);
 // Looks the locations up in the files that the finder has now, and improves their findings.
 // They are in modules, and none is in a MODULE_JIT or is LOCATION_FIXED.
 void symbolizer_run(struct symbolizer *symbolizer, const location_id *locations, size_t count);
-
-struct symbol {
-    const char *name;
-    uint64_t start, size; // `start` is a linker address
-};
 
 // The function symbol that covers a linker address in a MODULE_FILE or MODULE_VDSO.
 bool symbolizer_symbol_at(struct symbolizer *symbolizer, module_id module, uint64_t address,

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "libtrace/binary/debug_sections.h"
+#include "libtrace/locate/debug_sections.h"
 #include "libtrace/unwind/expression.h"
 
 struct cfi_table {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/base/map.h"
-#include "libtrace/binary/binary.h"
+#include "libtrace/locate/binary.h"
 #include "libtrace/unwind/rule.h"
 
 // The CFI of the files that have been asked about, which outlive it. Zeroed, it is empty.

@@ -3,7 +3,7 @@
 // callers.
 #pragma once
 
-#include "libtrace/binary/elf_file.h"
+#include "libtrace/locate/elf_file.h"
 #include "libtrace/unwind/rule.h"
 
 bool go_runtime_is_in(const struct elf_file *file);

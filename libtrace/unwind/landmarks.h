@@ -1,7 +1,7 @@
 // Recognizes the few pieces of code that unwinding treats specially. Addresses are the linker's.
 #pragma once
 
-#include "libtrace/binary/elf_file.h"
+#include "libtrace/locate/elf_file.h"
 #include "libtrace/unwind/abi.h"
 
 // Whether a call instruction can end at the address.

@@ -1,14 +1,18 @@
 #include "libtrace/unwind/prologue.h"
 
+#include "libtrace/base/padding.h"
+
 enum { LARGEST_FUNCTION = 1 << 20 };
 
 // What is known before one instruction. Offsets count from the CFA, and are 0 where unused.
+ASSERT_NO_PADDING
 struct layout {
     uint32_t intact;   // registers that hold what the caller left in them
     uint32_t anchored; // those that hold the CFA + value[N]
     uint32_t saved;    // those whose caller's values are at the CFA + slot[N]
     int32_t value[REGISTER_COUNT], slot[REGISTER_COUNT];
 };
+END_NO_PADDING
 
 // Layouts go by their numbers in `layouts`; 0 is for code that has not been reached.
 struct path {

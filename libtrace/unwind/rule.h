@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/base/cursor.h"
+#include "libtrace/base/padding.h"
 #include "libtrace/unwind/abi.h"
 
 enum rule_kind {
@@ -22,13 +23,15 @@ enum rule_flag {
     RULE_UNCALLED = 16,   // its callee returns to it, but it made no call
 };
 
+ASSERT_NO_PADDING
 struct saved_register {
     int32_t offset;
     uint32_t number;
 };
+END_NO_PADDING
 
 // Offsets count from the canonical frame address (CFA): the stack pointer before the call.
-// Rules are compared as bytes, so this has no padding.
+ASSERT_NO_PADDING
 struct rule {
     struct Dwarf_Frame_s *frame; // RULE_EXPRESSIONS
     int32_t cfa_offset;          // from cfa_register
@@ -40,6 +43,7 @@ struct rule {
     uint64_t saved_count;
     struct saved_register saved[REGISTER_COUNT];
 };
+END_NO_PADDING
 
 // The bytes of a rule that are in use. A stored rule has no more than these.
 static inline size_t rule_size(const struct rule *rule) {

@@ -1,47 +1,49 @@
-// Works out the rule for each location, once, from the best source that covers it.
+// The unwind rule for each site, worked out once.
 #pragma once
 
-#include "libtrace/jit/jit.h"
-#include "libtrace/unwind/cfi.h"
-#include "libtrace/unwind/prologue.h"
+#include "libtrace/unwind/providers.h"
+#include "libtrace/unwind/sites.h"
 
-// Whether a guess may say that a location is a caller.
-enum landing { LANDING_UNASKED, LANDING_GOOD, LANDING_BAD, LANDING_FILE_MISSING };
+// Whether a guess may take a site for a return address: a call instruction must come before it.
+enum return_site {
+    RETURN_SITE_UNASKED,
+    RETURN_SITE_GOOD,
+    RETURN_SITE_BAD,
+    RETURN_SITE_FILE_MISSING
+};
 
 // The rules of one architecture.
 struct rulebook {
-    struct trace *trace;
-    struct finder *finder;
-    struct symbolizer *symbolizer;
-    struct jit_names *jit_names;
-    const struct abi *abi;
+    const struct abi *abi; // NULL for an architecture that cannot be unwound
+    const struct sites *sites;
+    struct providers providers;
 
-    // The rest starts zeroed. These three are what may be tried where nothing is known.
+    // What may be tried where nothing is known.
     const struct rule *frame_pointer, *signal_frame, *python_trampoline;
-    ARRAY(const struct rule *) by_location;
-    ARRAY(uint8_t) landings; // by location
-    struct interner rules;   // most locations share a few, which keeps them in the CPU's cache
-    struct cfi_tables cfi;
-    struct prologues prologues;
+    ARRAY(const struct rule *) by_site;
+    ARRAY(uint8_t) return_sites;    // by site
+    ARRAY(uint8_t) python_verdicts; // by module
+    struct interner rules;          // most sites share a few, which keeps them in the CPU's cache
 };
 
-// Takes a book with its first five fields set.
-void rulebook_init(struct rulebook *book);
+// All three outlive the book.
+void rulebook_init(struct rulebook *book, const struct abi *abi, const struct unwind_info *info,
+                   const struct sites *sites);
 void rulebook_deinit(struct rulebook *book);
 
 // Forgets what it concluded from missing files.
 void rulebook_reconsider(struct rulebook *book);
 
-const struct rule *rulebook_add(struct rulebook *book, location_id location);
+const struct rule *rulebook_add(struct rulebook *book, site_id id);
 
 // The book owns the rule.
-static inline const struct rule *rulebook_rule(struct rulebook *book, location_id location) {
-    if (location < book->by_location.count && book->by_location.items[location])
-        return book->by_location.items[location];
-    return rulebook_add(book, location);
+static inline const struct rule *rulebook_rule(struct rulebook *book, site_id site) {
+    if (site < book->by_site.count && book->by_site.items[site])
+        return book->by_site.items[site];
+    return rulebook_add(book, site);
 }
 
-enum landing rulebook_landing(struct rulebook *book, location_id location);
+enum return_site rulebook_return_site(struct rulebook *book, site_id site);
 
-// Whether the location is in a Python interpreter, or in what trace-python loads into one.
-bool rulebook_is_in_python(const struct rulebook *book, location_id location);
+// Whether the site is in a Python interpreter's file, or in what trace-python loads into one.
+bool rulebook_is_in_python(struct rulebook *book, site_id site);

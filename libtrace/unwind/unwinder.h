@@ -1,46 +1,23 @@
-// Walks stack snapshots. For the trace's own thread.
+// The unwind stage: turns a raw sample into a raw stack. It uses its own caches and `struct
+// unwind_info`, and never the trace. One thread at a time may use an unwinder.
 #pragma once
 
-#include "libtrace/jit/jit.h"
-#include "libtrace/model/snapshot.h"
+#include "libtrace/unwind/raw_stack.h"
+#include "libtrace/unwind/unwind_info.h"
 
-// Where an address is: a location, and address - offset.
-struct place {
-    uint64_t bias;
-    location_id location;
-};
-
-// The process that a snapshot was taken in. `resolve` is cheap, as it is cached. It gives the
-// location with the given flags, or location 0 if no code is mapped at the address.
-struct code_space {
-    struct place (*resolve)(void *context, uint64_t address, uint32_t flags);
-    void *context;
-    enum reason unmapped; // what to call a caller that is in no mapping: bad-address, mapping-lost
-};
-
-struct walk {
-    enum reason end;
-    // If the walk did not reach the root, and passed code for which a better file would have
-    // helped (no binary, no debug file where there was no CFI, no JIT map): the first such module,
-    // the state at that frame with only the stack that is left, and the builder's depth before
-    // that frame. `wanted` is 0 otherwise.
-    module_id wanted;
-    struct snapshot resume;
-    size_t resume_depth;
-};
-
-struct unwinder *unwinder_create(struct trace *trace, struct finder *finder,
-                                 struct symbolizer *symbolizer, struct jit_names *jit_names);
+struct unwinder *unwinder_create(struct unwind_info info);
 void unwinder_destroy(struct unwinder *unwinder);
 
-// Pushes the frame at snapshot->pc and its callers, up to MAX_STACK_DEPTH in the builder. It pushes
-// no address that is not code, so nothing at all if the pc is in no mapping.
-void unwinder_walk(struct unwinder *unwinder, const struct snapshot *snapshot,
-                   const struct code_space *space, struct stack_builder *builder,
-                   struct walk *walk);
+// `visitor` may be NULL.
+void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,
+                  const struct frame_visitor *visitor, struct raw_stack *stack);
+
+struct location_facts unwinder_site(const struct unwinder *unwinder, site_id site);
+
+// What it takes to resume the raw stack, which has a `wanted` module. It is valid until the next
+// call, and no longer than the raw sample's snapshot.
+struct suspended_unwind unwinder_suspend(struct unwinder *unwinder, const struct raw_sample *raw,
+                                         const struct raw_stack *stack);
 
 // Forgets what it concluded from missing files, after more have been found.
 void unwinder_reconsider(struct unwinder *unwinder);
-
-// An address without the bits that pointer authentication or tagging put into it.
-uint64_t unwinder_plain_address(enum architecture architecture, uint64_t address);

@@ -3,11 +3,12 @@
 #include <sys/mman.h>
 
 #include "formats/diagnose/diagnosis_text.h"
-#include "formats/input.h"
 #include "formats/json/json_samples.h"
+#include "formats/open.h"
 #include "formats/stream/writer.h"
 #include "formats/text/folded_writer.h"
 #include "libtrace/base/file.h"
+#include "libtrace/pipeline/pipeline.h"
 
 const char *fuzz_file(const void *data, size_t size) {
     static int descriptor = -1;
@@ -29,22 +30,23 @@ struct results {
 static struct results run_tools(const void *data, size_t size) {
     // A damaged recording must not send us to files other than the fixtures.
     const char *directory = "fixtures/recordings/bin";
-    struct input_options options = {
-        .resolver = {.depth = LOOKUP_LINES,
-                     .search = {.symbol_paths = {&directory, 1, 1}, .no_default_paths = true}},
+    struct pipeline_options options = {
+        .format_of = format_of,
+        .depth = LOOKUP_LINES,
+        .search = {.symbol_paths = {&directory, 1, 1}, .no_default_paths = true},
         .names_with_samples = true,
-        .keeps_snapshots = true};
+        .writes_stream = true};
     struct results results = {0};
     FILE *text = open_memstream(&results.text, &results.text_size);
     FILE *stream = open_memstream(&results.stream, &results.stream_size);
     struct trace *trace = trace_create();
     struct pool *pool = pool_create(1);
     struct error error;
-    struct input *input = input_create(trace, pool, &options, &error);
-    if (!input)
+    struct pipeline *pipeline = pipeline_create(trace, pool, &options, &error);
+    if (!pipeline)
         abort();
     const char *path = fuzz_file(data, size);
-    input_start(input, &path, 1);
+    pipeline_start(pipeline, &path, 1);
 
     struct stream_writer *writer = stream_writer_create(trace, stream, pool, true);
     struct json_samples *json = json_samples_create(trace, text);
@@ -53,8 +55,8 @@ static struct results run_tools(const void *data, size_t size) {
     struct fold fold;
     fold_init(&fold, trace,
               (struct fold_options){.tid = true, .view = {.why = true, .lines = true}});
-    for (struct sample sample; input_next(input, &sample);) {
-        stream_writer_add(writer, &sample, input_kept(input));
+    for (struct sample sample; pipeline_next(pipeline, &sample);) {
+        stream_writer_add(writer, &sample, pipeline_suspended(pipeline));
         json_samples_write(json, &sample);
         fold_add(&fold, &sample);
         diagnosis_add(&diagnosis, &sample);
@@ -69,7 +71,7 @@ static struct results run_tools(const void *data, size_t size) {
     diagnosis_deinit(&diagnosis);
     fold_deinit(&fold);
     json_samples_destroy(json);
-    input_destroy(input);
+    pipeline_destroy(pipeline);
     pool_destroy(pool);
     trace_destroy(trace);
     fclose(text);

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-#include "libtrace/replay/kept.h"
-#include "libtrace/resolve/resolver.h"
+#include "libtrace/pipeline/lookups.h"
 #include "libtrace/unwind/prologue.h"
+#include "libtrace/unwind/unwinder.h"
 #include "tests/fuzz/fuzz.h"
 
 // Small addresses, which a fuzzer hits often.
@@ -23,34 +23,30 @@ static void read_prologues(struct cursor code) {
     }
 }
 
-static struct mapping mappings[] = {{GENERATED, LIBRARY, GENERATED, 0},
-                                    {LIBRARY, LIBRARY_END, LIBRARY, 0}};
+static struct image image = {.version = 1};
 
-static struct resolver *create_process(void) {
-    static const struct resolver_options options = {
+static struct unwinder *create_process(void) {
+    static const struct pipeline_options options = {
         .search = {.sysroot = "/", .no_default_paths = true}};
+    static struct lookups lookups;
     struct trace *trace = trace_create();
     recording_id recording = trace_add_recording(trace);
     Dl_info library;
     dladdr(stdout, &library);
-    mappings[0].module =
+    image.generated =
         trace_add_module(trace, (struct module_facts){.kind = MODULE_JIT, .recording = recording});
-    mappings[1].module = trace_add_module(
+    module_id file = trace_add_module(
         trace, (struct module_facts){.path = trace_add_text(trace, library.dli_fname),
                                      .recording = recording});
-    struct error error;
-    return resolver_create(trace, pool_create(1), &options, &error);
-}
-
-static struct place resolve(void *trace, uint64_t address, uint32_t flags) {
-    if (address - GENERATED - 1 >= LIBRARY_END - GENERATED - 1)
-        return (struct place){0};
-    return place_in_mapping(trace, &mappings[address > LIBRARY], address, flags);
+    space_map(&image.code, (struct mapping){GENERATED, LIBRARY, GENERATED, GENERATED_CODE});
+    space_map(&image.code, (struct mapping){LIBRARY, LIBRARY_END, LIBRARY, file});
+    lookups_init(&lookups, trace, pool_create(1), &options, &(struct error){0});
+    return unwinder_create(lookups_unwind_info(&lookups));
 }
 
 static void walk_stack(struct cursor input) {
-    static struct resolver *resolver;
-    resolver = resolver ? resolver : create_process();
+    static struct unwinder *unwinder;
+    unwinder = unwinder ? unwinder : create_process();
     uint8_t flags = cursor_u8(&input);
     struct snapshot snapshot = {.architecture = flags & 1 ? ARCH_AARCH64 : ARCH_X86_64,
                                 .stack_is_cut = flags & 2,
@@ -62,14 +58,16 @@ static void walk_stack(struct cursor input) {
     snapshot.stack = input.at;
     snapshot.stack_size = input.left;
 
-    struct stack_builder builder = {0};
-    struct code_space space = {resolve, resolver->trace, REASON_BAD_ADDRESS};
-    struct walk walk;
-    unwinder_walk(resolver->unwinder, &snapshot, &space, &builder, &walk);
-    if (!walk.end || builder.locations.count > MAX_STACK_DEPTH ||
-        (walk.wanted && walk.resume.stack_size > snapshot.stack_size))
+    struct raw_sample raw = {
+        .stack = {.user = {.present = true, .ip = snapshot.pc}, .snapshot = &snapshot},
+        .user = image};
+    struct raw_stack stack = {0};
+    unwinder_run(unwinder, &raw, NULL, &stack);
+    if (!stack.end || stack.sites.count > MAX_STACK_DEPTH ||
+        (stack.wanted &&
+         unwinder_suspend(unwinder, &raw, &stack).snapshot.stack_size > snapshot.stack_size))
         abort();
-    stack_builder_deinit(&builder);
+    raw_stack_deinit(&stack);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

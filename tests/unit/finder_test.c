@@ -1,5 +1,5 @@
 // What the finder does with facts that perf cannot be made to record here.
-#include "libtrace/binary/finder.h"
+#include "libtrace/locate/finder.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>
@@ -7,8 +7,8 @@
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
 
-#include "libtrace/binary/build_id.h"
-#include "libtrace/binary/root.h"
+#include "libtrace/locate/build_id.h"
+#include "libtrace/locate/root.h"
 #include "tests/lib/unit.h"
 
 #define ID "00112233445566778899aabbccddeeff01234567"
@@ -215,7 +215,7 @@ TEST(a_kernel_without_an_anchor_needs_the_listing_of_its_own_boot) {
                                  .kernel_release = text(here.release),
                                  .recording = trace_add_recording(trace)};
     shell("touch -d 2001-01-01 perf.data");
-    trace_recording(trace, facts.recording)->source = text("perf.data");
+    trace_recording(trace, facts.recording)->input_path = text("perf.data");
     assert_null(find(facts)->kallsyms);
     assert_int_equal(module->attempts.items[0].outcome, REASON_OTHER_FILE);
     facts.anchor = text("_text");

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "libtrace/jit/jit.h"
+#include "libtrace/model/jit_frame.h"
 
 // A trace whose only symbol path is the working directory, which starts empty.
 struct scene {
@@ -133,10 +134,10 @@ TEST(the_unwinder_learns_of_inherited_trampolines) {
     module_id child = add_process(scene, (struct jit_process){.pid = 8, .parent = parent}, 0);
     append("perf-7.map", "1000 b py::main:app.py\n1010 10 stub\n");
     struct address_range extent;
-    assert_int_equal(jit_names_code_at(scene->names, child, 0x1010, &extent), JIT_CODE_OTHER);
-    assert_int_equal(jit_names_code_at(scene->names, child, 0x100b, &extent), JIT_CODE_UNLISTED);
-    assert_int_equal(jit_names_code_at(scene->names, child, 0x1006, &extent),
-                     JIT_CODE_PYTHON_TRAMPOLINE);
+    struct cursor other = jit_names_text_at(scene->names, child, 0x1010, &extent);
+    assert_true(other.left && !jit_text_is_python(other));
+    assert_int_equal(jit_names_text_at(scene->names, child, 0x100b, &extent).left, 0);
+    assert_true(jit_text_is_python(jit_names_text_at(scene->names, child, 0x1006, &extent)));
     assert_int_equal(extent.start, 0x1000);
     assert_int_equal(extent.end, 0x100b);
 }
@@ -148,19 +149,19 @@ TEST(a_process_that_is_its_own_ancestor_does_not_hang) {
     assert_name(process, 0x8000, "anonymous-code");
 }
 
-TEST(the_sources_of_a_child_include_its_parents) {
+TEST(the_files_of_a_child_include_its_parents) {
     struct scene *scene = *state;
     module_id parent = add_process(scene, (struct jit_process){.pid = 7}, 0x1000);
     module_id child = add_process(scene, (struct jit_process){.pid = 8, .parent = parent}, 0);
     append("perf-7.map", "1000 10 f\n");
-    struct jit_source_list sources = {0};
-    jit_names_sources(scene->names, child, &sources);
-    assert_int_equal(sources.count, 2);
-    assert_string_equal(sources.items[0].target, "/tmp/perf-8.map");
-    assert_null(sources.items[0].found);
-    assert_string_equal(sources.items[1].target, "/tmp/perf-7.map");
-    assert_string_equal(sources.items[1].found->path, "./perf-7.map");
-    jit_source_list_deinit(&sources);
+    struct jit_needed_files needed = {0};
+    jit_names_needed_files(scene->names, child, &needed);
+    assert_int_equal(needed.count, 2);
+    assert_string_equal(needed.items[0].target, "/tmp/perf-8.map");
+    assert_null(needed.items[0].found);
+    assert_string_equal(needed.items[1].target, "/tmp/perf-7.map");
+    assert_string_equal(needed.items[1].found->path, "./perf-7.map");
+    jit_needed_files_deinit(&needed);
 }
 
 static module_id add_bundled_process(struct scene *scene, uint64_t start_time, const char *map) {
@@ -217,7 +218,7 @@ int main(void) {
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_process_that_is_its_own_ancestor_does_not_hang, set_up,
                                         tear_down),
-        cmocka_unit_test_setup_teardown(the_sources_of_a_child_include_its_parents, set_up,
+        cmocka_unit_test_setup_teardown(the_files_of_a_child_include_its_parents, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(
             processes_that_share_a_pid_and_addresses_do_not_mix_in_a_bundle, set_up, tear_down),

@@ -1,4 +1,5 @@
-#include "libtrace/replay/callers.h"
+#include "libtrace/replay/replay.h"
+#include "libtrace/unwind/unwinder.h"
 #include "tests/lib/unit.h"
 
 #include <endian.h>
@@ -14,8 +15,8 @@ struct page {
 
 struct world {
     struct trace *trace;
-    struct replay replay;
-    struct callers *callers;
+    struct replay *replay;
+    struct unwinder *unwinder;
     struct page pages[PIDS + 1][PAGES];
     string_id comms[PIDS + 1];
     uint64_t seed;
@@ -25,11 +26,15 @@ static uint32_t below(struct world *world, uint64_t limit) {
     return (uint32_t)random_below(&world->seed, limit);
 }
 
+#define APPLY(world, record_kind, pid, ...)                                                        \
+    replay_apply((world)->replay,                                                                  \
+                 &(struct record){.kind = (record_kind), .task = {pid, pid}, __VA_ARGS__})
+
 static void map_something(struct world *world, int32_t pid) {
     uint64_t first = 1 + below(world, PAGES - 7), end = first + 1 + below(world, 6);
     module_id file = below(world, FILES + 1);
     struct mapping mapping = {first * PAGE, end * PAGE, below(world, 3) * PAGE, file};
-    replay_map_code(&world->replay, pid, mapping);
+    APPLY(world, RECORD_MAP_CODE, pid, .mapping = mapping);
     for (uint64_t page = first; page < end; page++)
         world->pages[pid][page] = (struct page){file == GENERATED_CODE ? ANONYMOUS : FILE_CODE,
                                                 file, mapping.offset + (page - first) * PAGE};
@@ -38,7 +43,7 @@ static void map_something(struct world *world, int32_t pid) {
 // Generated code outlasts it, since a JIT makes its pages writable for a moment.
 static void map_data(struct world *world, int32_t pid) {
     uint64_t page = below(world, PAGES);
-    replay_map_data(&world->replay, pid, page * PAGE, (page + 1) * PAGE);
+    APPLY(world, RECORD_MAP_DATA, pid, .mapping = {page * PAGE, (page + 1) * PAGE, 0, 0});
     if (world->pages[pid][page].holds == FILE_CODE)
         world->pages[pid][page].holds = NOTHING;
 }
@@ -46,17 +51,16 @@ static void map_data(struct world *world, int32_t pid) {
 // The pid may have been another process's.
 static void fork_from_another(struct world *world, int32_t pid, uint64_t time) {
     int32_t parent = 1 + (pid + (int32_t)below(world, PIDS - 1)) % PIDS;
-    replay_exit(&world->replay, (struct task_ids){pid, pid}, time);
-    replay_fork(&world->replay, (struct task_ids){pid, pid}, (struct task_ids){parent, parent},
-                true, time);
+    APPLY(world, RECORD_EXIT, pid, .time = time);
+    APPLY(world, RECORD_FORK, pid, .time = time, .fork = {{parent, parent}, true});
     memcpy(world->pages[pid], world->pages[parent], sizeof world->pages[pid]);
     world->comms[pid] = world->comms[parent];
 }
 
 static void exec(struct world *world, int32_t pid, uint64_t time) {
     world->comms[pid] = trace_add_bytes(world->trace, &(char){(char)('a' + below(world, 26))}, 1);
-    replay_exec(&world->replay, pid, time);
-    replay_rename(&world->replay, (struct task_ids){pid, pid}, world->comms[pid]);
+    APPLY(world, RECORD_EXEC, pid, .time = time);
+    APPLY(world, RECORD_RENAME, pid, .text = world->comms[pid]);
     memset(world->pages[pid], 0, sizeof world->pages[pid]);
 }
 
@@ -87,33 +91,41 @@ static void assert_sample(struct world *world, int32_t pid) {
     struct recorded_stack recorded = {
         .user = {true, addresses[0], cursor_over(stored + 1, sizeof stored - sizeof *stored)},
         .end = REASON_CHAIN_END};
-    struct sample sample;
-    callers_resolve(world->callers, (struct task_ids){pid, pid}, &recorded, &sample);
-    const struct thread *thread = trace_thread(world->trace, sample.thread);
+    struct raw_sample raw;
+    replay_sample(world->replay, &(struct record){.task = {pid, pid}, .sample.stack = &recorded},
+                  &raw);
+    const struct thread *thread = trace_thread(world->trace, raw.sample.thread);
     assert_int_equal(thread->pid, pid);
     assert_int_equal(thread->comm, world->comms[pid]);
 
-    struct stack_builder stack = {0};
-    stack_builder_load(&stack, world->trace, sample.stack, sample.placement);
+    // The raw sample's mappings are frozen, so what happens before it is unwound must not show.
+    struct world then = *world;
+    if (!below(world, 4))
+        map_something(world, pid);
+    struct raw_stack stack = {0};
+    unwinder_run(world->unwinder, &raw, NULL, &stack);
     size_t depth = 0;
     for (bool goes_on = true; goes_on && depth < DEPTH; depth++) {
-        assert_true(depth < stack.locations.count);
-        struct location_facts found =
-            trace_location(world->trace, stack.locations.items[depth])->facts;
+        assert_true(depth < stack.sites.count);
+        struct location_facts found = unwinder_site(world->unwinder, stack.sites.items[depth]);
         assert_int_equal(found.offset + stack.biases.items[depth], addresses[depth]);
-        goes_on = assert_place(world, thread, addresses[depth], depth, found) || !depth;
+        goes_on = assert_place(&then, thread, addresses[depth], depth, found) || !depth;
     }
-    assert_int_equal(stack.locations.count, depth);
-    stack_builder_deinit(&stack);
+    assert_int_equal(stack.sites.count, depth);
+    raw_stack_deinit(&stack);
+    raw_sample_deinit(&raw);
 }
 
 TEST(forks_execs_reused_pids_and_mappings_agree_with_a_naive_model) {
     struct world world = {.trace = trace_create(), .seed = 1};
-    for (uint32_t file = 1; file <= FILES; file++)
+    world.replay = replay_create(world.trace);
+    world.unwinder = unwinder_create((struct unwind_info){0});
+    APPLY(&world, RECORD_START, 0, .recording = trace_add_recording(world.trace));
+    for (uint32_t file = 1; file <= FILES; file++) {
         assert_int_equal(trace_add_module(world.trace, (struct module_facts){.serial = file}),
                          file);
-    replay_init(&world.replay, world.trace, trace_add_recording(world.trace));
-    world.callers = callers_create(&world.replay, NULL);
+        replay_add_module(world.replay, file);
+    }
     for (uint64_t time = 1; time <= STEPS; time++) {
         int32_t pid = 1 + (int32_t)below(&world, PIDS);
         uint32_t action = below(&world, 100);
@@ -128,8 +140,8 @@ TEST(forks_execs_reused_pids_and_mappings_agree_with_a_naive_model) {
         else
             assert_sample(&world, pid);
     }
-    callers_destroy(world.callers);
-    replay_deinit(&world.replay);
+    unwinder_destroy(world.unwinder);
+    replay_destroy(world.replay);
     trace_destroy(world.trace);
 }
 

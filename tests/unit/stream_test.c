@@ -158,7 +158,7 @@ static struct sample any_sample(struct maker *maker) {
     SOME_TIMES(maker)
         stack_builder_push(&builder, any_location(maker), any_number(maker));
     struct event event = {below(maker, 2) ? any_name(maker) : trace_add_text(trace, "cycles"),
-                          below(maker, 4), (uint32_t)any_number(maker)};
+                          below(maker, 4), (uint32_t)any_number(maker), below(maker, 8) == 0};
     struct thread thread = {any_recording(maker), (int32_t)any_number(maker),
                             (int32_t)any_number(maker), any_text(maker),
                             below(maker, 2) ? maker->last_jit : 0};
@@ -175,9 +175,9 @@ static struct sample any_sample(struct maker *maker) {
     return sample;
 }
 
-static struct kept_snapshot any_snapshot(struct maker *maker) {
+static struct suspended_unwind any_snapshot(struct maker *maker) {
     static const uint8_t stack[1 << 16] = {1, 0, 255, 128};
-    struct kept_snapshot kept = {
+    struct suspended_unwind suspended = {
         .depth = below(maker, 2) * MAX_STACK_DEPTH,
         .snapshot = {.architecture = below(maker, ARCH_COUNT),
                      .pc = any_number(maker),
@@ -188,14 +188,15 @@ static struct kept_snapshot any_snapshot(struct maker *maker) {
                      .stack_size = below(maker, 2) ? sizeof stack : below(maker, 5),
                      .stack_is_cut = below(maker, 2)}};
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        kept.snapshot.registers[number] =
-            kept.snapshot.known_registers >> number & 1 ? any_number(maker) : 0;
+        suspended.snapshot.registers[number] =
+            suspended.snapshot.known_registers >> number & 1 ? any_number(maker) : 0;
     struct mapping mappings[MOST_IN_LIST];
     SOME_TIMES(maker)
-        mappings[kept.mapping_count++] = (struct mapping){UINT64_MAX - left, any_number(maker),
-                                                          any_number(maker), any_module(maker)};
-    kept.mappings = arena_copy(&maker->arena, mappings, kept.mapping_count * sizeof *mappings);
-    return kept;
+        mappings[suspended.mapping_count++] = (struct mapping){
+            UINT64_MAX - left, any_number(maker), any_number(maker), any_module(maker)};
+    suspended.mappings =
+        arena_copy(&maker->arena, mappings, suspended.mapping_count * sizeof *mappings);
+    return suspended;
 }
 
 struct description {
@@ -244,8 +245,8 @@ static void say_location(struct description *out, location_id id) {
     struct location_facts facts = trace_location(out->trace, id)->facts;
     struct finding finding = trace_location(out->trace, id)->finding;
     say_module(out, facts.module);
-    NUMBERS(out, facts.offset, facts.flags & LOCATION_FIXED ? 0 : facts.version, facts.flags,
-            facts.no_module, finding.no_name, finding.no_lines, finding.depth);
+    NUMBERS(out, facts.offset, facts.version, facts.flags, facts.no_module, finding.no_name,
+            finding.no_lines, finding.depth);
     struct frames frames = trace_frames(out->trace, finding.frames);
     for (const struct frame *frame = frames.items; frames.count--; frame++) {
         TEXTS(out, frame->function, frame->symbol, frame->file);
@@ -257,9 +258,10 @@ static void say_sample(struct description *out, const struct sample *sample) {
     const struct event *event = trace_event(out->trace, sample->event);
     const struct thread *thread = trace_thread(out->trace, sample->thread);
     TEXTS(out, event->name, thread->comm);
-    NUMBERS(out, event->flags, event->snapshot_size, thread->recording, (uint32_t)thread->pid,
-            (uint32_t)thread->tid, sample->time, sample->has_time, sample->period, sample->count,
-            (uint32_t)sample->cpu, trace_stack(out->trace, sample->stack).end);
+    NUMBERS(out, event->unit, event->flags, event->snapshot_size, thread->recording,
+            (uint32_t)thread->pid, (uint32_t)thread->tid, sample->time, sample->has_time,
+            sample->period, sample->count, (uint32_t)sample->cpu,
+            trace_stack(out->trace, sample->stack).end);
     say_module(out, thread->jit);
     struct stack_builder builder = {0};
     stack_builder_load(&builder, out->trace, sample->stack, sample->placement);
@@ -269,15 +271,16 @@ static void say_sample(struct description *out, const struct sample *sample) {
     stack_builder_deinit(&builder);
 }
 
-static void say_snapshot(struct description *out, const struct kept_snapshot *kept) {
-    const struct snapshot *snapshot = &kept->snapshot;
-    NUMBERS(out, kept->depth, snapshot->architecture, snapshot->pc, snapshot->pc_flags,
+static void say_snapshot(struct description *out, const struct suspended_unwind *suspended) {
+    const struct snapshot *snapshot = &suspended->snapshot;
+    NUMBERS(out, suspended->depth, snapshot->architecture, snapshot->pc, snapshot->pc_flags,
             snapshot->known_registers, snapshot->stack_address, snapshot->stack_is_cut);
     say_numbers(out, snapshot->registers, REGISTER_COUNT);
     buffer_add(&out->text, snapshot->stack, snapshot->stack_size);
-    for (size_t i = 0; i < kept->mapping_count; i++) {
-        NUMBERS(out, kept->mappings[i].start, kept->mappings[i].end, kept->mappings[i].offset);
-        NUMBERS(out, trace_module(out->trace, kept->mappings[i].module)->facts.serial);
+    for (size_t i = 0; i < suspended->mapping_count; i++) {
+        NUMBERS(out, suspended->mappings[i].start, suspended->mappings[i].end,
+                suspended->mappings[i].offset);
+        NUMBERS(out, trace_module(out->trace, suspended->mappings[i].module)->facts.serial);
     }
 }
 
@@ -306,12 +309,12 @@ static struct buffer write_random_trace(uint64_t seed, FILE *file) {
         if (!i || !below(&maker, 10))
             add_recording(&maker);
         samples[i] = any_sample(&maker);
-        struct kept_snapshot kept = any_snapshot(&maker);
+        struct suspended_unwind suspended = any_snapshot(&maker);
         bool keeps = !below(&maker, 4);
         if (keeps)
-            say_snapshot(&out, &kept);
+            say_snapshot(&out, &suspended);
         NUMBERS(&out, i);
-        stream_writer_add(writer, &samples[i], keeps ? &kept : NULL);
+        stream_writer_add(writer, &samples[i], keeps ? &suspended : NULL);
     }
     stream_writer_finish(writer);
     say_the_rest(&out, samples);
@@ -322,19 +325,21 @@ static struct buffer write_random_trace(uint64_t seed, FILE *file) {
 }
 
 static struct buffer read_trace(const char *bytes, size_t size) {
-    struct source source;
-    source_init_memory(&source, "stream", bytes, size);
-    struct reader_context context = {.trace = trace_create(), .source = &source};
+    struct input input;
+    input_init_memory(&input, "stream", bytes, size);
+    struct reader_context context = {.trace = trace_create(), .input = &input};
     struct description out = {.trace = context.trace};
     void *reader = stream_format.open(&context, &(struct error){0});
-    struct sample samples[SAMPLES + 1];
+    struct sample samples[SAMPLES];
+    struct record record;
     for (size_t i = 0; i < SAMPLES; i++) {
-        assert_true(stream_format.next(reader, &samples[i]));
-        if (stream_format.kept(reader))
-            say_snapshot(&out, stream_format.kept(reader));
+        assert_true(stream_format.next(reader, &record));
+        samples[i] = record.whole.sample;
+        if (record.whole.suspended)
+            say_snapshot(&out, record.whole.suspended);
         NUMBERS(&out, i);
     }
-    assert_false(stream_format.next(reader, &samples[SAMPLES]));
+    assert_false(stream_format.next(reader, &record));
     say_the_rest(&out, samples);
     stream_format.close(reader);
     trace_destroy(context.trace);

@@ -22,10 +22,6 @@ static const char *const texts[] = {
      "f (a.py:1);py::g:/b.py;_ZN1a1bEv (c.c:2);(x);_[i];_[k] 12.0\n 4\n"),
 };
 
-static void ignore_notice(const char *message) {
-    (void)message;
-}
-
 static void check_stack(const struct trace *trace, stack_id id) {
     struct stack stack = trace_stack(trace, id);
     for (size_t i = 0; i < stack.depth; i++) {
@@ -40,22 +36,22 @@ static void check_stack(const struct trace *trace, stack_id id) {
 // The bytes are copied to a block of just their size, so that a sanitizer sees any overrun.
 static size_t count_samples(const char *bytes, size_t size) {
     AUTO_FREE char *copy = memcpy(reallocate(NULL, size ? size : 1, 1), bytes, size);
-    struct source source;
-    source_init_memory(&source, "text", copy, size);
-    struct reader_context context = {
-        .trace = trace_create(), .source = &source, .notice = ignore_notice};
+    struct input input;
+    input_init_memory(&input, "text", copy, size);
+    struct reader_context context = {.trace = trace_create(), .input = &input};
     struct error error;
-    const struct format *format = format_of(&source, &error);
+    const struct input_format *format = format_of(&input, &error);
     void *reader = format ? format->open(&context, &error) : NULL;
     size_t count = 0;
-    for (struct sample sample; reader && format->next(reader, &sample); count++) {
+    for (struct record record; reader && format->next(reader, &record); count++) {
+        struct sample sample = record.whole.sample;
         assert_true(sample.event && sample.thread && sample.stack);
         check_stack(context.trace, sample.stack);
     }
     if (reader)
         format->close(reader);
     trace_destroy(context.trace);
-    source_deinit(&source);
+    input_deinit(&input);
     return count;
 }
 

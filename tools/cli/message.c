@@ -4,14 +4,23 @@
 
 #include "libtrace/base/file.h"
 #include "libtrace/base/text.h"
-#include "tools/cli/output.h"
+#include "tools/cli/unfinished.h"
 
 static const char *program = "tracesym";
 static bool is_quiet;
 static _Atomic bool progress_shown;
 
+static void fail_without_memory(void *context) {
+    (void)context;
+    char line[96];
+    int length = snprintf(line, sizeof line, "%s: out of memory\n", program);
+    file_write(STDERR_FILENO, line, (size_t)length);
+    leave(EXIT_FAILED);
+}
+
 void message_set_program(const char *name) {
     program = name;
+    memory_set_handler(fail_without_memory, NULL);
 }
 
 void message_set_quiet(bool quiet) {
@@ -77,15 +86,8 @@ void fail_usage(const char *format, ...) {
 
 // Other threads may be at work, so this runs no exit handlers.
 void leave(enum exit_status status) {
-    output_discard();
+    unfinished_discard();
     _exit((int)status);
-}
-
-void out_of_memory(void) {
-    char line[96];
-    int length = snprintf(line, sizeof line, "%s: out of memory\n", program);
-    file_write(STDERR_FILENO, line, (size_t)length);
-    leave(EXIT_FAILED);
 }
 
 bool wants_colour(FILE *stream) {

@@ -7,6 +7,7 @@
 
 enum exit_status { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_INCOMPLETE };
 
+// From here on, running out of memory is a message too.
 void message_set_program(const char *name);
 void message_set_quiet(bool quiet);
 

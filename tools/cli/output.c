@@ -2,35 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio_ext.h>
 #include <sys/stat.h>
 
 #include "libtrace/base/text.h"
 #include "tools/cli/message.h"
+#include "tools/cli/unfinished.h"
 
 enum { BUFFER_SIZE = 1 << 16, PIPE_CAPACITY = 1 << 20 };
 
 static const char *name = "standard output";
-static char destination[PATH_MAX], unfinished[PATH_MAX + 32];
-static _Atomic bool has_unfinished;
-
-static int create_unfinished(const char *path, const struct stat *existing) {
-    // Through a symbolic link, it is the target that is replaced.
-    if (!existing || !realpath(path, destination))
-        snprintf(destination, sizeof destination, "%s", path);
-    if (existing && access(destination, W_OK) != 0)
-        return -1;
-    int directory_length = (int)(text_base_name(destination) - destination);
-    snprintf(unfinished, sizeof unfinished, "%.*s.tracesym-XXXXXX", directory_length, destination);
-    int descriptor = mkostemp(unfinished, O_CLOEXEC);
-    has_unfinished = descriptor >= 0;
-    mode_t mask = umask(0);
-    umask(mask);
-    if (descriptor >= 0)
-        fchmod(descriptor, existing ? existing->st_mode & 0777 : 0666 & ~mask);
-    return descriptor;
-}
 
 static FILE *open_file(const char *path) {
     name = path;
@@ -40,7 +21,7 @@ static FILE *open_file(const char *path) {
     bool in_place = exists && (!S_ISREG(status.st_mode) || text_starts_with(path, "/dev/stdout") ||
                                text_starts_with(path, "/dev/fd/"));
     int descriptor = in_place ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
-                              : create_unfinished(path, exists ? &status : NULL);
+                              : unfinished_create(path, exists ? &status : NULL);
     if (descriptor < 0)
         fail("%s: %s", path, strerror(errno));
     return allocated(fdopen(descriptor, "w"));
@@ -78,12 +59,6 @@ void output_check(FILE *out) {
 
 void output_commit(FILE *out) {
     output_check(out);
-    if (fclose(out) != 0 || (has_unfinished && rename(unfinished, destination) != 0))
+    if (fclose(out) != 0 || !unfinished_commit())
         fail("%s: %s", name, strerror(errno));
-    has_unfinished = false;
-}
-
-void output_discard(void) {
-    if (has_unfinished)
-        unlink(unfinished);
 }

@@ -14,9 +14,6 @@ void output_check(FILE *out);
 // Flushes and checks the output, and puts the file in its place.
 void output_commit(FILE *out);
 
-// Removes the unfinished file, if there is one. A signal handler may call it.
-void output_discard(void);
-
 // A standard descriptor that is closed stays unusable, but no file that we open gets its number,
 // and with it our messages.
 void output_hold_standard_descriptors(void);

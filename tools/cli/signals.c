@@ -1,20 +1,18 @@
 #include "tools/cli/signals.h"
 
 #include <signal.h>
-#include <stdint.h>
-#include <sys/mman.h>
+#include <stdio.h>
 
 #include "libtrace/base/file.h"
-#include "tools/cli/output.h"
+#include "tools/cli/unfinished.h"
 
 enum { GRACE_SECONDS = 3 };
 
 static char interrupted_message[64];
-static uintptr_t page_size;
 static _Atomic bool interrupt_expected, interrupt_put_off;
 
 static void die_of(int number) {
-    output_discard();
+    unfinished_discard();
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -36,18 +34,8 @@ static void on_termination(int number, siginfo_t *info, void *context) {
         alarm(GRACE_SECONDS);
 }
 
-static void on_bus_error(int number, siginfo_t *info, void *context) {
-    (void)context;
-    void *page = (void *)((uintptr_t)info->si_addr & ~(page_size - 1));
-    if (info->si_code != BUS_ADRERR ||
-        mmap(page, page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-             0) == MAP_FAILED)
-        die_of(number);
-}
-
 void signals_install(const char *program) {
     snprintf(interrupted_message, sizeof interrupted_message, "%s: interrupted\n", program);
-    page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
     static const int endings[] = {SIGINT,  SIGTERM, SIGHUP,  SIGPIPE, SIGALRM,
                                   SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2};
     for (size_t i = 0; i < LENGTH(endings); i++) {
@@ -59,8 +47,7 @@ void signals_install(const char *program) {
         if (inherited.sa_handler != SIG_IGN || endings[i] == SIGPIPE)
             sigaction(endings[i], &action, NULL);
     }
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
-              NULL);
+    signal(SIGBUS, die_of);
     // Past `ulimit -f` a write then fails like any other.
     signal(SIGXFSZ, SIG_IGN);
 }

@@ -3,8 +3,7 @@
 
 #include <stdbool.h>
 
-// A closed pipe ends the tool quietly; an interrupt ends it with a message. A mapped file that has
-// shrunk reads as zeroes, where it would have crashed the tool.
+// A closed pipe ends the tool quietly; an interrupt ends it with a message.
 void signals_install(const char *program);
 
 // Ctrl-C on `perf record -o - | TOOL | TOOL` is meant for perf. While one is expected, the first

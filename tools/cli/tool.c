@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/open.h"
 #include "libtrace/analyze/view.h"
 #include "libtrace/diagnose/attribution.h"
 #include "tools/cli/allocator.h"
@@ -19,12 +20,23 @@ static void add_from_environment(struct tool *tool, struct text_list *list, cons
             array_push(list, word);
 }
 
-static void give_notice(const char *message) {
+static void on_notice(void *context, const char *message) {
+    (void)context;
     note("%s", message);
 }
 
+static void on_progress(void *context, const char *line) {
+    (void)context;
+    show_progress(line);
+}
+
+static void on_live(void *context, bool is_live) {
+    (void)context;
+    signals_expect_interrupt(is_live);
+}
+
 void tool_parse(struct tool *tool, const struct command *command, int argc, char **argv) {
-    struct search_options *search = &tool->options.resolver.search;
+    struct search_options *search = &tool->options.search;
     const struct option_row shared[] = {
         {"output", OPTION_TEXT, &tool->output_path, "FILE", "write here, not to standard output",
          'o'},
@@ -57,15 +69,15 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
 
     add_from_environment(tool, &search->symbol_paths, "TRACE_SYMBOL_PATH", ":");
     // Some systems set DEBUGINFOD_URLS for everyone, and each tool in a pipe would ask again.
-    tool->options.resolver.searches_again = search->symbol_paths.count || search->servers.count ||
-                                            search->sysroot || search->kallsyms ||
-                                            search->vmlinux || search->offline;
+    tool->options.searches_again = search->symbol_paths.count || search->servers.count ||
+                                   search->sysroot || search->kallsyms || search->vmlinux ||
+                                   search->offline;
     if (!search->servers.count)
         add_from_environment(tool, &search->servers, "DEBUGINFOD_URLS", " \t\n");
-    search->progress = show_progress;
-    search->notice = give_notice;
-    tool->options.live = signals_expect_interrupt;
-    tool->options.resolver.depth = LOOKUP_LINES;
+    search->listener =
+        (struct listener){.notice = on_notice, .progress = on_progress, .live = on_live};
+    tool->options.format_of = format_of;
+    tool->options.depth = LOOKUP_LINES;
 }
 
 void tool_check_labels(const struct text_list *labels) {
@@ -77,18 +89,17 @@ void tool_check_labels(const struct text_list *labels) {
 }
 
 void tool_open(struct tool *tool) {
-    if (tool->writes_stream)
-        tool->keeps_events_apart = tool->binary_output = tool->options.keeps_snapshots =
-            tool->options.names_with_samples = true;
+    if (tool->options.writes_stream)
+        tool->keeps_events_apart = tool->binary_output = tool->options.names_with_samples = true;
     if (!tool->owns_output)
         tool->out = output_open(tool->output_path, tool->binary_output);
     tool->trace = trace_create();
     tool->pool = pool_create(tool->threads < MOST_THREADS ? tool->threads : MOST_THREADS);
     struct error error;
-    tool->input = input_create(tool->trace, tool->pool, &tool->options, &error);
-    if (!tool->input)
+    tool->pipeline = pipeline_create(tool->trace, tool->pool, &tool->options, &error);
+    if (!tool->pipeline)
         fail("%s", error.message);
-    input_start(tool->input, tool->paths.items, tool->paths.count);
+    pipeline_start(tool->pipeline, tool->paths.items, tool->paths.count);
 }
 
 // Returns whether there was any.
@@ -120,12 +131,12 @@ static void end_input(struct tool *tool) {
     if (damaged)
         signals_deliver_interrupt();
     // A stream that only tells of a failure upstream must not replace a file either.
-    bool failed = input_failed(tool->input) ||
+    bool failed = pipeline_failed(tool->pipeline) ||
                   (damaged && tool->trace->events.count == 1 && tool->out != stdout);
     if (!failed) {
         if (!tool->has_more_input)
             check_events_exist(tool);
-    } else if (!tool->writes_stream || tool->out != stdout) {
+    } else if (!tool->options.writes_stream || tool->out != stdout) {
         report_damage(tool);
         leave(EXIT_FAILED);
     }
@@ -134,7 +145,7 @@ static void end_input(struct tool *tool) {
 bool tool_next(struct tool *tool, struct sample *sample) {
     if (tool->out && tool->options.names_with_samples)
         output_check(tool->out);
-    while (input_next(tool->input, sample)) {
+    while (pipeline_next(tool->pipeline, sample)) {
         if (event_choice_includes(&tool->events, tool->trace, sample->event)) {
             if (!tool->keeps_events_apart)
                 sample->event = event_choice_sum(&tool->events, sample->event);
@@ -151,7 +162,7 @@ static void note_variants_left_out(struct tool *tool) {
         return;
     AUTO_ARRAY struct buffer list = {0};
     for (event_id event = 1; event < tool->trace->events.count; event++)
-        if (input_event_samples(tool->input, event) &&
+        if (pipeline_event_samples(tool->pipeline, event) &&
             event_choice_passes_over(&tool->events, tool->trace, event))
             event_list_add(&list, tool->trace, event);
     if (list.count)
@@ -163,13 +174,13 @@ event_id tool_choose_event(struct tool *tool) {
     event_id chosen = 0;
     for (event_id event = 1; event < tool->trace->events.count; event++)
         if (event_choice_includes(&tool->events, tool->trace, event) &&
-            (!chosen ||
-             input_event_samples(tool->input, event) > input_event_samples(tool->input, chosen)))
+            (!chosen || pipeline_event_samples(tool->pipeline, event) >
+                            pipeline_event_samples(tool->pipeline, chosen)))
             chosen = event;
     chosen = tool->events.sum ? tool->events.sum : chosen;
     AUTO_ARRAY struct buffer others = {0};
     for (event_id event = 1; event < tool->trace->events.count; event++)
-        if (event != chosen && input_event_samples(tool->input, event) &&
+        if (event != chosen && pipeline_event_samples(tool->pipeline, event) &&
             event_choice_includes(&tool->events, tool->trace, event))
             event_list_add(&others, tool->trace, event);
     const char *name = trace_event_name(tool->trace, chosen);
@@ -178,7 +189,7 @@ event_id tool_choose_event(struct tool *tool) {
     else if (others.count)
         note("using %s, the event with most samples; --event picks another: %s", name,
              buffer_text(&others));
-    else if (!input_event_samples(tool->input, chosen))
+    else if (!pipeline_event_samples(tool->pipeline, chosen))
         note("there are no samples");
     return chosen;
 }
@@ -188,16 +199,16 @@ static void note_lost_records(const struct tool *tool) {
     ARRAY_EACH(recording, &tool->trace->recordings)
         lost += (double)(*recording)->lost;
     for (event_id event = 1; event < tool->trace->events.count; event++)
-        samples += (double)input_event_samples(tool->input, event);
+        samples += (double)pipeline_event_samples(tool->pipeline, event);
     if (100 * lost > samples)
         note("perf lost %.0f records beside these %.0f samples; trace-diagnose says what to do",
              lost, samples);
 }
 
 static void note_missing_names(const struct tool *tool) {
-    const struct resolver *resolver = input_resolver(tool->input);
-    struct attribution names = attribution_measure(tool->trace, resolver->stack_samples.items,
-                                                   resolver->stack_samples.count);
+    size_t stack_limit;
+    const uint64_t *stack_samples = pipeline_stack_samples(tool->pipeline, &stack_limit);
+    struct attribution names = attribution_measure(tool->trace, stack_samples, stack_limit);
     double percent = 100.0 / (double)(names.samples ? names.samples : 1);
     if (!names.samples || (double)names.attributed * percent > 99)
         return;
@@ -213,12 +224,12 @@ static void note_missing_names(const struct tool *tool) {
 }
 
 static void tool_deinit(struct tool *tool) {
-    input_destroy(tool->input);
+    pipeline_destroy(tool->pipeline);
     pool_destroy(tool->pool);
     trace_destroy(tool->trace);
     options_deinit(tool->command->options);
-    array_deinit(&tool->options.resolver.search.symbol_paths);
-    array_deinit(&tool->options.resolver.search.servers);
+    array_deinit(&tool->options.search.symbol_paths);
+    array_deinit(&tool->options.search.servers);
     array_deinit(&tool->paths);
     event_choice_deinit(&tool->events);
     arena_deinit(&tool->environment);
@@ -227,14 +238,14 @@ static void tool_deinit(struct tool *tool) {
 enum exit_status tool_finish(struct tool *tool) {
     if (tool->out)
         output_commit(tool->out);
-    if (!tool->omits_notes && !tool->quiet && tool->options.resolver.depth) {
+    if (!tool->omits_notes && !tool->quiet && tool->options.depth) {
         note_missing_names(tool);
         note_lost_records(tool);
     }
     bool damaged = report_damage(tool);
-    enum exit_status status = input_failed(tool->input) ? EXIT_FAILED
-                              : damaged                 ? EXIT_INCOMPLETE
-                                                        : EXIT_DONE;
+    enum exit_status status = pipeline_failed(tool->pipeline) ? EXIT_FAILED
+                              : damaged                       ? EXIT_INCOMPLETE
+                                                              : EXIT_DONE;
     tool_deinit(tool);
     return status;
 }

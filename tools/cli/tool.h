@@ -2,8 +2,8 @@
 // the choice of event, the closing messages and the exit status.
 #pragma once
 
-#include "formats/input.h"
 #include "libtrace/analyze/event_choice.h"
+#include "libtrace/pipeline/pipeline.h"
 #include "tools/cli/message.h"
 #include "tools/cli/options.h"
 
@@ -26,12 +26,11 @@
 // Zeroed before tool_parse.
 struct tool {
     // Between tool_parse and tool_open, a command sets what it needs of these.
-    struct input_options options; // resolver.depth starts as LOOKUP_LINES
-    bool binary_output;
-    bool writes_stream;      // which implies binary output, names with samples, and snapshots
+    struct pipeline_options options; // depth starts as LOOKUP_LINES
+    bool binary_output;      // options.writes_stream implies this, the next, and names with samples
     bool keeps_events_apart; // it writes each sample with its event, so --event sums nothing
     bool omits_notes; // on missing names and lost records, which would mislead or repeat its output
-    bool has_more_input; // input_start will be called again, so an event may still turn up
+    bool has_more_input; // pipeline_start will be called again, so an event may still turn up
     bool owns_output;    // -o is not a file for tool_open to make
 
     struct text_list paths; // the operands, or the default input
@@ -41,7 +40,7 @@ struct tool {
     // After tool_open.
     struct trace *trace;
     struct pool *pool;
-    struct input *input;
+    struct pipeline *pipeline;
     FILE *out;
 
     const struct command *command;

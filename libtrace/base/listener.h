@@ -1,0 +1,20 @@
+// How the libraries, which never print, tell the program what its user should hear.
+#pragma once
+
+#include <stdbool.h>
+
+// Any of the functions may be NULL. They are called on the trace's own thread.
+struct listener {
+    void *context;
+    // A warning, such as that a server was given up.
+    void (*notice)(void *context, const char *message);
+    // A line that replaces the last one, and "" when the work is over.
+    void (*progress)(void *context, const char *line);
+    // Whether a running profiler may be behind the input that is being read.
+    void (*live)(void *context, bool is_live);
+};
+
+void listener_notice(const struct listener *listener, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void listener_progress(const struct listener *listener, const char *line);
+void listener_live(const struct listener *listener, bool is_live);

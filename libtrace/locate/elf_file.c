@@ -1,0 +1,161 @@
+#include "libtrace/locate/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+
+#include "libtrace/base/file.h"
+#include "libtrace/base/text.h"
+
+static bool read_segments(struct elf_file *file) {
+    size_t count;
+    if (elf_getphdrnum(file->elf, &count) != 0)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!gelf_getphdr(file->elf, (int)i, array_at(&file->segments, i)))
+            return false;
+    return true;
+}
+
+// A file without usable section headers still has its segments, as `sstrip` leaves it.
+static void read_sections(struct elf_file *file) {
+    size_t names;
+    if (elf_getshdrstrndx(file->elf, &names) != 0)
+        return;
+    for (Elf_Scn *scn = elf_getscn(file->elf, 0); scn; scn = elf_nextscn(file->elf, scn)) {
+        struct elf_section section = {0};
+        if (gelf_getshdr(scn, &section.header))
+            section.name = elf_strptr(file->elf, names, section.header.sh_name);
+        if (!section.name)
+            section.name = "";
+        array_push(&file->sections, section);
+    }
+}
+
+static void read_build_id(struct elf_file *file) {
+    const void *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
+    struct buffer hex = {0};
+    if (size > 0)
+        text_add_hex(&hex, bytes, (size_t)size);
+    buffer_text(&hex);
+    file->build_id = hex.items;
+}
+
+static struct elf_file *finish_opening(struct elf_file *file, struct error *error) {
+    elf_version(EV_CURRENT);
+    file->elf = elf_file_handle(file);
+    if (!file->elf || elf_kind(file->elf) != ELF_K_ELF) {
+        error_set(error, "not an ELF file");
+    } else if (!gelf_getehdr(file->elf, &file->header) || !read_segments(file)) {
+        error_set(error, "damaged ELF file: %s", elf_errmsg(-1));
+    } else {
+        read_sections(file);
+        read_build_id(file);
+        return file;
+    }
+    elf_file_close(file);
+    return NULL;
+}
+
+struct elf_file *elf_file_open(const char *path, enum reason *outcome, struct error *error) {
+    struct stat status;
+    AUTO_CLOSE int descriptor = file_open_regular(path, &status);
+    if (descriptor < 0) {
+        bool absent = errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG;
+        *outcome = absent ? REASON_ABSENT : REASON_UNREADABLE;
+        error_set(error, "%s", errno == ENODEV ? "not a regular file" : strerror(errno));
+        return NULL;
+    }
+    *outcome = REASON_NOT_ELF;
+    if (!status.st_size) {
+        error_set(error, "empty file");
+        return NULL;
+    }
+    // libelf writes to the headers of an image when it decompresses a section.
+    struct mapped_file mapped;
+    if (!mapped_file_init(&mapped, descriptor, (size_t)status.st_size, true)) {
+        if (errno == ENOMEM)
+            out_of_memory();
+        *outcome = REASON_UNREADABLE;
+        error_set(error, "%s", strerror(errno));
+        return NULL;
+    }
+    struct elf_file *file = NEW(struct elf_file);
+    file->path = allocated(strdup(path));
+    file->status = status;
+    file->mapped = mapped;
+    file->bytes = cursor_over(mapped.bytes, mapped.size);
+    file = finish_opening(file, error);
+    if (file)
+        *outcome = REASON_FOUND;
+    return file;
+}
+
+struct elf_file *elf_file_from_memory(const char *name, void *bytes, size_t size,
+                                      struct error *error) {
+    struct elf_file *file = NEW(struct elf_file);
+    file->path = allocated(strdup(name));
+    file->bytes = cursor_over(bytes, size);
+    return finish_opening(file, error);
+}
+
+void elf_file_close(struct elf_file *file) {
+    if (!file)
+        return;
+    elf_end(file->elf);
+    if (file->mapped.bytes)
+        mapped_file_deinit(&file->mapped);
+    else
+        free((void *)file->bytes.at);
+    array_deinit(&file->segments);
+    array_deinit(&file->sections);
+    free(file->build_id);
+    free(file->path);
+    free(file);
+}
+
+Elf *elf_file_handle(const struct elf_file *file) {
+    return elf_memory((char *)file->bytes.at, file->bytes.left);
+}
+
+const struct elf_section *elf_file_section(const struct elf_file *file, const char *name) {
+    ARRAY_EACH(section, &file->sections)
+        if (strcmp(section->name, name) == 0 && elf_file_section_bytes(file, section).left)
+            return section;
+    return NULL;
+}
+
+struct cursor elf_file_section_bytes(const struct elf_file *file,
+                                     const struct elf_section *section) {
+    if (!section || section->header.sh_type == SHT_NOBITS)
+        return cursor_over(NULL, 0);
+    return cursor_range(file->bytes, section->header.sh_offset, section->header.sh_size);
+}
+
+bool elf_file_offset_to_address(const struct elf_file *file, uint64_t offset, uint64_t *address) {
+    ARRAY_EACH(segment, &file->segments) {
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) &&
+            offset - segment->p_offset < segment->p_filesz) {
+            *address = offset - segment->p_offset + segment->p_vaddr;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address) {
+    ARRAY_EACH(segment, &file->segments) {
+        uint64_t into = address - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && into < segment->p_filesz)
+            return cursor_range(file->bytes, segment->p_offset + into, segment->p_filesz - into);
+    }
+    return cursor_over(NULL, 0);
+}
+
+bool elf_file_is_intact(const struct elf_file *file) {
+    struct stat now;
+    if (!file->status.st_size || stat(file->path, &now) != 0)
+        return true;
+    bool same_file = now.st_dev == file->status.st_dev && now.st_ino == file->status.st_ino;
+    return !same_file || now.st_size >= file->status.st_size;
+}

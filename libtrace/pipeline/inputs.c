@@ -1,0 +1,62 @@
+#include "libtrace/pipeline/inputs.h"
+
+void inputs_init(struct inputs *inputs, struct trace *trace,
+                 const struct pipeline_options *options) {
+    *inputs = (struct inputs){.options = options,
+                              .context = {.trace = trace,
+                                          .input = &inputs->input,
+                                          .listener = options->search.listener,
+                                          .is_rewritten = options->writes_stream}};
+}
+
+void inputs_close(struct inputs *inputs) {
+    if (!inputs->reader)
+        return;
+    inputs->format->close(inputs->reader);
+    input_deinit(&inputs->input);
+    inputs->reader = NULL;
+}
+
+bool inputs_open_next(struct inputs *inputs) {
+    inputs_close(inputs);
+    if (!inputs->paths_left)
+        return false;
+    inputs->paths_left--;
+    struct error error;
+    if (input_open(&inputs->input, *inputs->paths++, &error) &&
+        (inputs->format = inputs->options->format_of(&inputs->input, &error)) &&
+        (inputs->reader = inputs->format->open(&inputs->context, &error))) {
+        inputs->any_opened = true;
+    } else {
+        reader_note_damage(&inputs->context, reader_add_recording(&inputs->context), "%s",
+                           error.message);
+        input_deinit(&inputs->input);
+    }
+    return true;
+}
+
+bool inputs_close_if_shrunk(struct inputs *inputs) {
+    if (!inputs->reader || !input_has_shrunk(&inputs->input))
+        return false;
+    recording_id last = (recording_id)inputs->context.trace->recordings.count - 1;
+    reader_note_damage(&inputs->context, last, "truncated");
+    inputs_close(inputs);
+    return true;
+}
+
+void inputs_label_recordings(struct inputs *inputs) {
+    struct trace *trace = inputs->context.trace;
+    while (inputs->labelled + 1 < trace->recordings.count) {
+        inputs->labelled++;
+        bool all_fit = true;
+        ARRAY_EACH(label, &inputs->options->labels) {
+            const char *equals = strchr(*label, '=');
+            string_id key = trace_add_bytes(trace, *label, (size_t)(equals - *label));
+            all_fit &=
+                trace_set_label(trace, inputs->labelled, key, trace_add_text(trace, equals + 1));
+        }
+        if (!all_fit)
+            listener_notice(&inputs->context.listener,
+                            "a recording may have %d labels; the rest are left out", MAX_LABELS);
+    }
+}

@@ -1,0 +1,37 @@
+// The read stage: opens one input after another, and gives their records.
+#pragma once
+
+#include "libtrace/pipeline/options.h"
+
+struct inputs {
+    const struct pipeline_options *options;
+    const char *const *paths; // those that have yet to be opened
+    size_t paths_left;
+    bool any_opened;
+
+    struct input input;
+    struct reader_context context;
+    const struct input_format *format;
+    void *reader; // NULL between inputs
+    recording_id labelled;
+};
+
+// It must not move afterwards.
+void inputs_init(struct inputs *inputs, struct trace *trace,
+                 const struct pipeline_options *options);
+
+// Closes the input at hand, if there is one, and opens the next. False if none is left. One that
+// cannot be opened leaves a recording with `damage`, and has no records.
+bool inputs_open_next(struct inputs *inputs);
+void inputs_close(struct inputs *inputs);
+
+// False at the end of the input at hand.
+static inline bool inputs_read(struct inputs *inputs, struct record *record) {
+    return inputs->reader && inputs->format->next(inputs->reader, record);
+}
+
+// Closes the input as damaged if its file has become shorter, and returns whether it did.
+bool inputs_close_if_shrunk(struct inputs *inputs);
+
+// Sets the options' labels on the recordings that are new.
+void inputs_label_recordings(struct inputs *inputs);

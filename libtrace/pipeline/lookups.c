@@ -1,0 +1,87 @@
+#include "libtrace/pipeline/lookups.h"
+
+#include "libtrace/model/jit_frame.h"
+#include "libtrace/model/python.h"
+
+bool lookups_init(struct lookups *lookups, struct trace *trace, struct pool *pool,
+                  const struct pipeline_options *options, struct error *error) {
+    struct finder *finder = finder_create(trace, &options->search, error);
+    if (!finder)
+        return false;
+    struct symbolizer *symbolizer =
+        symbolizer_create(trace, finder, pool, options->depth ?: LOOKUP_NAMES);
+    *lookups = (struct lookups){trace, options, finder, symbolizer,
+                                jit_names_create(trace, &options->search, symbolizer)};
+    return true;
+}
+
+void lookups_deinit(struct lookups *lookups) {
+    jit_names_destroy(lookups->jit_names);
+    symbolizer_destroy(lookups->symbolizer);
+    finder_destroy(lookups->finder);
+}
+
+static struct module_code code_of(void *context, module_id module) {
+    const struct lookups *lookups = context;
+    const struct module_facts *facts = &trace_module(lookups->trace, module)->facts;
+    bool is_user_file = facts->kind == MODULE_FILE || facts->kind == MODULE_VDSO;
+    return (struct module_code){
+        facts->kind, is_user_file ? finder_find(lookups->finder, module) : NULL, facts->fixed_bias};
+}
+
+static bool symbol_at(void *context, module_id module, uint64_t address, struct symbol *symbol) {
+    const struct lookups *lookups = context;
+    return symbolizer_symbol_at(lookups->symbolizer, module, address, symbol);
+}
+
+static enum generated_code generated_at(void *context, module_id module, uint64_t address,
+                                        struct address_range *extent) {
+    const struct lookups *lookups = context;
+    struct cursor text = jit_names_text_at(lookups->jit_names, module, address, extent);
+    if (!text.left)
+        return GENERATED_UNLISTED;
+    return jit_text_is_python(text) ? GENERATED_PYTHON_TRAMPOLINE : GENERATED_OTHER;
+}
+
+static bool is_python(void *context, module_id id) {
+    const struct trace *trace = ((const struct lookups *)context)->trace;
+    const struct module *module = trace_module(trace, id);
+    if (!module->process)
+        return python_file_of(trace_text(trace, module->facts.path));
+    ARRAY_EACH(path, &module->process->loaded)
+        if (python_file_of(trace_text(trace, *path)))
+            return true;
+    return false;
+}
+
+struct unwind_info lookups_unwind_info(struct lookups *lookups) {
+    return (struct unwind_info){lookups, code_of, symbol_at, generated_at, is_python};
+}
+
+bool lookups_may_search_for(const struct lookups *lookups, const struct sample *sample) {
+    recording_id recording = trace_thread(lookups->trace, sample->thread)->recording;
+    return lookups->options->searches_again ||
+           !trace_recording(lookups->trace, recording)->searched;
+}
+
+bool lookups_may_download(const struct lookups *lookups) {
+    const struct search_options *search = &lookups->options->search;
+    return lookups->options->depth && (search->servers.count || search->offline);
+}
+
+static int hottest_first(const void *left, const void *right) {
+    const struct wanted_module *a = left, *b = right;
+    if (a->leaf_samples != b->leaf_samples)
+        return COMPARE(b->leaf_samples, a->leaf_samples);
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+                                    : COMPARE(a->module, b->module);
+}
+
+bool lookups_download(const struct lookups *lookups, wanted_modules *wanted, unsigned needs) {
+    array_sort(wanted, hottest_first);
+    AUTO_ARRAY ARRAY(module_id) modules = {0};
+    ARRAY_EACH(each, wanted)
+        if (each->module && each->samples)
+            array_push(&modules, each->module);
+    return modules.count && finder_fetch(lookups->finder, modules.items, modules.count, needs);
+}

@@ -1,0 +1,18 @@
+// What a program asks of a pipeline.
+#pragma once
+
+#include "libtrace/locate/finder.h"
+#include "libtrace/read/reader.h"
+
+struct pipeline_options {
+    // Picks the reader for an input, or returns NULL with an error. formats/open.h has one.
+    const struct input_format *(*format_of)(struct input *input, struct error *error);
+    struct search_options search; // its listener hears from every stage
+    enum lookup_depth depth;      // with LOOKUP_NONE nothing is named or downloaded
+    // Whether to look again for what an earlier run did not find. If not, a stream's findings
+    // stand.
+    bool searches_again;
+    struct text_list labels; // each KEY=VALUE, set on every recording
+    bool names_with_samples; // name each sample's locations before it is given, not just at the end
+    bool writes_stream;      // the samples go into a stream, which wants pipeline_suspended
+};

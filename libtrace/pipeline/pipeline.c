@@ -1,0 +1,252 @@
+// Samples pass in batches. At the end of one, files are downloaded, suspended unwinds are resumed
+// and locations are named, each for all of its samples at once and so in parallel.
+#include "libtrace/pipeline/pipeline.h"
+
+#include "libtrace/locate/identity.h"
+#include "libtrace/locate/recording_clock.h"
+#include "libtrace/pipeline/inputs.h"
+#include "libtrace/pipeline/naming.h"
+#include "libtrace/pipeline/stacks.h"
+#include "libtrace/replay/replay.h"
+
+enum {
+    LARGE_BATCH = 1 << 18,
+    SMALL_BATCH = 1 << 9, // when nothing waits for the end of a batch; it stays in the CPU's cache
+    MOST_SUSPENDED_BYTES = 48 << 20,
+};
+
+struct batch {
+    ARRAY(struct sample) samples;
+    ARRAY(struct unfinished_sample) unfinished; // in the order of their samples
+    struct arena arena;                         // holds their suspended unwinds
+    size_t confirmed;                           // see confirm_samples
+    size_t given, unfinished_given;
+};
+
+struct pipeline {
+    struct trace *trace;
+    const struct pipeline_options *options;
+    struct lookups lookups;
+    struct inputs inputs;
+    struct replay *replay;
+    struct stacks *stacks;
+    struct naming naming;
+
+    struct batch batch;
+    bool finished;
+    const struct suspended_unwind *suspended; // of the last sample that was given
+    ARRAY(uint64_t) event_samples;
+};
+
+struct pipeline *pipeline_create(struct trace *trace, struct pool *pool,
+                                 const struct pipeline_options *options, struct error *error) {
+    struct pipeline *pipeline = NEW(struct pipeline);
+    if (!lookups_init(&pipeline->lookups, trace, pool, options, error)) {
+        free(pipeline);
+        return NULL;
+    }
+    pipeline->trace = trace;
+    pipeline->options = options;
+    inputs_init(&pipeline->inputs, trace, options);
+    pipeline->replay = replay_create(trace);
+    pipeline->stacks = stacks_create(&pipeline->lookups);
+    pipeline->naming.lookups = &pipeline->lookups;
+    return pipeline;
+}
+
+void pipeline_destroy(struct pipeline *pipeline) {
+    inputs_close(&pipeline->inputs);
+    replay_destroy(pipeline->replay);
+    stacks_destroy(pipeline->stacks);
+    naming_deinit(&pipeline->naming);
+    lookups_deinit(&pipeline->lookups);
+    array_deinit(&pipeline->batch.samples);
+    array_deinit(&pipeline->batch.unfinished);
+    arena_deinit(&pipeline->batch.arena);
+    array_deinit(&pipeline->event_samples);
+    free(pipeline);
+}
+
+void pipeline_start(struct pipeline *pipeline, const char *const *paths, size_t count) {
+    pipeline->inputs.paths = paths;
+    pipeline->inputs.paths_left = count;
+    pipeline->inputs.any_opened = pipeline->finished = false;
+}
+
+// If a mapped input is truncated, the lost part reads as zeroes, also in records that were queued
+// before. So samples count only once the file is seen to be whole after them; if it is not, they
+// go.
+static void confirm_samples(struct pipeline *pipeline) {
+    struct batch *batch = &pipeline->batch;
+    if (inputs_close_if_shrunk(&pipeline->inputs)) {
+        batch->samples.count = batch->confirmed;
+        while (batch->unfinished.count &&
+               batch->unfinished.items[batch->unfinished.count - 1].index >= batch->confirmed)
+            batch->unfinished.count--;
+    }
+    for (; batch->confirmed < batch->samples.count; batch->confirmed++) {
+        const struct sample *sample = &batch->samples.items[batch->confirmed];
+        *array_at(&pipeline->event_samples, sample->event) += sample->count;
+    }
+}
+
+// `suspended` may be NULL.
+static void add_sample(struct batch *batch, struct sample sample,
+                       const struct suspended_unwind *suspended, bool untried) {
+    if (suspended)
+        array_push(&batch->unfinished,
+                   (struct unfinished_sample){batch->samples.count,
+                                              suspended_unwind_copy(suspended, &batch->arena),
+                                              untried});
+    array_push(&batch->samples, sample);
+}
+
+static void add_recorded_sample(struct pipeline *pipeline, const struct record *record) {
+    struct raw_sample raw;
+    replay_sample(pipeline->replay, record, &raw);
+    struct sample sample = stacks_add(pipeline->stacks, &raw);
+    // Unwinding can get further later only if more files may arrive: in another run, from a server,
+    // or as the perf map of a process that is still being recorded into a pipe.
+    bool may_resume = pipeline->options->writes_stream ||
+                      lookups_may_download(&pipeline->lookups) ||
+                      !input_is_whole(&pipeline->inputs.input);
+    const struct suspended_unwind *suspended =
+        may_resume ? stacks_suspend(pipeline->stacks, &raw) : NULL;
+    for (size_t i = 0; i < record->sample.period_count; i++) {
+        sample.event = record->sample.periods[i].event;
+        sample.period = record->sample.periods[i].period;
+        add_sample(&pipeline->batch, sample, suspended, false);
+    }
+    raw_sample_deinit(&raw);
+}
+
+// A build ID that was read by path is checked before the module is added, because mappings of an
+// old file and of its replacement must not become one module. A run that only converts opens no
+// binary, and leaves the rest of that check to the run that searches.
+static module_id add_module(struct pipeline *pipeline, const struct record *record) {
+    const struct pipeline_options *options = pipeline->options;
+    struct module mapped = {.facts = record->module.facts, .mapping_time = record->time};
+    if (record->module.build_id_is_by_path)
+        mapped.doubt.unchecked_ctime = identity_suspect_ctime(pipeline->trace, &mapped);
+    if (options->depth || !options->search.no_default_paths)
+        identity_settle_doubt(pipeline->trace, &mapped);
+    module_id id = trace_add_doubted_module(pipeline->trace, mapped.facts, mapped.doubt);
+    struct module *module = trace_module(pipeline->trace, id);
+    if (mapped.facts.kind == MODULE_FILE && !module->mapping_time &&
+        module->facts.recording == mapped.facts.recording)
+        module->mapping_time = record->time;
+    return id;
+}
+
+static void take_record(struct pipeline *pipeline, const struct record *record) {
+    struct trace *trace = pipeline->trace;
+    switch (record->kind) {
+    case RECORD_WHOLE_SAMPLE:
+        add_sample(&pipeline->batch, record->whole.sample, record->whole.suspended, true);
+        break;
+    case RECORD_SAMPLE:
+        add_recorded_sample(pipeline, record);
+        break;
+    case RECORD_MODULE:
+        replay_add_module(pipeline->replay, add_module(pipeline, record));
+        break;
+    case RECORD_FIRST_TIME:
+        recording_estimate_clock(trace_recording(trace, record->recording),
+                                 pipeline->inputs.input.descriptor, record->time);
+        break;
+    default:
+        replay_apply(pipeline->replay, record);
+    }
+}
+
+static void fill_batch(struct pipeline *pipeline) {
+    struct batch *batch = &pipeline->batch;
+    bool has_work_at_end =
+        pipeline->options->names_with_samples || lookups_may_download(&pipeline->lookups);
+    size_t limit = has_work_at_end ? LARGE_BATCH : SMALL_BATCH;
+    while (!pipeline->finished && batch->samples.count < limit &&
+           batch->arena.total < MOST_SUSPENDED_BYTES) {
+        struct record record;
+        if (!inputs_read(&pipeline->inputs, &record)) {
+            confirm_samples(pipeline);
+            pipeline->finished = !inputs_open_next(&pipeline->inputs);
+            continue;
+        }
+        size_t before = batch->samples.count;
+        take_record(pipeline, &record);
+        if (batch->samples.count / SMALL_BATCH != before / SMALL_BATCH) {
+            confirm_samples(pipeline);
+            naming_prefetch(&pipeline->naming);
+        }
+    }
+    confirm_samples(pipeline);
+}
+
+static void run_batch(struct pipeline *pipeline) {
+    struct batch *batch = &pipeline->batch;
+    batch->samples.count = batch->unfinished.count = 0;
+    batch->confirmed = batch->given = batch->unfinished_given = 0;
+    arena_deinit(&batch->arena);
+    fill_batch(pipeline);
+    inputs_label_recordings(&pipeline->inputs);
+    naming_prefetch(&pipeline->naming);
+    if (batch->unfinished.count)
+        stacks_resume(pipeline->stacks, batch->samples.items, batch->unfinished.items,
+                      batch->unfinished.count);
+    ARRAY_EACH(sample, &batch->samples)
+        naming_add_sample(&pipeline->naming, sample);
+    if (pipeline->options->names_with_samples || pipeline->finished)
+        naming_run(&pipeline->naming);
+}
+
+bool pipeline_next(struct pipeline *pipeline, struct sample *sample) {
+    struct batch *batch = &pipeline->batch;
+    while (batch->given == batch->samples.count) {
+        if (pipeline->finished)
+            return false;
+        run_batch(pipeline);
+    }
+    pipeline->suspended = NULL;
+    if (batch->unfinished_given < batch->unfinished.count &&
+        batch->unfinished.items[batch->unfinished_given].index == batch->given)
+        pipeline->suspended = batch->unfinished.items[batch->unfinished_given++].suspended;
+    *sample = batch->samples.items[batch->given++];
+    return true;
+}
+
+const struct suspended_unwind *pipeline_suspended(const struct pipeline *pipeline) {
+    return pipeline->suspended;
+}
+
+bool pipeline_failed(const struct pipeline *pipeline) {
+    return !pipeline->inputs.any_opened;
+}
+
+uint64_t pipeline_event_samples(const struct pipeline *pipeline, event_id event) {
+    return event < pipeline->event_samples.count ? pipeline->event_samples.items[event] : 0;
+}
+
+const uint64_t *pipeline_stack_samples(const struct pipeline *pipeline, size_t *stack_limit) {
+    *stack_limit = pipeline->naming.stack_samples.count;
+    return pipeline->naming.stack_samples.items;
+}
+
+struct trace *pipeline_trace(const struct pipeline *pipeline) {
+    return pipeline->trace;
+}
+
+struct finder *pipeline_finder(const struct pipeline *pipeline) {
+    return pipeline->lookups.finder;
+}
+
+struct symbolizer *pipeline_symbolizer(const struct pipeline *pipeline) {
+    return pipeline->lookups.symbolizer;
+}
+
+struct jit_names *pipeline_jit_names(const struct pipeline *pipeline) {
+    return pipeline->lookups.jit_names;
+}
+
+void pipeline_name_locations(struct pipeline *pipeline) {
+    naming_run(&pipeline->naming);
+}

@@ -1,0 +1,28 @@
+// The unwind and commit stages: from a raw sample to a stack in the trace. A fresh sample and a
+// resumed one take the same way.
+#pragma once
+
+#include "libtrace/pipeline/lookups.h"
+#include "libtrace/replay/raw_sample.h"
+
+// `lookups` outlives it.
+struct stacks *stacks_create(struct lookups *lookups);
+void stacks_destroy(struct stacks *stacks);
+
+// The raw sample's sample, with its stack and placement.
+struct sample stacks_add(struct stacks *stacks, const struct raw_sample *raw);
+
+// What it takes to resume the raw sample that was last added, or NULL if no file would help. Valid
+// until the next call, and no longer than that raw sample.
+const struct suspended_unwind *stacks_suspend(struct stacks *stacks, const struct raw_sample *raw);
+
+// A sample of a batch whose walk stopped for lack of a file.
+struct unfinished_sample {
+    size_t index;                       // in the batch
+    struct suspended_unwind *suspended; // NULL once it is finished
+    bool untried;                       // it comes from a stream, and has not met this run's files
+};
+
+// Resumes the walks, downloading the files that stopped them, until no more files arrive.
+void stacks_resume(struct stacks *stacks, struct sample *batch,
+                   struct unfinished_sample *unfinished, size_t count);

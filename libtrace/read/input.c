@@ -1,0 +1,135 @@
+#include "libtrace/read/input.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "libtrace/base/file.h"
+
+enum { PIPE_READ_SIZE = 1 << 18, PIPE_CAPACITY = 1 << 20, RELEASE_STEP = 16 << 20 };
+
+static bool map(struct input *input, int descriptor, size_t size, size_t start,
+                struct error *error) {
+    if (!mapped_file_init(&input->mapped, descriptor, size, false))
+        return error_set(error, "cannot map it into memory: %s", strerror(errno));
+    input->whole = cursor_over((const char *)input->mapped.bytes + start, size - start);
+    return true;
+}
+
+bool input_open(struct input *input, const char *path, struct error *error) {
+    bool standard = strcmp(path, "-") == 0;
+    *input = (struct input){
+        .name = standard ? "standard input" : path,
+        .path = standard ? NULL : path,
+        .descriptor = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                               : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY),
+    };
+    if (input->descriptor < 0 || fstat(input->descriptor, &input->status) != 0)
+        return error_set(error, "%s", strerror(errno));
+    if (S_ISFIFO(input->status.st_mode))
+        fcntl(input->descriptor, F_SETPIPE_SZ, PIPE_CAPACITY);
+    input->at_end = S_ISDIR(input->status.st_mode);
+    off_t start = S_ISREG(input->status.st_mode) ? lseek(input->descriptor, 0, SEEK_CUR) : -1;
+    if (start < 0 || start >= input->status.st_size)
+        return true;
+    return map(input, input->descriptor, (size_t)input->status.st_size, (size_t)start, error);
+}
+
+void input_init_memory(struct input *input, const char *name, const void *bytes, size_t size) {
+    *input = (struct input){
+        .name = name, .descriptor = -1, .whole = cursor_over(size ? bytes : "", size)};
+}
+
+static void close_descriptor(struct input *input) {
+    if (input->descriptor >= 0)
+        close(input->descriptor);
+    input->descriptor = -1;
+    input->at_end = true;
+}
+
+bool input_open_part(struct input *input, const char *path, bool *is_absent, struct error *error) {
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    *is_absent = !exists && errno == ENOENT;
+    if (exists && !S_ISREG(status.st_mode))
+        return error_set(error, "not a regular file");
+    if (!input_open(input, path, error))
+        return false;
+    close_descriptor(input);
+    return true;
+}
+
+void input_deinit(struct input *input) {
+    mapped_file_deinit(&input->mapped);
+    close_descriptor(input);
+    array_deinit(&input->window);
+}
+
+static void read_more(struct input *input) {
+    struct buffer *window = &input->window;
+    if (input->window_start) {
+        window->count -= input->window_start;
+        memmove(window->items, window->items + input->window_start, window->count);
+        input->window_start = 0;
+    }
+    array_reserve(window, window->count + PIPE_READ_SIZE);
+    ssize_t got =
+        read(input->descriptor, window->items + window->count, window->capacity - window->count);
+    if (got > 0) {
+        window->count += (size_t)got;
+    } else if (got == 0 || errno != EINTR) {
+        input->read_error = got ? errno : 0;
+        input->at_end = true;
+    }
+}
+
+struct cursor input_fill(struct input *input, size_t wanted) {
+    while (input->window.count - input->window_start < wanted && !input->at_end)
+        read_more(input);
+    size_t size = input->window.count - input->window_start;
+    return cursor_over(size ? input->window.items + input->window_start : "", size);
+}
+
+bool input_skip(struct input *input, uint64_t size) {
+    while (size) {
+        size_t step = input_peek(input, 1).left;
+        if (!step)
+            return false;
+        if (step > size)
+            step = size;
+        input->position += step;
+        input->window_start += input_is_whole(input) ? 0 : step;
+        size -= step;
+    }
+    return true;
+}
+
+bool input_spool(struct input *input, struct error *error) {
+    if (input_is_whole(input))
+        return true;
+    AUTO_CLOSE int copy = file_create_temporary(error);
+    if (copy < 0)
+        return false;
+    for (struct cursor bytes; (bytes = input_peek(input, 1)).left; input_skip(input, bytes.left))
+        if (!file_write(copy, bytes.at, bytes.left))
+            return error_set(
+                error, "cannot copy it to a temporary file: %s; pass it as a file, or set TMPDIR",
+                strerror(errno));
+    size_t size = input->position;
+    input->position = 0;
+    return map(input, copy, size, 0, error);
+}
+
+void input_release(struct input *input, uint64_t position) {
+    size_t end = position / RELEASE_STEP * RELEASE_STEP;
+    if (!input->mapped.bytes || end <= input->released)
+        return;
+    madvise((char *)input->mapped.bytes + input->released, end - input->released, MADV_DONTNEED);
+    input->released = end;
+}
+
+bool input_has_shrunk(const struct input *input) {
+    struct stat now;
+    return S_ISREG(input->status.st_mode) && fstat(input->descriptor, &now) == 0 &&
+           now.st_size < input->status.st_size;
+}

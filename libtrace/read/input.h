@@ -1,0 +1,62 @@
+// The bytes of one input: a mapped file, or a pipe that is read as far as it is looked at.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "libtrace/base/buffer.h"
+#include "libtrace/base/cursor.h"
+#include "libtrace/base/error.h"
+#include "libtrace/base/mapped_file.h"
+
+struct input {
+    const char *name;    // for messages
+    const char *path;    // NULL for standard input
+    struct stat status;  // as it was opened
+    uint64_t position;   // of the next byte
+    int read_error;      // the errno that ended a pipe early, or 0
+    struct cursor whole; // all of it, if input_is_whole
+
+    int descriptor;
+    struct mapped_file mapped;
+    size_t released;
+    struct buffer window; // of a pipe; the next byte is at window_start
+    size_t window_start;
+    bool at_end;
+};
+
+// "-" is standard input. The path must outlive the input.
+bool input_open(struct input *input, const char *path, struct error *error);
+void input_init_memory(struct input *input, const char *name, const void *bytes, size_t size);
+void input_deinit(struct input *input);
+
+// Maps one file of a recording that has several. It keeps no descriptor open, as there may be a
+// file for each of thousands of CPUs.
+bool input_open_part(struct input *input, const char *path, bool *is_absent, struct error *error);
+
+// Whether all of the bytes are at hand, and stay where they are.
+static inline bool input_is_whole(const struct input *input) {
+    return input->whole.at != NULL;
+}
+
+// Makes a pipe whole by copying it to a temporary file. Nothing may have been skipped yet.
+bool input_spool(struct input *input, struct error *error);
+
+struct cursor input_fill(struct input *input, size_t wanted);
+
+// The next bytes: at least `wanted` unless the input ends first, and maybe many more. Those of a
+// pipe are valid until the next call.
+static inline struct cursor input_peek(struct input *input, size_t wanted) {
+    if (!input_is_whole(input))
+        return input_fill(input, wanted);
+    return cursor_over(input->whole.at + input->position, input->whole.left - input->position);
+}
+
+// Steps over bytes, seen or not. False if the input ends first.
+bool input_skip(struct input *input, uint64_t size);
+
+// Lets the system take back the memory of a mapped file's bytes before `position`. They can still
+// be read.
+void input_release(struct input *input, uint64_t position);
+
+// Whether a mapped file has become shorter since it was opened.
+bool input_has_shrunk(const struct input *input);

@@ -1,0 +1,93 @@
+// Records: what a reader makes of its input, in order of time and whatever the format.
+#pragma once
+
+#include "libtrace/base/cursor.h"
+#include "libtrace/model/module.h"
+#include "libtrace/model/sample.h"
+#include "libtrace/model/snapshot.h"
+
+struct task_ids {
+    int32_t pid, tid;
+};
+
+// Addresses in one mode of the CPU: the instruction pointer, then 64-bit return addresses.
+struct chain {
+    bool present;
+    uint64_t ip;
+    struct cursor callers;
+};
+
+// What was recorded of a sample's stack. The first of `snapshot`, `call_sites` and `user.callers`
+// that is there gives the callers in user space.
+struct recorded_stack {
+    struct chain guest, kernel, user;
+    const struct snapshot *snapshot;
+    const uint64_t *call_sites; // the call instructions in an LBR call stack, innermost first
+    size_t call_site_count;
+    enum reason end; // why the chains end, if nothing is wrong with them
+};
+
+struct event_period {
+    event_id event;
+    uint64_t period;
+};
+
+// A sample as the profiler took it. It becomes one sample for each period: there are several when
+// one event reads the counters of a group.
+struct recorded_sample {
+    const struct recorded_stack *stack;
+    const struct event_period *periods;
+    size_t period_count;
+    int32_t cpu;
+    bool has_time;
+};
+
+// In a record's mapping, the module is a number: 1 for the recording's first RECORD_MODULE, and so
+// on. These are the two meanings of 0.
+enum { GENERATED_CODE = 0, KERNEL_CODE_GONE = 0 };
+
+// Each kind names the member of `struct record` that it uses.
+enum record_kind {
+    // From streams and text, whose stacks need no replay.
+    RECORD_WHOLE_SAMPLE, // whole
+
+    // From a profiler's own log.
+    RECORD_START,      // recording, which the records up to the next RECORD_START are of
+    RECORD_FIRST_TIME, // recording, whose first time this is; it may come ahead of its turn
+    RECORD_SAMPLE,     // sample
+    RECORD_MODULE,     // module
+    RECORD_MAP_CODE,   // mapping
+    RECORD_MAP_DATA,   // mapping, without a module
+    RECORD_MAP_KERNEL, // mapping, for all processes
+    RECORD_JITDUMP,    // text: the path of the jitdump that the process writes
+    RECORD_FORK,       // fork
+    RECORD_EXEC,
+    RECORD_RENAME, // text: the thread's new name
+    RECORD_EXIT,
+    RECORD_LOSS, // from here on some records may be missing
+};
+
+// What it points to is valid until the reader is next called.
+struct record {
+    enum record_kind kind;
+    struct task_ids task;
+    uint64_t time;
+    union {
+        struct {
+            struct sample sample;
+            const struct suspended_unwind *suspended; // may be NULL
+        } whole;
+        recording_id recording;
+        struct recorded_sample sample;
+        struct {
+            struct module_facts facts;
+            bool build_id_is_by_path; // see struct build_id_doubt
+        } module;
+        struct mapping mapping;
+        string_id text;
+        struct {
+            struct task_ids parent;
+            bool inherits; // false for a process that was running before the recording began
+        } fork;
+    };
+};

@@ -1,0 +1,149 @@
+#include "libtrace/unwind/providers.h"
+
+#include "libtrace/unwind/go_runtime.h"
+#include "libtrace/unwind/landmarks.h"
+
+// What each provider is asked. The site is placed, and the file holds its code.
+struct question {
+    struct providers *providers;
+    const struct abi *abi;
+    const struct file_site *site;
+    const struct elf_file *file;
+    const struct rule *cfi; // NULL if no CFI covers the site
+};
+
+void providers_deinit(struct providers *providers) {
+    cfi_tables_deinit(&providers->cfi);
+    prologues_deinit(&providers->prologues);
+}
+
+struct rule frame_pointer_rule(const struct abi *abi) {
+    struct rule rule = {.kind = RULE_OFFSETS,
+                        .flags = RULE_GUESS,
+                        .cfa_register = abi->frame_pointer,
+                        .cfa_offset = 2 * WORD_SIZE,
+                        .return_register = NO_REGISTER,
+                        .return_offset = -WORD_SIZE,
+                        .lost = abi->frame_record_is_on_top ? ~register_bit(abi->stack_pointer)
+                                                            : UINT32_MAX};
+    rule_save(&rule, abi->frame_pointer, -2 * WORD_SIZE);
+    return rule;
+}
+
+struct rule signal_frame_rule(const struct abi *abi) {
+    struct rule rule = {.kind = RULE_OFFSETS,
+                        .flags = RULE_SIGNAL,
+                        .cfa_register = abi->stack_pointer,
+                        .return_register = NO_REGISTER,
+                        .return_offset = abi->signal_pc};
+    for (unsigned number = 0; number < REGISTER_COUNT; number++)
+        if (abi->signal_registers[number])
+            rule_save(&rule, number, abi->signal_registers[number]);
+    return rule;
+}
+
+static bool find_symbol(const struct question *asked, struct symbol *symbol) {
+    const struct unwind_info *info = asked->providers->info;
+    return info->symbol_at(info->context, asked->site->module, asked->site->lookup_address, symbol);
+}
+
+static bool from_go_runtime(const struct question *asked, struct rule *rule) {
+    struct symbol symbol;
+    return go_runtime_is_in(asked->file) && find_symbol(asked, &symbol) &&
+           go_runtime_find_rule(symbol.name, asked->site->is_return, rule);
+}
+
+static bool from_context_start(const struct question *asked, struct rule *rule) {
+    *rule = (struct rule){.kind = RULE_ROOT, .flags = RULE_UNCALLED};
+    return asked->site->is_return &&
+           landmark_is_context_start(asked->abi, asked->file, asked->site->address);
+}
+
+// It overrules the CFI of AArch64's vdso, which leaves out the interrupted function.
+static bool from_signal_return(const struct question *asked, struct rule *rule) {
+    const struct file_site *site = asked->site;
+    bool is_possible = !asked->cfi || asked->cfi->flags & RULE_SIGNAL ||
+                       (site->code.kind == MODULE_VDSO && site->is_return);
+    if (!is_possible || !landmark_is_sigreturn(asked->abi, asked->file, site->address))
+        return false;
+    *rule = signal_frame_rule(asked->abi);
+    return true;
+}
+
+static bool from_clone(const struct question *asked, struct rule *rule) {
+    if (asked->site->is_return || (asked->cfi && asked->cfi->saved_count) ||
+        !landmark_is_after_clone(asked->abi, asked->file, asked->site->address))
+        return false;
+    *rule = prologue_entry_rule(asked->abi);
+    rule->flags = RULE_AFTER_CLONE;
+    return true;
+}
+
+static bool from_cfi(const struct question *asked, struct rule *rule) {
+    if (asked->cfi)
+        *rule = *asked->cfi;
+    return asked->cfi;
+}
+
+// The dynamic loader's first instructions have no CFI. They end in _dl_start_user.
+static bool from_process_entry(const struct question *asked, struct rule *rule) {
+    const uint64_t longest_entry = 128;
+    uint64_t entry = asked->file->header.e_entry, address = asked->site->lookup_address;
+    struct symbol symbol;
+    *rule = (struct rule){.kind = RULE_ROOT};
+    return address - entry < longest_entry && landmark_has_entry(asked->file) &&
+           !landmark_stub_at(asked->abi, asked->file, address).code.left &&
+           (!find_symbol(asked, &symbol) || symbol.start == entry ||
+            strcmp(symbol.name, "_dl_start_user") == 0);
+}
+
+// A debug file may have the CFI or the symbol that a guess had to do without.
+static uint8_t wants_debug_file(const struct question *asked) {
+    return asked->site->code.binary->debug ? 0 : RULE_WANTS_FILE;
+}
+
+static bool from_prologue(const struct question *asked, struct rule *rule) {
+    uint64_t address = asked->site->lookup_address;
+    struct routine routine = landmark_stub_at(asked->abi, asked->file, address);
+    struct symbol symbol;
+    // The cold part of a function is entered with the frame already made.
+    if (!routine.code.left && find_symbol(asked, &symbol) && !strstr(symbol.name, ".cold")) {
+        routine.start = symbol.start;
+        routine.code = cursor_range(elf_file_bytes_at(asked->file, symbol.start), 0, symbol.size);
+    }
+    if (!prologue_find_rule(&asked->providers->prologues, asked->abi, routine.code,
+                            address - routine.start, rule) ||
+        __builtin_add_overflow(rule->cfa_offset, routine.pushed, &rule->cfa_offset))
+        return false;
+    rule->flags = RULE_GUESS | wants_debug_file(asked);
+    return true;
+}
+
+static bool from_frame_pointer(const struct question *asked, struct rule *rule) {
+    *rule = (struct rule){.kind = RULE_FRAME_POINTER, .flags = wants_debug_file(asked)};
+    return true;
+}
+
+// The first four know places where CFI is absent or misleads. The last one always answers.
+static bool (*const in_order[])(const struct question *asked, struct rule *rule) = {
+    from_go_runtime, from_context_start, from_signal_return, from_clone,
+    from_cfi,        from_process_entry, from_prologue,      from_frame_pointer,
+};
+
+struct rule providers_find_rule(struct providers *providers, const struct file_site *site) {
+    const struct binary *binary = site->code.binary;
+    struct rule cfi = {0}, rule = {0};
+    bool has_cfi = site->is_placed && cfi_find_rule(&providers->cfi, providers->abi, binary,
+                                                    site->lookup_address, &cfi);
+    if (!site->is_placed || !binary->code) {
+        // The kernel builds its vdso with frame pointers.
+        rule.kind = site->code.kind == MODULE_VDSO ? RULE_FRAME_POINTER : RULE_MISSING;
+        rule.flags = RULE_WANTS_FILE;
+        return has_cfi ? cfi : rule;
+    }
+    const struct question asked = {providers, providers->abi, site, binary->code,
+                                   has_cfi ? &cfi : NULL};
+    for (size_t i = 0; !in_order[i](&asked, &rule); i++)
+        continue;
+    return rule;
+}

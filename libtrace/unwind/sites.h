@@ -1,0 +1,54 @@
+// Sites: the locations that one unwinder has met, under numbers of its own. The commit stage turns
+// those that end up in a stack into the trace's locations.
+#pragma once
+
+#include "libtrace/model/location_table.h"
+#include "libtrace/replay/raw_sample.h"
+
+typedef uint32_t site_id; // 0 for none
+
+// Where an address is: a site, and address - offset.
+struct place {
+    uint64_t bias;
+    site_id site;
+};
+
+enum { PLACE_CACHE_BITS = 15 };
+
+// Zeroed, it is empty.
+struct sites {
+    ARRAY(struct location_facts) facts; // by site
+    struct location_table table;
+    struct cached_place {
+        uint64_t address, tag;
+        struct place place;
+    } cache[1 << PLACE_CACHE_BITS];
+};
+
+void sites_deinit(struct sites *sites);
+
+site_id sites_add(struct sites *sites, struct location_facts facts);
+
+static inline struct location_facts sites_facts(const struct sites *sites, site_id site) {
+    return sites->facts.items[site];
+}
+
+// sites_place without its cache.
+struct place sites_look_up(struct sites *sites, const struct image *image, uint64_t address,
+                           uint32_t flags);
+
+// The place of an address with these location flags. Its site is 0 if no code is mapped there. That
+// answer is not cached, so a new mapping that replaces nothing need not change an image's version.
+static inline struct place sites_place(struct sites *sites, const struct image *image,
+                                       uint64_t address, uint32_t flags) {
+    enum { FLAG_BITS = 3 };
+    uint64_t tag = image->version << FLAG_BITS | flags;
+    struct cached_place *cached =
+        &sites->cache[((address + flags) * 0x9e3779b97f4a7c15) >> (64 - PLACE_CACHE_BITS)];
+    if (cached->address == address && cached->tag == tag && image->version)
+        return cached->place;
+    struct place place = sites_look_up(sites, image, address, flags);
+    if (place.site && image->version)
+        *cached = (struct cached_place){address, tag, place};
+    return place;
+}

@@ -1,0 +1,26 @@
+// All that unwinding may ask about modules. It asks once for each distinct site and remembers the
+// answer, so whatever implements this need not be quick, and may take a lock.
+#pragma once
+
+#include "libtrace/locate/binary.h"
+
+enum generated_code { GENERATED_UNLISTED, GENERATED_OTHER, GENERATED_PYTHON_TRAMPOLINE };
+
+struct module_code {
+    enum module_kind kind;
+    const struct binary *binary; // for a MODULE_FILE or a MODULE_VDSO; else NULL
+    uint64_t fixed_bias;
+};
+
+struct unwind_info {
+    void *context;
+    struct module_code (*code_of)(void *context, module_id module);
+    // The function symbol that covers a linker address in a module that has a binary.
+    bool (*symbol_at)(void *context, module_id module, uint64_t address, struct symbol *symbol);
+    // What the map of a MODULE_JIT says is at an address, and if it is listed, its extent.
+    enum generated_code (*generated_at)(void *context, module_id module, uint64_t address,
+                                        struct address_range *extent);
+    // Whether the module is one of Python's own files, or the generated code of a process that has
+    // one.
+    bool (*is_python)(void *context, module_id module);
+};

@@ -1,5 +1,0 @@
-#include "libtrace/base/memory.h"
-
-void out_of_memory(void) {
-    abort();
-}
