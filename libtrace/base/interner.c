@@ -3,6 +3,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+enum { PREFETCH_GROUP = 32, CACHE_LINE = 64, MOST_PREFETCHED = 256 };
+
 struct interner_slot {
     uint32_t hash, id;
 };
@@ -51,12 +53,10 @@ uint32_t interner_find(const struct interner *interner, const void *bytes, size_
     return probe(interner, bytes, size, (uint32_t)XXH3_64bits(bytes, size))->id;
 }
 
-uint32_t interner_add(struct interner *interner, const void *bytes, size_t size) {
-    if (!size)
-        return 0;
+static inline uint32_t add(struct interner *interner, const void *bytes, size_t size,
+                           uint32_t hash) {
     if (2 * interner->entries.count >= interner->slot_count)
         grow(interner);
-    uint32_t hash = (uint32_t)XXH3_64bits(bytes, size);
     struct interner_slot *slot = probe(interner, bytes, size, hash);
     if (slot->id)
         return slot->id;
@@ -69,4 +69,41 @@ uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
     array_push(&interner->entries, entry);
     *slot = (struct interner_slot){hash, (uint32_t)interner->entries.count};
     return slot->id;
+}
+
+uint32_t interner_add(struct interner *interner, const void *bytes, size_t size) {
+    return size ? add(interner, bytes, size, (uint32_t)XXH3_64bits(bytes, size)) : 0;
+}
+
+static const struct interner_slot *first_slot(const struct interner *interner,
+                                              const struct interner_key *key) {
+    return &interner->slots[key->hash & (interner->slot_count - 1)];
+}
+
+// A lookup reads a slot, then the address of its entry, then the entry. Each pass fetches one of
+// these for a whole group of keys.
+static void prefetch(const struct interner *interner, struct interner_key *keys, size_t count) {
+    for (struct interner_key *key = keys; key < keys + count; key++) {
+        key->hash = (uint32_t)XXH3_64bits(key->bytes, key->size);
+        __builtin_prefetch(first_slot(interner, key));
+    }
+    for (struct interner_key *key = keys; key < keys + count; key++) {
+        const struct interner_slot *slot = first_slot(interner, key);
+        key->id = slot->hash == key->hash ? slot->id : 0;
+        if (key->id)
+            __builtin_prefetch(&interner->entries.items[key->id - 1]);
+    }
+    for (struct interner_key *key = keys; key < keys + count; key++)
+        for (size_t at = 0; key->id && at <= key->size && at < MOST_PREFETCHED; at += CACHE_LINE)
+            __builtin_prefetch(interner->entries.items[key->id - 1]->bytes + at);
+}
+
+void interner_add_all(struct interner *interner, struct interner_key *keys, size_t count) {
+    if (!interner->slot_count)
+        grow(interner);
+    for (size_t i = 0; i < count; i++) {
+        if (i % PREFETCH_GROUP == 0)
+            prefetch(interner, keys + i, count - i < PREFETCH_GROUP ? count - i : PREFETCH_GROUP);
+        keys[i].id = add(interner, keys[i].bytes, keys[i].size, keys[i].hash);
+    }
 }

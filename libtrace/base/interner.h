@@ -24,6 +24,17 @@ void interner_deinit(struct interner *interner);
 
 uint32_t interner_add(struct interner *interner, const void *bytes, size_t size);
 
+struct interner_key {
+    const void *bytes;
+    size_t size;   // not 0
+    uint32_t hash; // for the interner's own use
+    uint32_t id;
+};
+
+// Adds the keys in order, and sets their ids. In a large interner this is much quicker than adding
+// each, because it waits for the memory of several at once.
+void interner_add_all(struct interner *interner, struct interner_key *keys, size_t count);
+
 // The number of the bytes, or 0 if they were never added.
 uint32_t interner_find(const struct interner *interner, const void *bytes, size_t size);
 

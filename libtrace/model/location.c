@@ -12,6 +12,17 @@ location_id trace_add_location(struct trace *trace, struct location_facts facts)
     return *slot;
 }
 
+void trace_add_locations(struct trace *trace, const struct location_facts *facts, size_t count,
+                         location_id *ids) {
+    enum { LOOKAHEAD = 16 };
+    for (size_t i = 0; i < count + LOOKAHEAD; i++) {
+        if (i < count)
+            location_table_prefetch(&trace->location_table, &facts[i]);
+        if (i >= LOOKAHEAD)
+            ids[i - LOOKAHEAD] = trace_add_location(trace, facts[i - LOOKAHEAD]);
+    }
+}
+
 frames_id trace_add_frames(struct trace *trace, const struct frame *frames, size_t count) {
     return interner_add(&trace->frames, frames, count * sizeof *frames);
 }

@@ -65,6 +65,9 @@ struct frames {
 };
 
 location_id trace_add_location(struct trace *trace, struct location_facts facts);
+// The same for each of many, which is quicker.
+void trace_add_locations(struct trace *trace, const struct location_facts *facts, size_t count,
+                         location_id *ids);
 frames_id trace_add_frames(struct trace *trace, const struct frame *frames, size_t count);
 
 // A location whose frames are given rather than looked up. With no frames, `no_name` says why.

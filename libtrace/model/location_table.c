@@ -5,34 +5,50 @@
 
 #include "libtrace/base/array.h"
 
+struct location_slot {
+    uint32_t hash, number;
+};
+
 void location_table_deinit(struct location_table *table) {
     free(table->slots);
 }
 
-static inline uint32_t *probe(const struct location_table *table, const void *facts,
-                              const char *items, size_t stride) {
-    for (size_t at = XXH3_64bits(facts, sizeof(struct location_facts));; at++) {
-        uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
-        if (!*slot || memcmp(items + *slot * stride, facts, sizeof(struct location_facts)) == 0)
-            return slot;
-    }
-}
-
-static void grow(struct location_table *table, const char *items, size_t stride) {
+static void grow(struct location_table *table) {
     struct location_table old = *table;
-    table->slot_count = old.slot_count ? 4 * old.slot_count : 4096;
+    table->slot_count = old.slot_count ? 2 * old.slot_count : 4096;
     table->slots = allocate_zeroed(table->slot_count, sizeof *table->slots);
-    for (size_t i = 0; i < old.slot_count; i++)
-        if (old.slots[i])
-            *probe(table, items + old.slots[i] * stride, items, stride) = old.slots[i];
+    for (const struct location_slot *slot = old.slots; old.slot_count--; slot++) {
+        if (!slot->number)
+            continue;
+        size_t at = slot->hash;
+        while (table->slots[at & (table->slot_count - 1)].number)
+            at++;
+        table->slots[at & (table->slot_count - 1)] = *slot;
+    }
     location_table_deinit(&old);
 }
 
 uint32_t *location_table_slot(struct location_table *table, const struct location_facts *facts,
                               const void *items, size_t stride) {
-    if (2 * table->count >= table->slot_count)
-        grow(table, items, stride);
-    uint32_t *slot = probe(table, facts, items, stride);
-    table->count += !*slot;
-    return slot;
+    if (4 * table->count >= 3 * table->slot_count)
+        grow(table);
+    uint32_t hash = (uint32_t)XXH3_64bits(facts, sizeof *facts);
+    for (size_t at = hash;; at++) {
+        struct location_slot *slot = &table->slots[at & (table->slot_count - 1)];
+        if (!slot->number) {
+            slot->hash = hash;
+            table->count++;
+            return &slot->number;
+        }
+        if (slot->hash == hash &&
+            memcmp((const char *)items + slot->number * stride, facts, sizeof *facts) == 0)
+            return &slot->number;
+    }
+}
+
+void location_table_prefetch(const struct location_table *table,
+                             const struct location_facts *facts) {
+    if (table->slots)
+        __builtin_prefetch(
+            &table->slots[(uint32_t)XXH3_64bits(facts, sizeof *facts) & (table->slot_count - 1)]);
 }

@@ -6,7 +6,7 @@
 
 // Zeroed, it is empty.
 struct location_table {
-    uint32_t *slots;
+    struct location_slot *slots;
     size_t slot_count, count;
 };
 
@@ -16,3 +16,7 @@ void location_table_deinit(struct location_table *table);
 // start of that item of its array, whose items are `stride` bytes apart.
 uint32_t *location_table_slot(struct location_table *table, const struct location_facts *facts,
                               const void *items, size_t stride);
+
+// Says that these facts will be looked up soon.
+void location_table_prefetch(const struct location_table *table,
+                             const struct location_facts *facts);

@@ -29,21 +29,50 @@ stack_id trace_add_stack(struct trace *trace, struct stack_builder *builder, enu
     return interner_add(&trace->stacks, builder->locations.items, size);
 }
 
-placement_id trace_add_placement(struct trace *trace, const struct stack_builder *builder) {
-    const uint64_t *biases = builder->biases.items;
-    size_t depth = builder->locations.count, count = 0;
+void stack_queue_deinit(struct stack_queue *queue) {
+    array_deinit(&queue->words);
+    array_deinit(&queue->keys);
+}
+
+location_id *stack_queue_push(struct stack_queue *queue, size_t depth, enum reason end) {
+    array_reserve(&queue->words, queue->words.count + depth + 1);
+    location_id *words = queue->words.items + queue->words.count;
+    words[depth] = end;
+    queue->words.count += depth + 1;
+    array_push(&queue->keys, (struct interner_key){.size = (depth + 1) * sizeof *words});
+    return words;
+}
+
+void trace_add_stacks(struct trace *trace, struct stack_queue *queue) {
+    const char *bytes = (const char *)queue->words.items;
+    ARRAY_EACH(key, &queue->keys) {
+        key->bytes = bytes;
+        bytes += key->size;
+    }
+    interner_add_all(&trace->stacks, queue->keys.items, queue->keys.count);
+    queue->words.count = queue->keys.count = 0;
+}
+
+placement_id trace_add_biases(struct trace *trace, const module_id *modules, const uint64_t *biases,
+                              size_t depth) {
     array_reserve(&trace->run_biases, depth);
     uint64_t *runs = trace->run_biases.items;
-    module_id previous = 0;
+    size_t count = 0;
     for (size_t i = 0; i < depth; i++) {
-        module_id module = module_of(trace, builder->locations.items[i]);
-        if (!i || module != previous)
+        if (!i || modules[i] != modules[i - 1])
             runs[count++] = biases[i];
         else if (biases[i] != biases[i - 1])
             return interner_add(&trace->placements, biases, depth * sizeof *biases);
-        previous = module;
     }
     return interner_add(&trace->placements, runs, count * sizeof *runs);
+}
+
+placement_id trace_add_placement(struct trace *trace, const struct stack_builder *builder) {
+    trace->run_modules.count = 0;
+    ARRAY_EACH(location, &builder->locations)
+        array_push(&trace->run_modules, module_of(trace, *location));
+    return trace_add_biases(trace, trace->run_modules.items, builder->biases.items,
+                            builder->locations.count);
 }
 
 static const char *outer_function(const struct trace *trace, location_id location) {

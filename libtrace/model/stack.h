@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "libtrace/base/array.h"
+#include "libtrace/base/interner.h"
 #include "libtrace/model/ids.h"
 #include "libtrace/model/reason.h"
 
@@ -38,9 +38,27 @@ void stack_builder_load(struct stack_builder *builder, const struct trace *trace
 
 stack_id trace_add_stack(struct trace *trace, struct stack_builder *builder, enum reason end);
 
+// Stacks that wait to be added together, which is quicker. Zeroed, it is empty.
+struct stack_queue {
+    ARRAY(location_id) words;        // of each stack, its locations and then why it ended
+    ARRAY(struct interner_key) keys; // for each, the size of its words
+};
+
+void stack_queue_deinit(struct stack_queue *queue);
+
+// Returns the room for the stack's locations, which the caller fills in.
+location_id *stack_queue_push(struct stack_queue *queue, size_t depth, enum reason end);
+
+// Adds them in order and empties the queue. Until the next push, keys.items[N].id is the Nth's id.
+void trace_add_stacks(struct trace *trace, struct stack_queue *queue);
+
 // A placement has one bias for each run of locations in one module. Where that is not enough, as
 // when a file is mapped twice, it has one for each location.
 placement_id trace_add_placement(struct trace *trace, const struct stack_builder *builder);
+
+// The same, for a caller that has each location's module at hand.
+placement_id trace_add_biases(struct trace *trace, const module_id *modules, const uint64_t *biases,
+                              size_t depth);
 
 // Why the walk ended. The kernel does not say why a call chain ends, so for one of those this goes
 // by the names of the outermost frames, and needs the stack symbolized.

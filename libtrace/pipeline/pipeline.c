@@ -20,6 +20,7 @@ struct batch {
     ARRAY(struct unfinished_sample) unfinished; // in the order of their samples
     struct arena arena;                         // holds their suspended unwinds
     size_t confirmed;                           // see confirm_samples
+    size_t queued; // of the last samples, whose stacks wait for stacks_commit
     size_t given, unfinished_given;
 };
 
@@ -78,6 +79,10 @@ void pipeline_start(struct pipeline *pipeline, const char *const *paths, size_t 
 // go.
 static void confirm_samples(struct pipeline *pipeline) {
     struct batch *batch = &pipeline->batch;
+    if (batch->queued)
+        stacks_commit(pipeline->stacks, batch->samples.items + batch->samples.count - batch->queued,
+                      batch->queued);
+    batch->queued = 0;
     if (inputs_close_if_shrunk(&pipeline->inputs)) {
         batch->samples.count = batch->confirmed;
         while (batch->unfinished.count &&
@@ -117,6 +122,7 @@ static void add_recorded_sample(struct pipeline *pipeline, const struct record *
         sample.period = record->sample.periods[i].period;
         add_sample(&pipeline->batch, sample, suspended, false);
     }
+    pipeline->batch.queued += record->sample.period_count;
     raw_sample_deinit(&raw);
 }
 
@@ -145,7 +151,8 @@ static void take_record(struct pipeline *pipeline, const struct record *record) 
         add_sample(&pipeline->batch, record->whole.sample, record->whole.suspended, true);
         break;
     case RECORD_SAMPLE:
-        add_recorded_sample(pipeline, record);
+        if (record->sample.period_count)
+            add_recorded_sample(pipeline, record);
         break;
     case RECORD_MODULE:
         replay_add_module(pipeline->replay, add_module(pipeline, record));

@@ -10,7 +10,9 @@ struct stacks {
     struct raw_stack raw_stack; // of the last raw sample
     struct suspended_unwind suspended;
     ARRAY(location_id) location_by_site;
-    struct stack_builder builder;
+    struct stack_builder builder; // with `modules`, room for the stack that is being queued
+    ARRAY(module_id) modules;
+    struct stack_queue queue;
 };
 
 struct stacks *stacks_create(struct lookups *lookups) {
@@ -26,40 +28,71 @@ void stacks_destroy(struct stacks *stacks) {
     raw_stack_deinit(&stacks->raw_stack);
     array_deinit(&stacks->location_by_site);
     stack_builder_deinit(&stacks->builder);
+    stack_queue_deinit(&stacks->queue);
+    array_deinit(&stacks->modules);
     free(stacks);
 }
 
-static __attribute__((noinline)) location_id add_location(struct stacks *stacks, site_id site) {
-    return *array_at(&stacks->location_by_site, site) =
-               trace_add_location(stacks->trace, unwinder_site(stacks->unwinder, site));
-}
-
-// Interns the raw stack, after the frames that the sample had already.
-static struct sample commit(struct stacks *stacks, const struct raw_sample *raw) {
-    const struct raw_stack *raw_stack = &stacks->raw_stack;
-    struct stack_builder *builder = &stacks->builder;
+// Queues the raw stack after the frames that the sample had already. Until `commit`, the new frames
+// are sites and not locations.
+static struct sample queue_stack(struct stacks *stacks, const struct raw_sample *raw) {
     struct sample sample = raw->sample;
-    size_t known = raw->frames_known, count = raw_stack->sites.count;
+    struct stack_builder *builder = &stacks->builder;
+    size_t known = raw->frames_known, depth = known + stacks->raw_stack.places.count;
     if (known)
         stack_builder_load(builder, stacks->trace, sample.stack, sample.placement);
-    array_reserve(&builder->locations, known + count);
-    array_reserve(&builder->biases, known + count);
-    stack_builder_truncate(builder, known + count);
-    for (size_t i = 0; i < count; i++) {
-        site_id site = raw_stack->sites.items[i];
-        location_id location =
-            site < stacks->location_by_site.count ? stacks->location_by_site.items[site] : 0;
-        builder->locations.items[known + i] = location ?: add_location(stacks, site);
-        builder->biases.items[known + i] = raw_stack->biases.items[i];
+    sample.stack = (stack_id)stacks->queue.keys.count;
+    location_id *locations = stack_queue_push(&stacks->queue, depth, stacks->raw_stack.end);
+    array_reserve(&builder->biases, depth);
+    array_reserve(&stacks->modules, depth);
+    uint64_t *biases = builder->biases.items;
+    module_id *modules = stacks->modules.items;
+    for (size_t i = 0; i < known; i++) {
+        locations[i] = builder->locations.items[i];
+        modules[i] = trace_location(stacks->trace, locations[i])->facts.module;
     }
-    sample.stack = trace_add_stack(stacks->trace, builder, raw_stack->end);
-    sample.placement = trace_add_placement(stacks->trace, builder);
+    for (size_t i = known; i < depth; i++) {
+        struct place place = stacks->raw_stack.places.items[i - known];
+        locations[i] = place.site;
+        modules[i] = place.module;
+        biases[i] = place.bias;
+    }
+    sample.placement = trace_add_biases(stacks->trace, modules, biases, depth);
     return sample;
 }
 
 struct sample stacks_add(struct stacks *stacks, const struct raw_sample *raw) {
     unwinder_run(stacks->unwinder, raw, NULL, &stacks->raw_stack);
-    return commit(stacks, raw);
+    return queue_stack(stacks, raw);
+}
+
+static void add_new_sites(struct stacks *stacks) {
+    const struct sites *sites = unwinder_sites(stacks->unwinder);
+    size_t first = stacks->location_by_site.count ?: 1;
+    if (first >= sites->facts.count)
+        return;
+    array_at(&stacks->location_by_site, sites->facts.count - 1);
+    trace_add_locations(stacks->trace, sites->facts.items + first, sites->facts.count - first,
+                        stacks->location_by_site.items + first);
+}
+
+// Each queued stack starts with `known` locations.
+static void commit(struct stacks *stacks, size_t known, struct sample *samples, size_t count) {
+    add_new_sites(stacks);
+    location_id *words = stacks->queue.words.items;
+    ARRAY_EACH(key, &stacks->queue.keys) {
+        size_t depth = key->size / sizeof *words - 1;
+        for (size_t i = known; i < depth; i++)
+            words[i] = stacks->location_by_site.items[words[i]];
+        words += depth + 1;
+    }
+    trace_add_stacks(stacks->trace, &stacks->queue);
+    for (size_t i = 0; i < count; i++)
+        samples[i].stack = stacks->queue.keys.items[samples[i].stack].id;
+}
+
+void stacks_commit(struct stacks *stacks, struct sample *samples, size_t count) {
+    commit(stacks, 0, samples, count);
 }
 
 const struct suspended_unwind *stacks_suspend(struct stacks *stacks, const struct raw_sample *raw) {
@@ -82,9 +115,11 @@ static bool resume(struct stacks *stacks, struct suspended_unwind *suspended,
     unwinder_run(stacks->unwinder, &raw, NULL, &stacks->raw_stack);
     bool is_worse =
         walked->end == REASON_NO_MAPPING ||
-        (walked->end != REASON_ROOT && raw.frames_known + walked->sites.count < old_depth);
-    if (!is_worse)
-        *sample = commit(stacks, &raw);
+        (walked->end != REASON_ROOT && raw.frames_known + walked->places.count < old_depth);
+    if (!is_worse) {
+        *sample = queue_stack(stacks, &raw);
+        commit(stacks, raw.frames_known, sample, 1);
+    }
     if (!is_worse && walked->wanted) {
         suspended->snapshot = walked->resume;
         suspended->depth = walked->resume_depth;

@@ -9,8 +9,13 @@
 struct stacks *stacks_create(struct lookups *lookups);
 void stacks_destroy(struct stacks *stacks);
 
-// The raw sample's sample, with its stack and placement.
+// Unwinds the raw sample, and returns its sample with a placement. The stack is queued, and its
+// place in the queue stands in for it in the sample.
 struct sample stacks_add(struct stacks *stacks, const struct raw_sample *raw);
+
+// Adds the queued stacks to the trace, and gives them to the samples, which are all those that
+// stacks_add has returned since the last call, or copies of them.
+void stacks_commit(struct stacks *stacks, struct sample *samples, size_t count);
 
 // What it takes to resume the raw sample that was last added, or NULL if no file would help. Valid
 // until the next call, and no longer than that raw sample.

@@ -37,7 +37,7 @@ struct event_period {
 struct recorded_sample {
     const struct recorded_stack *stack;
     const struct event_period *periods;
-    size_t period_count;
+    size_t period_count; // may be 0
     int32_t cpu;
     bool has_time;
 };

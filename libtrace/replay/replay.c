@@ -316,13 +316,17 @@ static bool freeze_mid_exec(const struct process *process, struct raw_sample *ra
 void replay_sample(struct replay *replay, const struct record *record, struct raw_sample *raw) {
     const struct replay_thread *thread = sampled_thread(replay, record->task);
     struct process *process = thread->process;
-    *raw = (struct raw_sample){.sample = {.time = record->time,
-                                          .count = 1,
-                                          .thread = thread->id,
-                                          .cpu = record->sample.cpu,
-                                          .has_time = record->sample.has_time},
-                               .stack = *record->sample.stack,
-                               .records_lost = replay->records_lost};
+    // Field by field, since clearing the whole struct first costs as much as the rest.
+    raw->sample = (struct sample){.time = record->time,
+                                  .count = 1,
+                                  .thread = thread->id,
+                                  .cpu = record->sample.cpu,
+                                  .has_time = record->sample.has_time};
+    raw->stack = *record->sample.stack;
+    raw->kernel = raw->user = (struct image){0};
+    raw->frames_known = 0;
+    raw->is_mid_exec = false;
+    raw->records_lost = replay->records_lost;
     if (raw->stack.kernel.present)
         raw->kernel = image_copy(&replay->kernel);
     if (!raw->stack.user.present)

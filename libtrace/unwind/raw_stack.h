@@ -5,8 +5,7 @@
 
 // Zeroed, it is empty; it can be used again and again.
 struct raw_stack {
-    ARRAY(site_id) sites;   // leaf first, without the raw sample's `frames_known`
-    ARRAY(uint64_t) biases; // address - offset, for each
+    ARRAY(struct place) places; // leaf first, without the raw sample's `frames_known`
     enum reason end;
 
     // A walk that did not reach the root may have passed code for which a file was missing: the
@@ -18,8 +17,7 @@ struct raw_stack {
 };
 
 static inline void raw_stack_deinit(struct raw_stack *stack) {
-    array_deinit(&stack->sites);
-    array_deinit(&stack->biases);
+    array_deinit(&stack->places);
 }
 
 struct unwound_frame {
@@ -46,8 +44,7 @@ struct unwinding {
 
 static inline void unwinding_push(const struct unwinding *unwinding, struct place place,
                                   const struct snapshot *registers) {
-    array_push(&unwinding->stack->sites, place.site);
-    array_push(&unwinding->stack->biases, place.bias);
+    array_push(&unwinding->stack->places, place);
     if (!unwinding->visitor)
         return;
     struct location_facts facts = sites_facts(unwinding->sites, place.site);

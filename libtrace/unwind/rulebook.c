@@ -46,9 +46,8 @@ void rulebook_reconsider(struct rulebook *book) {
     book->by_site.count = book->return_sites.count = 0;
 }
 
-bool rulebook_is_in_python(struct rulebook *book, site_id site) {
+bool rulebook_is_python(struct rulebook *book, module_id module) {
     const struct unwind_info *info = book->providers.info;
-    module_id module = sites_facts(book->sites, site).module;
     uint8_t *verdict = array_at(&book->python_verdicts, module);
     if (*verdict == PYTHON_UNASKED) {
         bool is_python =

@@ -45,5 +45,5 @@ static inline const struct rule *rulebook_rule(struct rulebook *book, site_id si
 
 enum return_site rulebook_return_site(struct rulebook *book, site_id site);
 
-// Whether the site is in a Python interpreter's file, or in what trace-python loads into one.
-bool rulebook_is_in_python(struct rulebook *book, site_id site);
+// Whether the module is a Python interpreter's file, or what trace-python loads into one.
+bool rulebook_is_python(struct rulebook *book, module_id module);

@@ -23,5 +23,5 @@ struct place sites_look_up(struct sites *sites, const struct image *image, uint6
     uint64_t bias = mapping.start - mapping.offset;
     struct location_facts facts = {
         .module = mapping.module, .offset = address - bias, .flags = flags};
-    return (struct place){bias, sites_add(sites, facts)};
+    return (struct place){bias, sites_add(sites, facts), mapping.module};
 }

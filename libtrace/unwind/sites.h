@@ -1,5 +1,5 @@
 // Sites: the locations that one unwinder has met, under numbers of its own. The commit stage turns
-// those that end up in a stack into the trace's locations.
+// them into the trace's locations.
 #pragma once
 
 #include "libtrace/model/location_table.h"
@@ -7,10 +7,11 @@
 
 typedef uint32_t site_id; // 0 for none
 
-// Where an address is: a site, and address - offset.
+// Where an address is: a site, and the bias, which is address - offset.
 struct place {
     uint64_t bias;
     site_id site;
+    module_id module; // the site's
 };
 
 enum { PLACE_CACHE_BITS = 15 };

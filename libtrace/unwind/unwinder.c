@@ -32,8 +32,8 @@ void unwinder_reconsider(struct unwinder *unwinder) {
         rulebook_reconsider(&unwinder->books[i]);
 }
 
-struct location_facts unwinder_site(const struct unwinder *unwinder, site_id site) {
-    return sites_facts(&unwinder->sites, site);
+const struct sites *unwinder_sites(const struct unwinder *unwinder) {
+    return &unwinder->sites;
 }
 
 // False, with nothing pushed, if no code is mapped at the address.
@@ -102,7 +102,7 @@ static enum reason push_user(struct unwinder *unwinder, const struct unwinding *
 void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,
                   const struct frame_visitor *visitor, struct raw_stack *stack) {
     const struct unwinding unwinding = {raw, visitor, &unwinder->sites, stack};
-    stack->sites.count = stack->biases.count = stack->wanted = 0;
+    stack->places.count = stack->wanted = 0;
     if (raw->stack.guest.present)
         push_bare(&unwinding, raw->stack.guest.ip, 0, REASON_GUEST_CODE);
     if (raw->stack.kernel.present)

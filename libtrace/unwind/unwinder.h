@@ -12,7 +12,8 @@ void unwinder_destroy(struct unwinder *unwinder);
 void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,
                   const struct frame_visitor *visitor, struct raw_stack *stack);
 
-struct location_facts unwinder_site(const struct unwinder *unwinder, site_id site);
+// What the site numbers in its raw stacks stand for. They only grow.
+const struct sites *unwinder_sites(const struct unwinder *unwinder);
 
 // What it takes to resume the raw stack, which has a `wanted` module. It is valid until the next
 // call, and no longer than the raw sample's snapshot.

@@ -25,16 +25,16 @@ static struct place resolve(const struct walker *walker, uint64_t address, uint3
 }
 
 static size_t depth_of(const struct walker *walker) {
-    return walker->unwinding.raw->frames_known + walker->unwinding.stack->sites.count;
+    return walker->unwinding.raw->frames_known + walker->unwinding.stack->places.count;
 }
 
-// Notes that the walk should resume at the last frame, once more files of the site's module are
+// Notes that the walk should resume at the last frame, once more files of the module are
 // found.
-static void want_file(struct walker *walker, site_id site) {
+static void want_file(struct walker *walker, module_id module) {
     struct raw_stack *stack = walker->unwinding.stack;
     if (stack->wanted)
         return;
-    stack->wanted = sites_facts(walker->unwinding.sites, site).module;
+    stack->wanted = module;
     stack->resume_depth = depth_of(walker) - 1;
     struct snapshot *resume = &stack->resume;
     *resume = walker->at.frame;
@@ -101,7 +101,7 @@ static enum step accept(struct walker *walker, const struct position *caller) {
     if (return_site == RETURN_SITE_BAD)
         return STEP_UNKNOWN;
     if (return_site == RETURN_SITE_FILE_MISSING)
-        want_file(walker, caller->place.site);
+        want_file(walker, caller->place.module);
     walker->at = *caller;
     return STEP_DONE;
 }
@@ -135,7 +135,7 @@ static bool guess_python_trampoline(struct walker *walker) {
     struct position caller = walker->at;
     return advance(walker, walker->book->python_trampoline, LOCATION_GUESSED, &caller) ==
                STEP_DONE &&
-           rulebook_is_in_python(walker->book, caller.place.site) &&
+           rulebook_is_python(walker->book, caller.place.module) &&
            accept(walker, &caller) == STEP_DONE;
 }
 
@@ -151,7 +151,7 @@ static bool is_at_signal_frame(const struct walker *walker) {
 
 static enum step step_without_rule(struct walker *walker, const struct rule *rule) {
     if (rule->flags & RULE_WANTS_FILE)
-        want_file(walker, walker->at.place.site);
+        want_file(walker, walker->at.place.module);
     if (rule->kind == RULE_MISSING)
         return STEP_UNKNOWN;
     if (is_at_signal_frame(walker))
@@ -203,7 +203,7 @@ static enum step step_with_care(struct walker *walker, const struct rule *rule) 
         return advance(walker, rule, 0, &walker->at);
     enum step step = guess(walker, rule, walker->at);
     if (step == STEP_UNKNOWN && rule->flags & RULE_WANTS_FILE)
-        want_file(walker, walker->at.place.site);
+        want_file(walker, walker->at.place.module);
     return step;
 }
 

@@ -63,7 +63,7 @@ static void walk_stack(struct cursor input) {
         .user = image};
     struct raw_stack stack = {0};
     unwinder_run(unwinder, &raw, NULL, &stack);
-    if (!stack.end || stack.sites.count > MAX_STACK_DEPTH ||
+    if (!stack.end || stack.places.count > MAX_STACK_DEPTH ||
         (stack.wanted &&
          unwinder_suspend(unwinder, &raw, &stack).snapshot.stack_size > snapshot.stack_size))
         abort();

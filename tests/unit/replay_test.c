@@ -106,12 +106,13 @@ static void assert_sample(struct world *world, int32_t pid) {
     unwinder_run(world->unwinder, &raw, NULL, &stack);
     size_t depth = 0;
     for (bool goes_on = true; goes_on && depth < DEPTH; depth++) {
-        assert_true(depth < stack.sites.count);
-        struct location_facts found = unwinder_site(world->unwinder, stack.sites.items[depth]);
-        assert_int_equal(found.offset + stack.biases.items[depth], addresses[depth]);
+        assert_true(depth < stack.places.count);
+        struct location_facts found =
+            sites_facts(unwinder_sites(world->unwinder), stack.places.items[depth].site);
+        assert_int_equal(found.offset + stack.places.items[depth].bias, addresses[depth]);
         goes_on = assert_place(&then, thread, addresses[depth], depth, found) || !depth;
     }
-    assert_int_equal(stack.sites.count, depth);
+    assert_int_equal(stack.places.count, depth);
     raw_stack_deinit(&stack);
     raw_sample_deinit(&raw);
 }
