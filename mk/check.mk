@@ -24,16 +24,35 @@ FILES ?= $(shell find .ci fixtures formats libtrace mk tests tools -type f)
 C_FILES = $(filter %.c %.h %.cc,$(FILES))
 C_SOURCES = $(filter-out tests/% fixtures/%,$(filter %.c,$(FILES)))
 SHELL_FILES = $(shell grep -lE '^\#!.*(/sh|bash|bats)$$|^\# shellcheck shell' $(FILES) </dev/null)
+SCRIPT_FILES = $(filter %.js,$(FILES))
+SCRIPT_SOURCES = $(filter-out tests/% fixtures/%,$(SCRIPT_FILES))
 PYTHON_SOURCES = $(filter-out tests/% fixtures/%,$(filter %.py,$(FILES)))
 
 format:
 	clang-format -i $(C_FILES)
 
-lint: | $(AFTER_DEPS)
-	$(if $(C_FILES),clang-format --dry-run -Werror $(C_FILES))
-	$(if $(C_SOURCES),gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(C_SOURCES))
-	$(if $(C_SOURCES),clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $(C_SOURCES))
-	echo $(filter %.c,$(FILES)) | tr ' ' '\n' | \
-		xargs -P "$$(nproc)" -I {} clang-tidy --quiet {} -- $(LANGUAGE)
-	$(if $(SHELL_FILES),shellcheck -x $(SHELL_FILES))
-	$(if $(PYTHON_SOURCES),mypy --strict --cache-dir=$(BUILD)/mypy $(PYTHON_SOURCES))
+# One goal for each file and tool, so that they run side by side.
+TIDY_GOALS = $(addprefix tidy-,$(filter %.c,$(FILES)))
+LINT_GOALS = lint-format lint-shell lint-python lint-scripts $(TIDY_GOALS)
+.PHONY: $(LINT_GOALS)
+lint: $(LINT_GOALS)
+$(LINT_GOALS): | $(AFTER_DEPS)
+
+lint-format:
+	@$(if $(C_FILES),clang-format --dry-run -Werror $(C_FILES))
+
+$(TIDY_GOALS): tidy-%:
+	@$(if $(filter $*,$(C_SOURCES)),gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $*)
+	@$(if $(filter $*,$(C_SOURCES)),clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $*)
+	@log=$$(clang-tidy --quiet $* -- $(LANGUAGE) 2>&1) || { echo "$$log"; false; }
+
+lint-shell:
+	@$(if $(SHELL_FILES),shellcheck -x $(SHELL_FILES))
+
+lint-python:
+	@$(if $(PYTHON_SOURCES),mypy --strict --cache-dir=$(BUILD)/mypy $(PYTHON_SOURCES))
+
+# Only Debian's own build of Node finds Debian's modules unasked.
+lint-scripts:
+	@$(if $(SCRIPT_FILES),NODE_PATH=/usr/share/nodejs eslint $(SCRIPT_FILES))
+	@$(if $(SCRIPT_SOURCES),tsc --allowJs --checkJs --strict --noEmit --target es2020 $(SCRIPT_SOURCES))

@@ -20,7 +20,7 @@ PACKAGES_check-rest := $(PACKAGES_check-all)
 
 PACKAGES_deb := build-essential debhelper lintian
 
-PACKAGES_lint := clang clang-format clang-tidy shellcheck mypy libcmocka-dev
+PACKAGES_lint := clang clang-format clang-tidy shellcheck mypy eslint node-typescript libcmocka-dev
 
 PACKAGES_fuzz := clang libclang-rt-dev zstd python3 binutils
 

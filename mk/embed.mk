@@ -6,4 +6,4 @@ $(EMBEDDED): $(BUILD)/embedded/%.inc: %
 	@mkdir -p $(@D)
 	$(call brief_step,GEN,$<)sed '/^ *\/\*\*.*\*\/$$/d; s/[\\"]/\\&/g; s/.*/"&\\n"/' $< >$@
 
-$(BUILD)/obj/formats/annotate/html_page.o lint: $(EMBEDDED)
+$(BUILD)/obj/formats/annotate/html_page.o tidy-formats/annotate/html_page.c: $(EMBEDDED)

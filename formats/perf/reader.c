@@ -70,6 +70,10 @@ static void enqueue(struct perf_reader *reader, struct perf_part *part,
     uint64_t time;
     if (perf_record_time(event, record->type, record->body, &time))
         part->latest = time == UINT64_MAX ? 0 : time;
+    // The first mapping is judged by this, and it may come before the first sample.
+    const struct perf_event *first = reader->events.list.items;
+    reader->recording->monotonic_clock =
+        (first->flags & ATTR_USE_CLOCKID) && first->clock == CLOCK_MONOTONIC;
     if (part->latest && !reader->order.latest)
         give(reader, (struct record){.kind = RECORD_FIRST_TIME,
                                      .time = part->latest,
@@ -188,13 +192,9 @@ static void publish_events(struct perf_reader *reader) {
     struct trace *trace = reader->context->trace;
     if (reader->events.published == reader->events.list.count)
         return;
-    if (!reader->events.published) {
-        const struct perf_event *first = reader->events.list.items;
-        reader->recording->monotonic_clock =
-            (first->flags & ATTR_USE_CLOCKID) && first->clock == CLOCK_MONOTONIC;
+    if (!reader->events.published)
         reader->architecture =
             perf_architecture(trace_text(trace, reader->recording->arch), &reader->events);
-    }
     perf_events_publish(&reader->events, trace);
 }
 

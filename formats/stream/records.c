@@ -19,7 +19,13 @@ void stream_records_deinit(struct stream_records *records) {
     array_deinit(&records->suspended_stack);
 }
 
+static void forget_doubt(struct stream_records *records) {
+    records->doubted_build_id = 0;
+    records->doubt = (struct build_id_doubt){0};
+}
+
 void stream_records_restart(struct stream_records *records) {
+    forget_doubt(records);
     for (size_t tag = 0; tag <= LAST_DEFINING_TAG; tag++)
         records->ids[tag].count = 0;
     records->time = 0;
@@ -142,9 +148,19 @@ static uint32_t read_event(struct stream_records *records) {
     struct event event = {.name = get_required(records, TAG_STRING)};
     event.flags = get_flags(records, UINT32_MAX); // passed on, known or not
     event.snapshot_size = get_up_to(records, UINT32_MAX);
-    if (records->fields.left)
-        event.unit = get_known(records, UNIT_LIMIT, UNIT_COUNT);
     return bad(records) ? 0 : trace_add_event(records->trace, event);
+}
+
+static uint32_t read_unit(struct stream_records *records) {
+    struct event event = {.name = get_required(records, TAG_STRING)};
+    event.unit = get_known(records, UNIT_LIMIT, UNIT_COUNT);
+    return bad(records) ? 0 : trace_add_event(records->trace, event);
+}
+
+static uint32_t read_doubt(struct stream_records *records) {
+    records->doubted_build_id = get_build_id(records);
+    records->doubt = (struct build_id_doubt){records->doubted_build_id, get(records)};
+    return 0;
 }
 
 static uint32_t read_module(struct stream_records *records) {
@@ -161,10 +177,10 @@ static uint32_t read_module(struct stream_records *records) {
     require(records, facts.kind != MODULE_JIT || (facts.recording && !facts.build_id));
     uint64_t mapping_time = get(records);
     facts.fixed_bias = get_if_there(records);
-    string_id doubted_build_id = records->fields.left ? get_build_id(records) : 0;
-    struct build_id_doubt doubt = {doubted_build_id, get_if_there(records)};
+    struct build_id_doubt doubt = records->doubt;
     require(records, facts.kind == MODULE_FILE || !(doubt.is_upheld || doubt.unchecked_ctime));
-    facts.build_id = doubted_build_id ?: facts.build_id;
+    facts.build_id = records->doubted_build_id ?: facts.build_id;
+    forget_doubt(records);
     if (bad(records))
         return 0;
     module_id id = trace_add_doubted_module(records->trace, facts, doubt);
@@ -388,6 +404,8 @@ bool stream_records_read(struct stream_records *records, uint64_t tag, struct cu
         [TAG_SEARCH] = read_search,
         [TAG_TOTALS] = read_totals,
         [TAG_END] = read_end,
+        [TAG_DOUBT] = read_doubt,
+        [TAG_UNIT] = read_unit,
     };
     if (tag >= TAG_LIMIT || !readers[tag]) {
         unknown_parts_add(&records->unknown, "records with tag %" PRIu64, tag);

@@ -18,6 +18,8 @@ struct stream_records {
 
     struct sample sample; // after a TAG_SAMPLE
     uint64_t time;
+    struct build_id_doubt doubt; // after a TAG_DOUBT, for the next TAG_MODULE
+    string_id doubted_build_id;
     bool inputs_were_whole;            // after a TAG_END
     struct suspended_unwind suspended; // after a TAG_SNAPSHOT
     ARRAY(struct mapping) suspended_mappings;

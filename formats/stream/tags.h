@@ -24,6 +24,8 @@ enum stream_tag {
     TAG_SEARCH = 13,
     TAG_TOTALS = 14,
     TAG_END = 15,
+    TAG_DOUBT = 16,
+    TAG_UNIT = 17,
     TAG_LIMIT
 };
 

@@ -95,8 +95,12 @@ static void define_event(struct stream_writer *writer, event_id id) {
     put_string(writer, event->name);
     put(writer, event->flags);
     put(writer, event->snapshot_size);
-    if (event->unit != event_unit_by_name(trace_text(writer->trace, event->name)))
-        put(writer, event->unit);
+    if (event->unit == event_unit_by_name(trace_text(writer->trace, event->name)))
+        return;
+    size_t start = writer->fields.count;
+    put_string(writer, event->name);
+    put(writer, event->unit);
+    send(writer, TAG_UNIT, start);
 }
 
 // Recordings and events keep their order, which people see: their numbers are the trace's own.
@@ -131,8 +135,10 @@ static void define_module(struct stream_writer *writer, module_id id) {
     put(writer, module->mapping_time);
     put(writer, facts->fixed_bias);
     if (module->doubt.is_upheld || module->doubt.unchecked_ctime) {
+        size_t start = writer->fields.count;
         put_string(writer, module->doubt.is_upheld ? facts->build_id : 0);
         put(writer, module->doubt.unchecked_ctime);
+        send(writer, TAG_DOUBT, start);
     }
     array_push(&writer->modules, id);
 }

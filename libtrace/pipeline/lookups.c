@@ -21,12 +21,21 @@ void lookups_deinit(struct lookups *lookups) {
     finder_destroy(lookups->finder);
 }
 
+bool lookups_only_convert(const struct lookups *lookups) {
+    const struct search_options *search = &lookups->options->search;
+    return !lookups->options->depth && search->no_default_paths && !search->symbol_paths.count &&
+           !search->sysroot;
+}
+
 static struct module_code code_of(void *context, module_id module) {
     const struct lookups *lookups = context;
     const struct module_facts *facts = &trace_module(lookups->trace, module)->facts;
-    bool is_user_file = facts->kind == MODULE_FILE || facts->kind == MODULE_VDSO;
-    return (struct module_code){
-        facts->kind, is_user_file ? finder_find(lookups->finder, module) : NULL, facts->fixed_bias};
+    static const struct binary nothing = {.missing = REASON_FILE_MISSING};
+    struct module_code code = {.kind = facts->kind, .fixed_bias = facts->fixed_bias};
+    if (facts->kind == MODULE_FILE || facts->kind == MODULE_VDSO)
+        code.binary =
+            lookups_only_convert(lookups) ? &nothing : finder_find(lookups->finder, module);
+    return code;
 }
 
 static bool symbol_at(void *context, module_id module, uint64_t address, struct symbol *symbol) {

@@ -26,6 +26,9 @@ struct unwind_info lookups_unwind_info(struct lookups *lookups);
 // options say to search again.
 bool lookups_may_search_for(const struct lookups *lookups, const struct sample *sample);
 
+// Whether the run names nothing and has no place to search. Then it opens no binary at all.
+bool lookups_only_convert(const struct lookups *lookups);
+
 bool lookups_may_download(const struct lookups *lookups);
 
 struct wanted_module {

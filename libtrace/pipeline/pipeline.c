@@ -130,11 +130,10 @@ static void add_recorded_sample(struct pipeline *pipeline, const struct record *
 // old file and of its replacement must not become one module. A run that only converts opens no
 // binary, and leaves the rest of that check to the run that searches.
 static module_id add_module(struct pipeline *pipeline, const struct record *record) {
-    const struct pipeline_options *options = pipeline->options;
     struct module mapped = {.facts = record->module.facts, .mapping_time = record->time};
     if (record->module.build_id_is_by_path)
         mapped.doubt.unchecked_ctime = identity_suspect_ctime(pipeline->trace, &mapped);
-    if (options->depth || !options->search.no_default_paths)
+    if (!lookups_only_convert(&pipeline->lookups))
         identity_settle_doubt(pipeline->trace, &mapped);
     module_id id = trace_add_doubted_module(pipeline->trace, mapped.facts, mapped.doubt);
     struct module *module = trace_module(pipeline->trace, id);

@@ -159,6 +159,15 @@ shown_by_speedscope() {
     equal "$(grep -cxE 'main|render_frame|trace_ray|intersect|shade|codec_encode' functions)" 6
 }
 
+@test "a clock counts nanoseconds under any name, and other events do not" {
+    need_perf
+    perf record -q --no-buildid-cache --no-bpf-event -e task-clock/name=busy/u -e page-faults/period=1/u \
+        -o perf.data awk 'BEGIN { for (i = 0; i < 3e6; i++); }'
+    export_as speedscope -e busy perf.data | jq -e '.profiles[0].unit == "nanoseconds"'
+    trace-symbolize -q perf.data | export_as speedscope -e busy | jq -e '.profiles[0].unit == "nanoseconds"'
+    export_as speedscope -e page-faults/period=1/u perf.data | jq -e '.profiles[0].unit == "none"'
+}
+
 @test "control characters in a name do not reach perf-script" {
     equal "$(printf 'main;a\033[2Jb 1\n' | export_as perf-script | sed -n 2p | xargs -0)" \
         "$(printf '\t%16s %s' 0 'a\x1b[2Jb ([unknown])')"

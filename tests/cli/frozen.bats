@@ -5,7 +5,7 @@ load ../lib/setup
 FROZEN=$ROOT/fixtures/frozen
 STREAM=$FROZEN/stream-1.trace
 
-@test "the frozen stream is as it was, and has every kind of record" {
+@test "the frozen stream is as it was, and has every kind of record of its release" {
     equal "$(sha256sum <"$STREAM")" "9f84a830d7006f3822941021da19565fd62143b4dd642c69ba2ee4df2aa3807c  -"
     zstd -dc "$STREAM" | PYTHONPATH=$ROOT/tests/lib python3 -Bc '
 import sys
@@ -38,4 +38,15 @@ assert tags == set(range(1, 16)), tags'
     options=(-q --no-default-paths --samples --event cpu-clock "$STREAM")
     equal "$(trace-fold "${options[@]}" | share ';main;')" 0
     at_least "$(trace-fold --symbol-path "$FROZEN/stream-1-render" "${options[@]}" | share ';main;.*;intersect')" 20
+}
+
+@test "version 1: units and doubts about build IDs are read, also after passing through this version" {
+    stream=$FROZEN/stream-1-doubts.trace
+    equal "$(sha256sum <"$stream")" "db06d0eb19ca725cd0650599645f9e4165d58caefcf4333f6bd038e9ee641f44  -"
+    equal "$(trace-filter "$stream" 2>&1 >passed)" ""
+    for input in "$stream" passed; do
+        equal "$(trace-json -q "$input" | jq -r '.stack[0] | "\(.module) \(.build_id[:4]) \(.doubted_build_id[:4])"' | xargs)" \
+            "/opt/doubted abab abab /opt/unchecked cdcd null"
+        equal "$(trace-export -q --format speedscope "$input" | jq -r '.profiles[].unit')" nanoseconds
+    done
 }

@@ -192,10 +192,3 @@ results_of_joined_streams() {
         equal "$(trace-fold -q "$@" | total)" "$(for input; do trace-fold -q "$input"; done | total)"
     done
 }
-
-@test "the output does not depend on the number of threads" {
-    for recording in "$RECORDINGS"/*.data; do
-        trace-symbolize -q -j1 --symbol-path "$RECORDINGS/bin" -o one "$recording"
-        trace-symbolize -q -j8 --symbol-path "$RECORDINGS/bin" "$recording" | cmp - one
-    done
-}

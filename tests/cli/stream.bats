@@ -51,6 +51,31 @@ while at < len(data):
     with_records records | trace-json -q | cmp - <(trace-json -q "$DEMO")
 }
 
+# rewrites_say TEXT: each command that writes a stream says that of ./records, and no other command.
+rewrites_say() {
+    with_records records >later.trace
+    for tool in trace-symbolize trace-filter; do
+        run --separate-stderr -0 $tool -o out.trace later.trace
+        equal "${stderr_lines[0]}" \
+            "$tool: later.trace: dropping what this version does not know ($1); upgrade tracesym to keep it"
+        equal "$(trace-fold -q out.trace | total)" "$(trace-fold -q "$DEMO" | total)"
+    done
+    [[ $(trace-fold later.trace 2>&1) != *dropping* ]]
+}
+
+@test "a command that rewrites a stream says what it drops of a later release's" {
+    zstd -dc "$DEMO" >known
+    [[ $(trace-symbolize -o out.trace "$DEMO" 2>&1) != *dropping* ]]
+    { printf '\x63\1\0' && cat known; } >records
+    rewrites_say "records with tag 99"
+    { head -c -3 known && printf '\x0f\2\1\7'; } >records
+    rewrites_say "fields in records with tag 15"
+    { head -c -3 known && printf '\x0f\1\3'; } >records
+    rewrites_say "flags in records with tag 15"
+    sed 's/stripped/squashed/' known >records
+    rewrites_say "the reason squashed"
+}
+
 @test "a stream without its end record is truncated" {
     zstd -dc "$DEMO" | head -c -3 >records
     with_records records >endless.trace
