@@ -7,8 +7,9 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libformats.a $(BUILD)/lib
 	$(call brief_step,LD,$@)$(LINK) $(LINK_INPUTS) $(LIBRARY_LIBS) \
 		$$($(PKG_CONFIG) --libs cmocka) $(LDLIBS) -o $@
 
-# A test with the tag `extra` needs a daemon, a browser, a JDK, a cross toolchain, conda or the corpus.
-# One with `wider` covers more of the last two where they are at hand. `check-rest` runs only these.
+# A test with the tag `extra` needs a daemon, a browser, a JDK, a cross toolchain, conda or the
+# corpus, or is one of the largest scale tests. One with `wider` covers more interpreters or
+# recordings where they are at hand. `check-rest` runs only these two kinds.
 SUITES := check check-all check-rest
 TAGS_check := '!extra'
 TAGS_check-rest := extra wider
@@ -54,5 +55,5 @@ lint-python:
 
 # Only Debian's own build of Node finds Debian's modules unasked.
 lint-scripts:
-	@$(if $(SCRIPT_FILES),NODE_PATH=/usr/share/nodejs eslint $(SCRIPT_FILES))
+	@$(if $(SCRIPT_FILES),NODE_PATH=/usr/share/nodejs eslint --format unix $(SCRIPT_FILES))
 	@$(if $(SCRIPT_SOURCES),tsc --allowJs --checkJs --strict --noEmit --target es2020 $(SCRIPT_SOURCES))

@@ -89,7 +89,7 @@ identities() {
 
 # prefixes_hold FILE SHOWS_A_CUT
 prefixes_hold() {
-    local size status count=0 rises=0
+    local size status piped_status count=0 rises=0
     size=$(stat -c %s "$1")
     trace-json -q "$1" | identities >all
     for length in 0 7 8 16 103 104 $(seq 201 $((size / 12)) $((size - 2))) $((size - 1)); do
@@ -102,8 +102,9 @@ prefixes_hold() {
         at_least "$(wc -l <some)" "$count"
         (($(wc -l <some) == count)) || rises=$((rises + 1))
         count=$(wc -l <some)
-        piped prefix | { trace-json -q 2>/dev/null || echo $? >status; } | identities | cmp - some
-        ((status == 0)) || equal "$(<status)" "$status"
+        piped prefix | trace-json -q --info >info 2>/dev/null && piped_status=0 || piped_status=$?
+        equal "$piped_status" "$status"
+        equal "$(jq -s '[.[].events[].samples] | add // 0' info)" "$count"
     done
     # A cut costs only the record or the compressed block that it falls in.
     at_least "$count" $(($(wc -l <all) * 3 / 4 + 1))

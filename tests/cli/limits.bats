@@ -20,6 +20,7 @@ scales() {
     capped trace-report --tree -o report trace
 }
 
+# bats test_tags=extra
 @test "100,000 mappings of as many files, and 100,000 forks of their process" {
     make_up perf.data <<'END'
 for i in range(100000):
@@ -33,6 +34,7 @@ END
     equal "$(grep -c '\.so]' folded)" 100000
 }
 
+# bats test_tags=extra
 @test "100,000 mappings that each replace the last, of one build under as many paths" {
     make_up perf.data <<'END'
 for i in range(100000):
@@ -43,6 +45,7 @@ END
     scales 100000 perf.data
 }
 
+# bats test_tags=extra
 @test "100,000 anonymous mappings, and a perf map of a million lines" {
     make_up perf.data <<'END'
 for i in range(100000):
@@ -56,6 +59,7 @@ END
     equal "$(grep -c ';f[0-9]*9 1$' folded)" 100000
 }
 
+# bats test_tags=extra
 @test "100,000 processes with generated code, each the child of the last" {
     make_up perf.data <<'END'
 for pid in range(4000000, 4100000):
@@ -66,6 +70,7 @@ END
     scales 100000 perf.data
 }
 
+# bats test_tags=extra
 @test "100,000 unrelated processes with generated code" {
     make_up perf.data <<'END'
 for pid in range(4000000, 4100000):
@@ -80,6 +85,7 @@ END
     equal "$(grep -cE -- '-([0-9]+);f\1 1$' folded)" 5000
 }
 
+# bats test_tags=extra
 @test "50,000 processes whose maps all have the pids of a namespace" {
     make_up perf.data <<'END'
 for i in range(1, 50001):
@@ -94,6 +100,7 @@ END
     equal "$(grep -cE -- '-([0-9]+);f\1 1$' folded)" 50000
 }
 
+# bats test_tags=extra
 @test "100,000 kernel modules" {
     make_up perf.data <<'END'
 for i in range(100000):

@@ -2,7 +2,7 @@
 # For tests of names: recordings with a sample on every instruction, and views of their frames.
 
 sample_at() {
-    python3 "$ROOT/tests/lib/sample_at.py" "$@"
+    python3 -S "$ROOT/tests/lib/sample_at.py" "$@"
 }
 
 # instructions FILE [OBJDUMP OPTION...]: the address of each, in hex, but for padding.
@@ -39,7 +39,7 @@ frames() {
 # agrees_with_llvm LEAST_INLINED_FRAMES FILE [SYMBOL_FILE] < RECORDING
 agrees_with_llvm() {
     local counts
-    counts=$(trace-json -q | python3 "$ROOT/tests/lib/compare_with_llvm.py" "${@:2}") &&
+    counts=$(trace-json -q | python3 -S "$ROOT/tests/lib/compare_with_llvm.py" "${@:2}") &&
         at_least "${counts#* }" "$1"
 }
 

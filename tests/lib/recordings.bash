@@ -7,7 +7,7 @@ DEMO_SYMBOLS=(--no-default-paths --symbol-path "$RECORDINGS/bin")
 
 # make_up FILE [--pipe]: writes the recording that the Python on standard input builds in `r`.
 make_up() {
-    python3 "$ROOT/tests/lib/perfdata.py" "$@"
+    python3 -S "$ROOT/tests/lib/perfdata.py" "$@"
 }
 
 # places FILE: a line for each sample, as "COMM MODULE+OFFSET ...", with a reason for no module.

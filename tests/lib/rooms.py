@@ -32,11 +32,16 @@ def folder(path):
     return str(Path(path).parent)
 
 
-def symbols_of(source):
-    """The names that its object defines, and those that it uses."""
-    listing = subprocess.check_output(["nm", "-gP", OBJECTS / Path(source).with_suffix(".o")], text=True)
-    rows = [line.split() for line in listing.splitlines()]
-    return {row[0] for row in rows if row[1] != "U"} - INTERPOSED, {row[0] for row in rows if row[1] == "U"}
+def symbols_of(sources):
+    """For each, the names that its object defines, and those that it uses."""
+    by_object = {str(OBJECTS / Path(source).with_suffix(".o")): source for source in sources}
+    symbols = {source: (set(), set()) for source in sources}
+    for line in subprocess.check_output(["nm", "-gPA", *by_object], text=True).splitlines():
+        path, row = line.rsplit(": ", 1)
+        name, kind = row.split()[:2]
+        if name not in INTERPOSED:
+            symbols[by_object[path]][kind == "U"].add(name)
+    return symbols
 
 
 def includes_of(source):
@@ -52,8 +57,7 @@ def circle_in(graph, what):
 
 
 sources = sorted(str(path.relative_to(ROOT)) for top in RANKS for path in (ROOT / top).rglob("*.[ch]"))
-symbols = {source: symbols_of(source) for source in sources
-           if source.endswith(".c") and not source.startswith("tools/python/")}
+symbols = symbols_of([source for source in sources if source.endswith(".c") and not source.startswith("tools/python/")])
 home = {name: source for source, (defined, _) in symbols.items() for name in defined if name != "main"}
 uses = {source: includes_of(source) for source in sources}
 for source, (_, used) in symbols.items():

@@ -73,11 +73,13 @@ buffer_size() {
 
 # record FILE [PERF OPTION...] [--] COMMAND...
 # perf's default buffer holds some 15 large snapshots, so a short stall loses samples and mappings.
-# Listening for BPF programs would make perf wait a second at its end.
+# Listening for BPF programs would make perf wait a second at its end. Root's perf would also read
+# /proc/kallsyms four times, even with --all-user.
 record() {
-    local buffer=()
+    local buffer=() as_user=()
     [[ $* != *dwarf* ]] || buffer=(-m "$(buffer_size)")
-    perf record --quiet --no-buildid-cache --no-bpf-event "${buffer[@]}" -e cpu-clock -o "$@"
+    [[ $EUID != 0 || $* != *--all-user* ]] || as_user=(setpriv --bounding-set=-syslog)
+    "${as_user[@]}" perf record --quiet --no-buildid-cache --no-bpf-event "${buffer[@]}" -e cpu-clock -o "$@"
 }
 
 # wait_for COMMAND...: until it succeeds, for some 30 seconds.

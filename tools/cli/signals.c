@@ -47,7 +47,7 @@ void signals_install(const char *program) {
         if (inherited.sa_handler != SIG_IGN || endings[i] == SIGPIPE)
             sigaction(endings[i], &action, NULL);
     }
-    signal(SIGBUS, die_of);
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = die_of}, NULL);
     // Past `ulimit -f` a write then fails like any other.
     signal(SIGXFSZ, SIG_IGN);
 }
