@@ -135,7 +135,7 @@ static enum perf_next next_stored(struct perf_records *records, struct perf_reco
         read_header(input_peek(input, size), record);
     if (record->body.overrun)
         return cut(records, error);
-    record->stays = input_is_whole(input);
+    record->stays = input_is_in_memory(input);
     prefetch_ahead(record->body.at, size);
     input_skip(input, size);
 

@@ -46,7 +46,8 @@ static enum entry_outcome compare_doubted_source(const struct bundle_entry *entr
     return is_same ? ENTRY_KEPT : ENTRY_CONFLICT;
 }
 
-// A file that was edited after the build is later than the one that nothing speaks against.
+// A source file that is not in doubt replaces a newer one in the bundle, which must have been
+// edited after the build.
 static enum entry_outcome compare_trusted_source(const struct bundle_entry *entry,
                                                  const char *path) {
     enum entry_outcome outcome = compare_doubted_source(entry, path);

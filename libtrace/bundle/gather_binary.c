@@ -7,7 +7,7 @@
 #include "libtrace/locate/candidate.h"
 
 // One module on its way into the bundle.
-struct filing {
+struct bundled_module {
     struct gathering *gathering;
     const struct sampled_module *sampled;
     const struct module *module;
@@ -16,11 +16,11 @@ struct filing {
     const char *own_stem; // for what cannot go under a build ID
 };
 
-static void put_file(const struct filing *filing, const char *stem, const char *ending,
+static void put_file(const struct bundled_module *bundled, const char *stem, const char *ending,
                      const struct elf_file *file) {
     struct bundle_entry entry = entry_of_elf_file(file);
     entry.bytes_stay = true;
-    gathering_put(filing->gathering, stem, ending, entry);
+    gathering_put(bundled->gathering, stem, ending, entry);
 }
 
 static const struct elf_file *first_file(const struct binary *binary) {
@@ -28,21 +28,21 @@ static const struct elf_file *first_file(const struct binary *binary) {
 }
 
 // gdb looks for ".debug" alone, so an unstripped file goes by both names.
-static void put_files(const struct filing *filing, const struct bundle_key *key) {
-    const struct binary *binary = filing->binary;
+static void put_files(const struct bundled_module *bundled, const struct bundle_key *key) {
+    const struct binary *binary = bundled->binary;
     AUTO_FREE char *stem = bundle_stem(key);
     const struct elf_file *code = key->is_hash ? first_file(binary) : binary->code;
     const struct elf_file *debug = binary->debug ?: binary->symbols;
     if (code)
-        put_file(filing, stem, "", code);
+        put_file(bundled, stem, "", code);
     if (debug && !(key->is_hash && debug == code))
-        put_file(filing, stem, ".debug", debug);
+        put_file(bundled, stem, ".debug", debug);
     if (binary->symbols && binary->symbols != code && binary->symbols != binary->debug)
-        put_file(filing, stem, ".symbols", binary->symbols);
+        put_file(bundled, stem, ".symbols", binary->symbols);
 }
 
-static void put_alternate(const struct filing *filing) {
-    const struct elf_file *debug = filing->binary->debug, *alternate = filing->binary->alternate;
+static void put_alternate(const struct bundled_module *bundled) {
+    const struct elf_file *debug = bundled->binary->debug, *alternate = bundled->binary->alternate;
     struct cursor link =
         elf_file_section_bytes(debug, elf_file_section(debug, ".gnu_debugaltlink"));
     const char *name = cursor_string(&link);
@@ -51,13 +51,13 @@ static void put_alternate(const struct filing *filing) {
         return;
     AUTO_FREE char *stem = bundle_stem(&key);
     if (alternate)
-        put_file(filing, stem, ".debug", alternate);
-    else if (!gathering_has(filing->gathering, stem, ".debug"))
-        gathering_remark(filing->gathering, REMARK_NO_DWZ, name);
+        put_file(bundled, stem, ".debug", alternate);
+    else if (!gathering_has(bundled->gathering, stem, ".debug"))
+        gathering_remark(bundled->gathering, REMARK_NO_DWZ, name);
 }
 
-// A file that was checked overrules one that was taken on trust. Between equals there is no
-// telling.
+// A file that was matched by its inode replaces one that was matched by path alone. If two
+// different files are equally trusted, neither is used.
 static enum entry_outcome compare_links(const struct bundle_entry *entry, const char *path) {
     struct bundle_link old = bundle_link_read(path),
                        new = bundle_link_parse((const char *)entry->bytes.at);
@@ -68,19 +68,19 @@ static enum entry_outcome compare_links(const struct bundle_entry *entry, const 
     return strcmp(old.key.digits.hex, new.key.digits.hex) == 0 ? ENTRY_KEPT : ENTRY_CONFLICT;
 }
 
-static enum entry_outcome put_link(const struct filing *filing, struct bundle_link link) {
+static enum entry_outcome put_link(const struct bundled_module *bundled, struct bundle_link link) {
     AUTO_FREE char *text = bundle_link_text(&link);
     struct bundle_entry entry = {.bytes = cursor_over(text, strlen(text)),
                                  .compare = compare_links};
-    return gathering_put(filing->gathering, filing->own_stem, "", entry);
+    return gathering_put(bundled->gathering, bundled->own_stem, "", entry);
 }
 
-static void link_module(const struct filing *filing, struct bundle_key key) {
-    enum trust trust = filing->module->trust ?: TRUST_PATH;
-    if (put_link(filing, (struct bundle_link){trust, key}) != ENTRY_CONFLICT)
+static void link_module(const struct bundled_module *bundled, struct bundle_key key) {
+    enum trust trust = bundled->module->trust ?: TRUST_PATH;
+    if (put_link(bundled, (struct bundle_link){trust, key}) != ENTRY_CONFLICT)
         return;
-    put_link(filing, (struct bundle_link){0});
-    gathering_remark(filing->gathering, REMARK_AMBIGUOUS, filing->path);
+    put_link(bundled, (struct bundle_link){0});
+    gathering_remark(bundled->gathering, REMARK_AMBIGUOUS, bundled->path);
 }
 
 // The kernel takes long to write its listing, and each of its modules wants the same one.
@@ -95,38 +95,39 @@ static const struct buffer *read_listing(struct gathering *gathering, const char
     return NULL;
 }
 
-// A listing gives away where the kernel is in memory, so it is for its owner alone. Without an
-// anchor it fits one boot, and nothing in a recording says which.
-static void put_listing(const struct filing *filing, const char *stem) {
-    const struct buffer *listing = read_listing(filing->gathering, filing->binary->kallsyms);
+// A listing gives away where the kernel is in memory, so it is for its owner alone. If the
+// recording has no anchor symbol, the listing fits only one boot, and the recording does not say
+// which.
+static void put_listing(const struct bundled_module *bundled, const char *stem) {
+    const struct buffer *listing = read_listing(bundled->gathering, bundled->binary->kallsyms);
     if (!listing)
         return;
     struct bundle_entry entry = {.bytes = cursor_over(listing->items, listing->count),
                                  .withheld = S_IRWXG | S_IRWXO,
                                  .bytes_stay = true,
                                  .compare = entry_compare_present};
-    if (filing->module->facts.kind != MODULE_KERNEL || filing->module->facts.anchor) {
-        gathering_put(filing->gathering, stem, ".kallsyms", entry);
+    if (bundled->module->facts.kind != MODULE_KERNEL || bundled->module->facts.anchor) {
+        gathering_put(bundled->gathering, stem, ".kallsyms", entry);
         return;
     }
     struct bundle_key key = bundle_key_of_content(entry.bytes);
     AUTO_FREE char *hashed = bundle_stem(&key);
-    AUTO_FREE char *path = bundle_store_path(filing->gathering->store, hashed);
+    AUTO_FREE char *path = bundle_store_path(bundled->gathering->store, hashed);
     AUTO_FREE char *subject = allocate_format("%s.kallsyms", path);
-    if (gathering_put(filing->gathering, hashed, ".kallsyms", entry) != ENTRY_FAILED)
-        gathering_remark(filing->gathering, REMARK_OWN_BOOT, subject);
+    if (gathering_put(bundled->gathering, hashed, ".kallsyms", entry) != ENTRY_FAILED)
+        gathering_remark(bundled->gathering, REMARK_OWN_BOOT, subject);
 }
 
-// With no digits if it is not known what the module's file is.
-static struct bundle_key key_of(const struct filing *filing) {
-    const struct elf_file *file = first_file(filing->binary);
+// The key has no digits if the module's file is not known.
+static struct bundle_key key_of(const struct bundled_module *bundled) {
+    const struct elf_file *file = first_file(bundled->binary);
     struct bundle_key key =
-        bundle_key_of_build_id(file && *file->build_id ? file->build_id : filing->build_id);
+        bundle_key_of_build_id(file && *file->build_id ? file->build_id : bundled->build_id);
     if (*key.digits.hex)
         return key;
     if (file)
         return bundle_key_of_content(file->bytes);
-    AUTO_FREE char *link = bundle_store_path(filing->gathering->store, filing->own_stem);
+    AUTO_FREE char *link = bundle_store_path(bundled->gathering->store, bundled->own_stem);
     return bundle_link_read(link).key;
 }
 
@@ -142,47 +143,48 @@ static bool has_lines(const struct gathering *gathering, const char *stem) {
 }
 
 // What an earlier run has put there is not missing.
-static void remark_on_gaps(const struct filing *filing, const char *stem) {
-    struct gathering *gathering = filing->gathering;
-    const struct binary *binary = filing->binary;
-    if (module_is_kernel(filing->module)) {
+static void remark_on_gaps(const struct bundled_module *bundled, const char *stem) {
+    struct gathering *gathering = bundled->gathering;
+    const struct binary *binary = bundled->binary;
+    if (module_is_kernel(bundled->module)) {
         if (!binary->symbols && !binary->kallsyms && !gathering_has(gathering, stem, ".kallsyms") &&
             !gathering_has(gathering, stem, ".debug"))
-            gathering_remark(gathering, REMARK_NO_KERNEL, filing->path);
-    } else if (!binary->code && !(stem != filing->own_stem && gathering_has(gathering, stem, ""))) {
+            gathering_remark(gathering, REMARK_NO_KERNEL, bundled->path);
+    } else if (!binary->code &&
+               !(stem != bundled->own_stem && gathering_has(gathering, stem, ""))) {
         AUTO_FREE char *subject = allocate_format(
-            "%s (%s)", filing->path, reason_slug(binary->missing ?: REASON_FILE_MISSING));
+            "%s (%s)", bundled->path, reason_slug(binary->missing ?: REASON_FILE_MISSING));
         gathering_remark(gathering, REMARK_NO_FILE, subject);
-    } else if (filing->module->facts.kind == MODULE_FILE && !binary->debug &&
+    } else if (bundled->module->facts.kind == MODULE_FILE && !binary->debug &&
                !has_lines(gathering, stem)) {
-        gathering_remark(gathering, REMARK_NO_DEBUG_FILE, filing->path);
+        gathering_remark(gathering, REMARK_NO_DEBUG_FILE, bundled->path);
     }
     bool is_unchecked =
-        filing->module->trust == TRUST_USER ||
-        (filing->module->trust == TRUST_PATH && filing->module->facts.kind == MODULE_FILE);
+        bundled->module->trust == TRUST_USER ||
+        (bundled->module->trust == TRUST_PATH && bundled->module->facts.kind == MODULE_FILE);
     if (is_unchecked && !binary->missing)
-        gathering_remark(gathering, REMARK_UNCHECKED, filing->path);
+        gathering_remark(gathering, REMARK_UNCHECKED, bundled->path);
 }
 
-static void file_module(const struct filing *filing, struct pool *pool) {
-    const struct binary *binary = filing->binary;
-    struct bundle_key key = key_of(filing), recorded = bundle_key_of_build_id(filing->build_id);
+static void file_module(const struct bundled_module *bundled, struct pool *pool) {
+    const struct binary *binary = bundled->binary;
+    struct bundle_key key = key_of(bundled), recorded = bundle_key_of_build_id(bundled->build_id);
     AUTO_FREE char *filed = *key.digits.hex ? bundle_stem(&key) : NULL;
-    const char *stem = filed ?: filing->own_stem;
-    put_files(filing, &key);
+    const char *stem = filed ?: bundled->own_stem;
+    put_files(bundled, &key);
     // perf keeps 20 bytes of a longer build ID, and gdb goes by all of it.
-    if (*recorded.digits.hex && strlen(key.digits.hex) > strlen(filing->build_id))
-        put_files(filing, &recorded);
+    if (*recorded.digits.hex && strlen(key.digits.hex) > strlen(bundled->build_id))
+        put_files(bundled, &recorded);
     if (binary->debug) {
-        put_alternate(filing);
-        gather_split_dwarf(filing->gathering, filing->module, binary, stem, pool);
+        put_alternate(bundled);
+        gather_split_dwarf(bundled->gathering, bundled->module, binary, stem, pool);
     }
     // Another host's listing may lack this kernel module, and must not take the place of its own.
-    if (binary->kallsyms && filing->sampled->has_named)
-        put_listing(filing, *recorded.digits.hex ? stem : filing->own_stem);
-    if (!module_trusted_build_id(filing->module) && filed && !binary->missing)
-        link_module(filing, key);
-    remark_on_gaps(filing, stem);
+    if (binary->kallsyms && bundled->sampled->has_named)
+        put_listing(bundled, *recorded.digits.hex ? stem : bundled->own_stem);
+    if (!module_trusted_build_id(bundled->module) && filed && !binary->missing)
+        link_module(bundled, key);
+    remark_on_gaps(bundled, stem);
 }
 
 void gather_binary(struct gathering *gathering, const struct sampled_module *sampled,
@@ -191,12 +193,12 @@ void gather_binary(struct gathering *gathering, const struct sampled_module *sam
     const struct binary *binary = finder_find(pipeline_finder(gathering->pipeline), sampled->id);
     const struct module *module = trace_module(trace, sampled->id);
     AUTO_FREE char *own_stem = bundle_stem_of_module(trace, module);
-    file_module(&(struct filing){.gathering = gathering,
-                                 .sampled = sampled,
-                                 .module = module,
-                                 .binary = binary,
-                                 .path = trace_text(trace, module->facts.path),
-                                 .build_id = trace_text(trace, module_build_id(module)),
-                                 .own_stem = own_stem},
+    file_module(&(struct bundled_module){.gathering = gathering,
+                                         .sampled = sampled,
+                                         .module = module,
+                                         .binary = binary,
+                                         .path = trace_text(trace, module->facts.path),
+                                         .build_id = trace_text(trace, module_build_id(module)),
+                                         .own_stem = own_stem},
                 pool);
 }

@@ -37,7 +37,8 @@ static size_t section_size(const struct elf_file *file, const char *name) {
     return elf_file_section_bytes(file, elf_file_section(file, name)).left;
 }
 
-// What an entry may lose to its successor, since another entry or a fuller table has it.
+// The content that the old file may have and its replacement lack: another entry of the bundle, or
+// a full symbol table, provides it.
 static unsigned dispensable(const char *path, unsigned had, unsigned has) {
     unsigned content = has & HAS_SYMTAB ? HAS_MINI_SYMTAB : 0;
     if (text_ends_with(path, ".debug"))
@@ -45,7 +46,7 @@ static unsigned dispensable(const char *path, unsigned had, unsigned has) {
     return content;
 }
 
-// An entry is replaced by a file that has all that it is there for, and more.
+// A new file replaces the bundle's if it has something more and lacks nothing that matters.
 static enum entry_outcome compare_elf_files(const struct bundle_entry *entry, const char *path) {
     enum reason outcome;
     struct error error;

@@ -36,7 +36,7 @@ void sampled_modules_deinit(struct sampled_modules *sampled) {
     array_deinit(sampled);
 }
 
-// A kernel that a listing names is not worth the download of its image.
+// The kernel's image is large, and is not downloaded if a kallsyms listing gives its names.
 void sampled_modules_fetch(const struct sampled_modules *sampled, const struct pipeline *pipeline) {
     AUTO_ARRAY ARRAY(module_id) wanted = {0};
     ARRAY_EACH(module, sampled)

@@ -94,7 +94,7 @@ static bool link_to_twin(struct bundle_store *store, const struct bundle_entry *
         return false;
     const struct written *twin = &store->written.items[number - 1];
     struct stat linked;
-    // Another run may have replaced the twin since.
+    // Another run may have replaced the entry that we link to.
     if (linkat(store->directory, interner_bytes(&store->names, twin->name), store->directory,
                store->unfinished, 0) == 0 &&
         fstatat(store->directory, store->unfinished, &linked, AT_SYMLINK_NOFOLLOW) == 0 &&
@@ -104,7 +104,8 @@ static bool link_to_twin(struct bundle_store *store, const struct bundle_entry *
     return false;
 }
 
-// A mapping shows what is written to its file, and so may no longer be what was checked.
+// A mapped file can be rewritten under us, and then its bytes are no longer those that were
+// checked.
 static bool was_rewritten(const struct elf_file *file) {
     struct stat now;
     if (!file || !file->status.st_size || stat(file->path, &now) != 0 ||

@@ -17,7 +17,7 @@ static bool is_safe(const char *path) {
     return !strstr(closed, "/../") && !strstr(closed, "/./") && !strstr(closed, "//");
 }
 
-// What now stands at the path of a deleted file, if anything, is another.
+// A deleted file is not listed: any file that is now at its path is a different one.
 static void add(struct wanted_paths *wanted, const char *path) {
     if (*path == '/' && !text_ends_with(path, " (deleted)"))
         interner_add(is_safe(path) ? &wanted->paths : &wanted->refused, path, strlen(path));

@@ -1,8 +1,8 @@
 #include "libtrace/locate/binary.h"
 
 // Linkers put each segment at the first offset that agrees with its address modulo the alignment.
-// That can be repeated for as long as the segments so far are as large in the file as in memory,
-// which a writable one need not be, and no gap between them is more than alignment explains.
+// So we can work the offsets out again, up to the first writable segment (which may be smaller in
+// the file than in memory) or the first gap that alignment does not explain.
 static bool lay_out_again(const struct elf_file *debug, const GElf_Phdr *wanted, uint64_t *offset) {
     const GElf_Phdr *previous = NULL;
     uint64_t file_end = 0;

@@ -36,7 +36,7 @@ unsigned bundle_version(const char *directory) {
     return (unsigned)strtoul(line.text + strlen(BUNDLE_SIGNATURE), NULL, 10);
 }
 
-bool bundle_is_shelf(const char *name) {
+bool bundle_is_own_directory(const char *name) {
     static const char *const shelves[] = {".build-id", "by-content", "jit", "recorded"};
     for (size_t i = 0; i < LENGTH(shelves); i++)
         if (strcmp(name, shelves[i]) == 0)

@@ -1,5 +1,5 @@
-// Where things are in a bundle, for those who read one and those who write one. Bundles outlive
-// us, so all of this is frozen; trace-bundle(1) specifies it.
+// Where things are in a bundle, for those who read one and those who write one. Later releases must
+// read every bundle, so none of this may change; trace-bundle(1) specifies it.
 //
 // A stem is a path relative to the bundle, to which endings such as ".debug" are added. The caller
 // frees each text that is returned here.
@@ -18,8 +18,8 @@ enum { BUNDLE_VERSION = 1 };
 // 0 if the directory is not a bundle.
 unsigned bundle_version(const char *directory);
 
-// Whether a name at the top of a bundle is a directory that the layout accounts for.
-bool bundle_is_shelf(const char *name);
+// Whether a name at the top of a bundle is one of its own directories, such as ".build-id".
+bool bundle_is_own_directory(const char *name);
 
 // What a module's files are filed under: a build ID or, for a file without one, a hash of it.
 struct bundle_key {
@@ -33,7 +33,7 @@ struct bundle_key bundle_key_of_content(struct cursor bytes);
 
 char *bundle_stem(const struct bundle_key *key);
 
-// For what cannot be filed under a build ID. It differs between hosts, and between runs on a host.
+// The stem of a module that has no build ID. It differs between hosts, and between runs on a host.
 char *bundle_stem_of_module(const struct trace *trace, const struct module *module);
 
 // What follows a stem for the .dwo file of the unit with that ID.

@@ -10,7 +10,8 @@
 #include "libtrace/locate/bundle_layout.h"
 #include "libtrace/locate/candidate.h"
 
-// A distribution has thousands of compressed modules. Beyond this many, their names must do.
+// A distribution has thousands of compressed modules. Beyond this many they are not unpacked for
+// their build IDs, and are found by name only.
 enum { MAX_UNPACKED_MODULES = 64 };
 
 struct walk {
@@ -84,7 +85,8 @@ static bool mark_visited(struct walk *walk, const char *directory) {
     return interner_add(&walk->visited, key, sizeof key) == limit;
 }
 
-// A link to a directory above the top is a loop too, and would bring in all its neighbours.
+// A symbolic link to an ancestor of the top directory counts as a loop. Following it would index
+// all of the top's siblings.
 static void mark_ancestors(struct walk *walk, const char *top) {
     AUTO_FREE char *path = realpath(top, NULL);
     for (char *slash; path && path[1] && (slash = strrchr(path, '/'));) {
@@ -118,7 +120,7 @@ static void read_directory(struct walk *walk, const char *directory) {
         AUTO_FREE struct dirent *entry = entries[i];
         AUTO_FREE char *path = allocate_format("%s/%s", directory, entry->d_name);
         walk->index->is_partial = ++walk->entries > MAX_INDEXED_FILES;
-        if (!walk->index->is_partial && !(is_bundle && bundle_is_shelf(entry->d_name)))
+        if (!walk->index->is_partial && !(is_bundle && bundle_is_own_directory(entry->d_name)))
             visit(walk, path, entry->d_type == DT_LNK);
     }
 }

@@ -78,7 +78,8 @@ enum reason download_check(const char *path, const struct worker_request *reques
     return outcome;
 }
 
-// The library dates a download as the server does, and other clients remove what looks unused.
+// libdebuginfod gives a download the server's mtime. We set a new one, because other clients delete
+// old files from the cache.
 bool download_cache_store(const char *download, const char *path) {
     AUTO_FREE char *copy = allocated(strdup(path));
     utimensat(AT_FDCWD, download, NULL, 0);

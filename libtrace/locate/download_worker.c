@@ -117,8 +117,8 @@ static void answer(debuginfod_client *client, const struct worker_request *reque
     send(CHANNEL, &report, sizeof report, MSG_NOSIGNAL);
 }
 
-// The child must not hold a pipeline's pipes open, or run the tool's signal handlers. It outlives a
-// signal that ends the tool by a moment, to remove its files.
+// The child must not hold a pipeline's pipes open, or run the tool's signal handlers. After a
+// signal has ended the tool, the child lives just long enough to remove its files.
 static void detach(int socket) {
     for (int number = 1; number < NSIG; number++) {
         bool ends_tool = number == SIGINT || number == SIGTERM || number == SIGHUP;
@@ -135,7 +135,8 @@ static _Noreturn void serve(const struct debuginfod_library *library, const char
     child_library = library;
     setenv("DEBUGINFOD_URLS", urls, true);
     setenv("DEBUGINFOD_CACHE_PATH", directory, true);
-    // The parent keeps the time. The library's own limit would end a download under 100 KB/s.
+    // The parent enforces the timeout. libdebuginfod's own would end any download slower than 100
+    // KB/s.
     setenv("DEBUGINFOD_TIMEOUT", "0", true);
     setenv("DEBUGINFOD_RETRY_LIMIT", "0", true);
     debuginfod_client *client = library->begin();

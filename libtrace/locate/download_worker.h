@@ -21,7 +21,7 @@ struct worker_request {
     char source[PATH_MAX];
 };
 
-// Any number that tell of progress, then one that is final.
+// For each request the worker sends any number of progress reports, and then a final one.
 struct worker_report {
     bool is_final;
     int64_t bytes;       // received so far

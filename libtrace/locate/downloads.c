@@ -9,10 +9,10 @@
 #include "libtrace/locate/download_cache.h"
 #include "libtrace/locate/server.h"
 
-enum { LINES_PER_SERVER = 16, DEFAULT_PATIENCE_SECONDS = 10, TICK_MILLISECONDS = 100 };
+enum { CONNECTIONS_PER_SERVER = 16, DEFAULT_PATIENCE_SECONDS = 10, TICK_MILLISECONDS = 100 };
 
-// A connection to a server. Line N belongs to server N / LINES_PER_SERVER.
-struct line {
+// Connection N belongs to server N / CONNECTIONS_PER_SERVER.
+struct connection {
     struct download_worker worker;
     size_t server;
     struct download *download; // NULL while it is idle
@@ -26,7 +26,7 @@ struct downloads {
     struct debuginfod_library *library;
     double patience; // seconds; 0 for no limit
     ARRAY(struct server) servers;
-    ARRAY(struct line) lines;
+    ARRAY(struct connection) connections;
     struct interner paths;
     ARRAY(struct download *) all; // by number in `paths`
     ARRAY(struct download *) pending;
@@ -55,8 +55,9 @@ static void add_server(struct downloads *downloads, const char *policy, const ch
             return;
         }
     }
-    for (size_t i = 0; i < LINES_PER_SERVER; i++)
-        array_push(&downloads->lines, (struct line){.server = downloads->servers.count});
+    for (size_t i = 0; i < CONNECTIONS_PER_SERVER; i++)
+        array_push(&downloads->connections,
+                   (struct connection){.server = downloads->servers.count});
     array_push(&downloads->servers, server);
 }
 
@@ -95,7 +96,7 @@ void downloads_destroy(struct downloads *downloads) {
     ARRAY_EACH(download, &downloads->all)
         destroy_download(*download);
     array_deinit(&downloads->servers);
-    array_deinit(&downloads->lines);
+    array_deinit(&downloads->connections);
     array_deinit(&downloads->all);
     array_deinit(&downloads->pending);
     interner_deinit(&downloads->paths);
@@ -179,10 +180,10 @@ static void show_progress(struct downloads *downloads) {
     downloads->last_shown = now();
 }
 
-static void hang_up(struct line *line) {
-    download_worker_stop(&line->worker);
-    line->download = NULL;
-    line->bytes = 0;
+static void hang_up(struct connection *connection) {
+    download_worker_stop(&connection->worker);
+    connection->download = NULL;
+    connection->bytes = 0;
 }
 
 // Files that are arriving may finish.
@@ -193,9 +194,9 @@ static void give_up(struct downloads *downloads, size_t number, enum reason why,
         return;
     server->given_up = why;
     server->given_up_detail = allocated(strdup(detail));
-    ARRAY_EACH(line, &downloads->lines)
-        if (line->server == number && !line->bytes)
-            hang_up(line);
+    ARRAY_EACH(connection, &downloads->connections)
+        if (connection->server == number && !connection->bytes)
+            hang_up(connection);
     hide_progress(downloads);
     listener_notice(&downloads->options->listener, "gave up on debuginfod server %s: %s; %s",
                     server->name, detail, remedy);
@@ -203,15 +204,15 @@ static void give_up(struct downloads *downloads, size_t number, enum reason why,
 
 static bool is_asking(const struct downloads *downloads, size_t server,
                       const struct download *download) {
-    for (size_t i = 0; i < LINES_PER_SERVER; i++)
-        if (downloads->lines.items[server * LINES_PER_SERVER + i].download == download)
+    for (size_t i = 0; i < CONNECTIONS_PER_SERVER; i++)
+        if (downloads->connections.items[server * CONNECTIONS_PER_SERVER + i].download == download)
             return true;
     return false;
 }
 
 static bool is_arriving(const struct downloads *downloads, const struct download *download) {
-    ARRAY_EACH(line, &downloads->lines)
-        if (line->download == download && line->bytes)
+    ARRAY_EACH(connection, &downloads->connections)
+        if (connection->download == download && connection->bytes)
             return true;
     return false;
 }
@@ -239,44 +240,45 @@ static struct download *next_for(const struct downloads *downloads, size_t serve
     return best;
 }
 
-static bool open_line(struct downloads *downloads, struct line *line) {
+static bool open_connection(struct downloads *downloads, struct connection *connection) {
     struct error error;
     const char *remedy = "set DEBUGINFOD_CACHE_PATH, or pass --offline";
     if (!downloads->library && !(downloads->library = debuginfod_library_load(&error)))
         remedy = "install libdebuginfod";
     else if (!download_cache_create(downloads->cache))
         error_set(&error, "cannot write to %s: %s", downloads->cache, strerror(errno));
-    else if (download_worker_start(&line->worker, downloads->library,
-                                   downloads->servers.items[line->server].urls, downloads->cache,
-                                   &error))
+    else if (download_worker_start(&connection->worker, downloads->library,
+                                   downloads->servers.items[connection->server].urls,
+                                   downloads->cache, &error))
         return true;
-    give_up(downloads, line->server, REASON_SERVER_FAILED, error.message, remedy);
+    give_up(downloads, connection->server, REASON_SERVER_FAILED, error.message, remedy);
     return false;
 }
 
-static void use_idle_lines(struct downloads *downloads) {
-    ARRAY_EACH(line, &downloads->lines) {
-        if (line->download || downloads->servers.items[line->server].given_up)
+static void use_idle_connections(struct downloads *downloads) {
+    ARRAY_EACH(connection, &downloads->connections) {
+        if (connection->download || downloads->servers.items[connection->server].given_up)
             continue;
-        struct download *download = next_for(downloads, line->server);
-        if (!download || (!line->worker.pid && !open_line(downloads, line)))
+        struct download *download = next_for(downloads, connection->server);
+        if (!download || (!connection->worker.pid && !open_connection(downloads, connection)))
             continue;
-        download_worker_ask(&line->worker, &download->request);
-        line->download = download;
-        line->last_news = now();
+        download_worker_ask(&connection->worker, &download->request);
+        connection->download = download;
+        connection->last_news = now();
     }
 }
 
-static void take_progress(struct downloads *downloads, struct line *line, int64_t bytes) {
-    bool is_needless = line->download->state != DOWNLOAD_PENDING ||
-                       (!line->bytes && is_arriving(downloads, line->download));
+static void take_progress(struct downloads *downloads, struct connection *connection,
+                          int64_t bytes) {
+    bool is_needless = connection->download->state != DOWNLOAD_PENDING ||
+                       (!connection->bytes && is_arriving(downloads, connection->download));
     if (is_needless) {
-        hang_up(line);
+        hang_up(connection);
         return;
     }
-    downloads->bytes += bytes - line->bytes;
-    line->bytes = bytes;
-    line->last_news = now();
+    downloads->bytes += bytes - connection->bytes;
+    connection->bytes = bytes;
+    connection->last_news = now();
 }
 
 static void take_file(struct downloads *downloads, struct download *download, size_t number,
@@ -316,49 +318,50 @@ static void take_error(struct downloads *downloads, struct download *download, s
         give_up(downloads, server, outcome, detail.message, "check its URL, or pass --offline");
 }
 
-static void take_report(struct downloads *downloads, struct line *line) {
+static void take_report(struct downloads *downloads, struct connection *connection) {
     struct worker_report report;
-    download_worker_read(&line->worker, &report);
+    download_worker_read(&connection->worker, &report);
     if (!report.is_final) {
-        take_progress(downloads, line, report.bytes);
+        take_progress(downloads, connection, report.bytes);
         return;
     }
-    struct download *download = line->download;
-    line->download = NULL;
-    line->bytes = 0;
+    struct download *download = connection->download;
+    connection->download = NULL;
+    connection->bytes = 0;
     if (report.error == EPIPE)
-        hang_up(line);
+        hang_up(connection);
     if (report.error)
-        take_error(downloads, download, line->server, &report);
+        take_error(downloads, download, connection->server, &report);
     else if (download->state == DOWNLOAD_PENDING)
-        take_file(downloads, download, line->server, report.path);
+        take_file(downloads, download, connection->server, report.path);
 }
 
-static void check_patience(struct downloads *downloads, struct line *line) {
-    if (downloads->patience <= 0 || now() - line->last_news < downloads->patience)
+static void check_patience(struct downloads *downloads, struct connection *connection) {
+    if (downloads->patience <= 0 || now() - connection->last_news < downloads->patience)
         return;
     AUTO_FREE char *detail =
         allocate_format("timed out after %g s of silence", downloads->patience);
-    hang_up(line);
-    give_up(downloads, line->server, REASON_SERVER_STALLED, detail,
+    hang_up(connection);
+    give_up(downloads, connection->server, REASON_SERVER_STALLED, detail,
             "raise DEBUGINFOD_TIMEOUT to wait longer, or pass --offline");
 }
 
-static void listen_to_lines(struct downloads *downloads) {
-    size_t count = downloads->lines.count;
+static void listen_to_connections(struct downloads *downloads) {
+    size_t count = downloads->connections.count;
     AUTO_FREE struct pollfd *sockets = allocate_zeroed(count, sizeof *sockets);
     for (size_t i = 0; i < count; i++) {
-        const struct line *line = &downloads->lines.items[i];
-        sockets[i] = (struct pollfd){line->download ? line->worker.socket : -1, POLLIN, 0};
+        const struct connection *connection = &downloads->connections.items[i];
+        sockets[i] =
+            (struct pollfd){connection->download ? connection->worker.socket : -1, POLLIN, 0};
     }
     if (poll(sockets, count, TICK_MILLISECONDS) < 0)
         return;
     for (size_t i = 0; i < count; i++) {
-        struct line *line = &downloads->lines.items[i];
-        if (line->download && sockets[i].revents)
-            take_report(downloads, line);
-        else if (line->download)
-            check_patience(downloads, line);
+        struct connection *connection = &downloads->connections.items[i];
+        if (connection->download && sockets[i].revents)
+            take_report(downloads, connection);
+        else if (connection->download)
+            check_patience(downloads, connection);
     }
 }
 
@@ -367,14 +370,14 @@ void downloads_await_one(struct downloads *downloads) {
         fail_on_lost_servers(downloads);
         if (downloads->settled != settled)
             return;
-        use_idle_lines(downloads);
+        use_idle_connections(downloads);
         show_progress(downloads);
-        listen_to_lines(downloads);
+        listen_to_connections(downloads);
     }
 }
 
 void downloads_rest(struct downloads *downloads) {
-    ARRAY_EACH(line, &downloads->lines)
-        hang_up(line);
+    ARRAY_EACH(connection, &downloads->connections)
+        hang_up(connection);
     hide_progress(downloads);
 }

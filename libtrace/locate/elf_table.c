@@ -9,7 +9,7 @@ Elf_Data *elf_table_data(const struct elf_table *table, const struct elf_section
                        NULL);
 }
 
-// With a NUL at the end, no name needs checking, which would touch every page of them.
+// If the string table ends in a NUL, every name in it does. Checking each would touch every page.
 static bool names_end(const struct elf_table *table) {
     return table->names.left && !table->names.at[table->names.left - 1];
 }
@@ -53,7 +53,8 @@ static struct cursor dynamic_table(const struct elf_file *file, uint64_t tag) {
     return address ? elf_file_bytes_at(file, address) : cursor_over(NULL, 0);
 }
 
-// Only the hash tables tell. In GNU's, the last symbol ends the chain of the highest bucket.
+// Without section headers, only the hash tables give the number of symbols. In GNU's, the last
+// symbol ends the chain of the highest bucket.
 static uint64_t count_dynamic_symbols(const struct elf_file *file) {
     struct cursor hash = dynamic_table(file, DT_HASH);
     if (hash.left)

@@ -8,7 +8,7 @@
 
 enum step { STEP_DEBUG_FILE, STEP_EXECUTABLE, STEP_ALTERNATE, STEP_COUNT };
 
-struct errand {
+struct download_job {
     struct search *search;
     size_t rank;
     enum step step;
@@ -34,8 +34,8 @@ static bool wants_debug_file(const struct search *search, unsigned needs) {
            !search->found.debug && !(search->content & HAS_EH_FRAME);
 }
 
-// Without a debug file the executable may still have symbols; with one, only it may be able to
-// turn offsets into addresses.
+// The executable is worth a download if there is no debug file, as it may have symbols; and also if
+// the debug file alone cannot turn offsets into addresses.
 static bool wants_executable(const struct search *search, unsigned needs) {
     const struct binary *found = &search->found;
     if (found->code)
@@ -53,14 +53,14 @@ static struct spellings spellings_for(const struct search *search) {
 }
 
 // Returns false while the download is pending.
-static bool obtain(const struct errand *errand, enum artifact artifact) {
-    struct search *search = errand->search;
+static bool obtain(const struct download_job *job, enum artifact artifact) {
+    struct search *search = job->search;
     struct spellings spellings = spellings_for(search);
     const struct download *failed[MAX_SPELLINGS];
     for (size_t i = 0; i < spellings.count; i++) {
         struct worker_request request = {.artifact = artifact, .id = spellings.items[i]};
         const struct download *download =
-            downloads_request(search->finder->downloads, &request, errand->rank);
+            downloads_request(search->finder->downloads, &request, job->rank);
         if (download->state == DOWNLOAD_DONE)
             search_try(search, NULL, 0, "%s", download->path);
         if (download->state != DOWNLOAD_FAILED)
@@ -73,25 +73,25 @@ static bool obtain(const struct errand *errand, enum artifact artifact) {
     return true;
 }
 
-static bool take_step(const struct errand *errand, unsigned needs) {
-    struct search *search = errand->search;
-    if (errand->step == STEP_ALTERNATE)
+static bool take_step(const struct download_job *job, unsigned needs) {
+    struct search *search = job->search;
+    if (job->step == STEP_ALTERNATE)
         return !(needs & NEED_LINES) || !search_turn_to_alternate(search) ||
-               obtain(errand, ARTIFACT_DEBUG_FILE);
+               obtain(job, ARTIFACT_DEBUG_FILE);
     const struct elf_file *debug = search->found.debug;
-    bool is_over = errand->step == STEP_DEBUG_FILE
-                       ? !wants_debug_file(search, needs) || obtain(errand, ARTIFACT_DEBUG_FILE)
-                       : !wants_executable(search, needs) || obtain(errand, ARTIFACT_EXECUTABLE);
+    bool is_over = job->step == STEP_DEBUG_FILE
+                       ? !wants_debug_file(search, needs) || obtain(job, ARTIFACT_DEBUG_FILE)
+                       : !wants_executable(search, needs) || obtain(job, ARTIFACT_EXECUTABLE);
     if (search->found.debug != debug)
         places_search_alternate(search);
     return is_over;
 }
 
-// Returns whether the errand is over.
-static bool advance(struct errand *errand, unsigned needs) {
-    for (; errand->step < STEP_COUNT; errand->step++) {
-        bool is_over = take_step(errand, needs);
-        search_publish(errand->search);
+// Returns whether the module has nothing left to download.
+static bool advance(struct download_job *job, unsigned needs) {
+    for (; job->step < STEP_COUNT; job->step++) {
+        bool is_over = take_step(job, needs);
+        search_publish(job->search);
         if (!is_over)
             return false;
     }
@@ -101,22 +101,22 @@ static bool advance(struct errand *errand, unsigned needs) {
 bool finder_fetch(struct finder *finder, const module_id *modules, size_t count, unsigned needs) {
     if (!count || !needs || !can_download(finder))
         return false;
-    AUTO_FREE struct errand *errands = allocate_zeroed(count, sizeof *errands);
+    AUTO_FREE struct download_job *jobs = allocate_zeroed(count, sizeof *jobs);
     AUTO_FREE const void **before = allocate_zeroed(count, sizeof *before);
     for (size_t i = 0; i < count; i++) {
         before[i] = finder_find(finder, modules[i]);
-        errands[i] = (struct errand){.search = finder->searches.items[modules[i]], .rank = i};
+        jobs[i] = (struct download_job){.search = finder->searches.items[modules[i]], .rank = i};
     }
     for (bool is_waiting = true; is_waiting;) {
         is_waiting = false;
         for (size_t i = 0; i < count; i++)
-            is_waiting |= !advance(&errands[i], needs);
+            is_waiting |= !advance(&jobs[i], needs);
         if (is_waiting)
             downloads_await_one(finder->downloads);
     }
     downloads_rest(finder->downloads);
     for (size_t i = 0; i < count; i++)
-        if (errands[i].search->published != before[i])
+        if (jobs[i].search->published != before[i])
             return true;
     return false;
 }

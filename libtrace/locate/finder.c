@@ -150,7 +150,8 @@ static bool has_file_at_its_path(const struct finder *finder, const struct modul
            (!finder->options->no_default_paths && access(path, F_OK) == 0);
 }
 
-// A test suite may run one build from thousands of paths, and each of them tries the others.
+// Modules with one build ID try each other's paths. The list is limited, because a test suite may
+// run one build from thousands of paths.
 static void relate_new_modules(struct finder *finder) {
     enum { MOST_RELATIVES = 32 };
     while (finder->modules_related < finder->trace->modules.count) {

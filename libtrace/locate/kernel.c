@@ -130,7 +130,8 @@ static struct build_id loaded_module_build_id(const char *path) {
     return build_id_from_notes(notes);
 }
 
-// If not, `running` is the build ID that differs, or "".
+// Whether the running kernel is the recorded one. If not, `running` is the build ID that differs,
+// or "".
 static bool is_running(const struct search *search, const struct module *kernel,
                        struct build_id *running) {
     if (kernel != search->module && *search->build_id) {
@@ -206,7 +207,8 @@ void kernel_search_listing(struct search *search) {
     }
     const struct module *kernel = kernel_of(search);
     bool uses_defaults = !finder->options->no_default_paths;
-    // The running kernel may be what gives the build ID by which the rest are filed.
+    // Without a recorded build ID the running kernel is tried first, because it may supply the ID
+    // that saved listings are filed under.
     bool running_first = !kernel || !kernel->facts.build_id;
     if (uses_defaults && running_first)
         try_running_kernel(search, kernel);

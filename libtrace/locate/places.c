@@ -191,7 +191,7 @@ static void try_bundle(struct search *search, const char *directory) {
         try_bundle_stem(search, directory, &(struct bundle_key){.digits = spellings.items[i]});
 }
 
-// A bundle remembers which file a module without a build ID was, from when that could be checked.
+// For a module without a build ID, a bundle records which file matched it when the bundle was made.
 static bool follow_bundle_link(struct search *search) {
     ARRAY_EACH(path, &search->finder->symbol_paths) {
         if (!path->is_bundle)
@@ -226,8 +226,9 @@ static void try_symbol_path(struct search *search, struct symbol_path *path) {
     try_indexed(search, path);
 }
 
-// With no build ID recorded, one file has to be taken for the module's before any other can be
-// matched. A later run on the stream comes this way again, and so makes the same attempts.
+// Without a recorded build ID, the code must first be found by its inode or path. Its own build ID
+// then finds the other files. A later run on the stream repeats this, so it makes the same
+// attempts.
 static void identify(struct search *search) {
     struct finder *finder = search->finder;
     if (uses_defaults(search) && !finder->sysroot)
@@ -297,7 +298,8 @@ void places_search(struct search *search) {
         identify(search);
     const struct elf_file *code = search->found.code;
     try_everywhere(search);
-    // Only the code names a debug file that has no build ID, and it may have turned up late.
+    // A debug file without a build ID is known only from the code's .gnu_debuglink. If the code was
+    // found just now, the symbol paths are searched again for that name.
     if (search->found.code != code && read_debug_link(search))
         ARRAY_EACH(path, &search->finder->symbol_paths)
             try_indexed(search, path);

@@ -28,7 +28,8 @@ void search_adopt_build_id(struct search *search, const char *id, enum trust tru
     struct module *module = search->module;
     if (!module->trust)
         module->trust = trust;
-    // A stream has no room for an overlong one, so it is cut as perf would have cut it.
+    // A stream cannot hold a build ID of more than 64 bytes, so such an ID is cut as perf would cut
+    // it.
     size_t digits = strlen(id) > MAX_ID_DIGITS ? RECORDED_ID_DIGITS : strlen(id);
     if (!module_build_id(module))
         module->found_build_id = trace_add_bytes(search->finder->trace, id, digits);
@@ -105,7 +106,8 @@ void search_accept(struct search *search, const char *place, struct elf_file *fi
     assign_roles(search, kept, path);
 }
 
-// A stream has lost the times by which a file was turned down, but has the verdict.
+// Whether an earlier run rejected this file for this cause. A stream keeps that verdict, but not
+// all the dates behind it.
 static bool has_recorded(const struct search *search, const char *place, const char *detail) {
     ARRAY_EACH(attempt, &search->module->attempts)
         if (strcmp(search_text(search, attempt->detail), detail) == 0 &&

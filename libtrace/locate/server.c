@@ -8,8 +8,8 @@
 // A sound server answers 503 for a file that it cannot unpack, so a few errors prove nothing.
 enum { MAX_ERRORS_IN_A_ROW = 8 };
 
-// All up to the last "@" goes. After a "/", "?" or "#" it may end a password that is not escaped or
-// lie in a token, so then neither side is shown.
+// Hides credentials: http://alice:secret@host becomes http://host. An "@" after a "/", "?" or "#"
+// may end an unescaped password or lie inside a token, so then neither side of it is shown.
 static char *without_secrets(const char *url) {
     size_t scheme = strspn(url, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
     scheme = text_starts_with(url + scheme, "://") ? scheme + 3 : 0;

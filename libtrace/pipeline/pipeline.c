@@ -114,7 +114,7 @@ static void add_recorded_sample(struct pipeline *pipeline, const struct record *
     // or as the perf map of a process that is still being recorded into a pipe.
     bool may_resume = pipeline->options->writes_stream ||
                       lookups_may_download(&pipeline->lookups) ||
-                      !input_is_whole(&pipeline->inputs.input);
+                      !input_is_in_memory(&pipeline->inputs.input);
     const struct suspended_unwind *suspended =
         may_resume ? stacks_suspend(pipeline->stacks, &raw) : NULL;
     for (size_t i = 0; i < record->sample.period_count; i++) {

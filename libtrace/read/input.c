@@ -98,14 +98,14 @@ bool input_skip(struct input *input, uint64_t size) {
         if (step > size)
             step = size;
         input->position += step;
-        input->window_start += input_is_whole(input) ? 0 : step;
+        input->window_start += input_is_in_memory(input) ? 0 : step;
         size -= step;
     }
     return true;
 }
 
 bool input_spool(struct input *input, struct error *error) {
-    if (input_is_whole(input))
+    if (input_is_in_memory(input))
         return true;
     AUTO_CLOSE int copy = file_create_temporary(error);
     if (copy < 0)

@@ -14,7 +14,7 @@ struct input {
     struct stat status;  // as it was opened
     uint64_t position;   // of the next byte
     int read_error;      // the errno that ended a pipe early, or 0
-    struct cursor whole; // all of it, if input_is_whole
+    struct cursor whole; // all of it, if input_is_in_memory
 
     int descriptor;
     struct mapped_file mapped;
@@ -34,7 +34,7 @@ void input_deinit(struct input *input);
 bool input_open_part(struct input *input, const char *path, bool *is_absent, struct error *error);
 
 // Whether all of the bytes are at hand, and stay where they are.
-static inline bool input_is_whole(const struct input *input) {
+static inline bool input_is_in_memory(const struct input *input) {
     return input->whole.at != NULL;
 }
 
@@ -46,7 +46,7 @@ struct cursor input_fill(struct input *input, size_t wanted);
 // The next bytes: at least `wanted` unless the input ends first, and maybe many more. Those of a
 // pipe are valid until the next call.
 static inline struct cursor input_peek(struct input *input, size_t wanted) {
-    if (!input_is_whole(input))
+    if (!input_is_in_memory(input))
         return input_fill(input, wanted);
     return cursor_over(input->whole.at + input->position, input->whole.left - input->position);
 }

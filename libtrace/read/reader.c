@@ -26,7 +26,7 @@ void reader_note_damage(const struct reader_context *context, recording_id recor
     va_start(arguments, format);
     vsnprintf(cause.message, sizeof cause.message, format, arguments);
     va_end(arguments);
-    // A failure to read is behind whatever the reader made of it.
+    // If reading failed, that is the real cause of whatever the reader noticed.
     if (context->input->read_error)
         error_set(&cause, "%s", strerror(context->input->read_error));
     else if (input_has_shrunk(context->input))

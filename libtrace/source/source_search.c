@@ -15,7 +15,7 @@ struct module_digests {
 };
 
 // The search for one file.
-struct quest {
+struct source_lookup {
     struct source_search *search;
     module_id module;
     struct source_file *file;
@@ -86,24 +86,24 @@ static bool is_newer_than_file(struct timespec modified, const struct elf_file *
     return is_later(modified, made);
 }
 
-static bool is_newer_than_run(struct timespec modified, const struct quest *quest) {
-    const struct module *module = trace_module(quest->search->trace, quest->module);
+static bool is_newer_than_run(struct timespec modified, const struct source_lookup *lookup) {
+    const struct module *module = trace_module(lookup->search->trace, lookup->module);
     uint64_t offset =
-        trace_recording(quest->search->trace, module->facts.recording)->wall_clock_offset;
+        trace_recording(lookup->search->trace, module->facts.recording)->wall_clock_offset;
     uint64_t mapped = offset + module->mapping_time;
     return offset && module->mapping_time && modified.tv_sec > (time_t)(mapped / SECOND) + 1;
 }
 
-static enum source_doubt judge(const struct quest *quest, const struct source_text *text,
+static enum source_doubt judge(const struct source_lookup *lookup, const struct source_text *text,
                                unsigned manner) {
-    bool is_newer = is_newer_than_run(text->modified, quest);
-    if (module_has_files(quest->search->trace, quest->module)) {
-        const struct binary *binary = finder_find(quest->search->finder, quest->module);
-        struct module_digests *known = array_at(&quest->search->digests, quest->module);
+    bool is_newer = is_newer_than_run(text->modified, lookup);
+    if (module_has_files(lookup->search->trace, lookup->module)) {
+        const struct binary *binary = finder_find(lookup->search->finder, lookup->module);
+        struct module_digests *known = array_at(&lookup->search->digests, lookup->module);
         if (!known->loaded)
             source_digests_load(&known->digests, binary);
         known->loaded = true;
-        enum digest_verdict verdict = source_digests_check(&known->digests, quest->file->path,
+        enum digest_verdict verdict = source_digests_check(&known->digests, lookup->file->path,
                                                            text->bytes.items, text->bytes.count);
         if (verdict != DIGEST_UNKNOWN)
             return verdict == DIGEST_EQUAL ? SOURCE_TRUSTED : SOURCE_CHANGED;
@@ -112,29 +112,30 @@ static enum source_doubt judge(const struct quest *quest, const struct source_te
     return is_newer && !(manner & DOWNLOADED) ? SOURCE_NEWER : SOURCE_TRUSTED;
 }
 
-static bool is_over(const struct quest *quest) {
-    return quest->file->found && !quest->file->doubt;
+static bool is_over(const struct source_lookup *lookup) {
+    return lookup->file->found && !lookup->file->doubt;
 }
 
-static void note_place(const struct quest *quest, const char *place, int error, unsigned manner) {
+static void note_place(const struct source_lookup *lookup, const char *place, int error,
+                       unsigned manner) {
     const char *cause = error == ENODEV ? "not a regular file" : strerror(error);
     if (error != ENOENT && error != ENOTDIR)
-        array_push(&quest->file->places, allocate_format("%s (%s)", place, cause));
+        array_push(&lookup->file->places, allocate_format("%s (%s)", place, cause));
     else if (manner & LISTED)
-        array_push(&quest->file->places, allocated(strdup(place)));
+        array_push(&lookup->file->places, allocated(strdup(place)));
 }
 
-static void try_file(const struct quest *quest, const char *path, unsigned manner) {
-    struct source_file *file = quest->file;
-    if (is_over(quest))
+static void try_file(const struct source_lookup *lookup, const char *path, unsigned manner) {
+    struct source_file *file = lookup->file;
+    if (is_over(lookup))
         return;
     struct source_text text = {0};
     if (!source_text_read(&text, path)) {
-        note_place(quest, path, errno, manner);
+        note_place(lookup, path, errno, manner);
         source_text_deinit(&text);
         return;
     }
-    enum source_doubt doubt = judge(quest, &text, manner);
+    enum source_doubt doubt = judge(lookup, &text, manner);
     if (file->found && doubt) {
         source_text_deinit(&text);
         return;
@@ -146,12 +147,12 @@ static void try_file(const struct quest *quest, const char *path, unsigned manne
     file->doubt = doubt;
 }
 
-static void try_under(const struct quest *quest, const char *directory, const char *path,
+static void try_under(const struct source_lookup *lookup, const char *directory, const char *path,
                       unsigned manner) {
     bool needs_slash = *directory && !text_ends_with(directory, "/");
     AUTO_FREE char *joined =
         allocate_format("%s%s%s", directory, needs_slash ? "/" : "", path + strspn(path, "/"));
-    try_file(quest, joined, manner);
+    try_file(lookup, joined, manner);
 }
 
 // What follows the first `length` bytes of `prefix` in the path, if they are whole names; or NULL.
@@ -164,76 +165,76 @@ static const char *after_prefix(const char *path, const char *prefix, size_t len
                                                                               : NULL;
 }
 
-static void try_map(const struct quest *quest, const char *map) {
-    const char *replacement = strchr(map, '=') + 1, *path = quest->file->path;
+static void try_map(const struct source_lookup *lookup, const char *map) {
+    const char *replacement = strchr(map, '=') + 1, *path = lookup->file->path;
     size_t length = (size_t)(replacement - 1 - map);
-    const char *rest = after_prefix(quest->plain_path + (*path != '/'), map, length);
+    const char *rest = after_prefix(lookup->plain_path + (*path != '/'), map, length);
     rest = rest ?: after_prefix(path, map, length);
     if (rest && *rest)
-        try_under(quest, replacement, rest, LISTED);
+        try_under(lookup, replacement, rest, LISTED);
     else if (rest)
-        try_file(quest, replacement, LISTED);
+        try_file(lookup, replacement, LISTED);
 }
 
 // The longest tail of the path comes first.
-static void try_directory(const struct quest *quest, const char *directory) {
+static void try_directory(const struct source_lookup *lookup, const char *directory) {
     unsigned tails = 0;
-    for (const char *tail = quest->plain_path; tail && *tail && tails++ < MOST_TAILS;
+    for (const char *tail = lookup->plain_path; tail && *tail && tails++ < MOST_TAILS;
          tail = strchr(tail + 1, '/'))
-        try_under(quest, directory, tail, 0);
+        try_under(lookup, directory, tail, 0);
     AUTO_FREE char *place = allocate_format("under %s", directory);
-    note_place(quest, place, ENOENT, LISTED);
+    note_place(lookup, place, ENOENT, LISTED);
 }
 
-static void try_in_root(const struct quest *quest, const char *root, const char *path) {
+static void try_in_root(const struct source_lookup *lookup, const char *root, const char *path) {
     AUTO_FREE char *resolved = root_resolve(root, path);
     int error = errno;
     AUTO_FREE char *place = allocate_format("%s/%s", root, path + strspn(path, "/"));
     if (resolved)
-        try_file(quest, resolved, LISTED);
+        try_file(lookup, resolved, LISTED);
     else
-        note_place(quest, place, error, LISTED);
+        note_place(lookup, place, error, LISTED);
 }
 
-static void try_bundle(const struct quest *quest, const char *directory) {
-    struct spellings spellings = spellings_of(quest->search->trace, quest->module);
+static void try_bundle(const struct source_lookup *lookup, const char *directory) {
+    struct spellings spellings = spellings_of(lookup->search->trace, lookup->module);
     for (size_t i = 0; i < spellings.count || !i; i++) {
-        AUTO_FREE char *path = bundle_path_for(quest->search->trace, quest->module,
-                                               spellings.items[i], quest->plain_path);
-        try_in_root(quest, directory, path);
+        AUTO_FREE char *path = bundle_path_for(lookup->search->trace, lookup->module,
+                                               spellings.items[i], lookup->plain_path);
+        try_in_root(lookup, directory, path);
     }
 }
 
-static void try_servers(const struct quest *quest) {
-    struct finder *finder = quest->search->finder;
-    if (is_over(quest) || !module_has_files(quest->search->trace, quest->module) ||
-        *quest->file->path != '/')
+static void try_servers(const struct source_lookup *lookup) {
+    struct finder *finder = lookup->search->finder;
+    if (is_over(lookup) || !module_has_files(lookup->search->trace, lookup->module) ||
+        *lookup->file->path != '/')
         return;
-    const char *path = finder_fetch_source(finder, quest->module, quest->file->path);
+    const char *path = finder_fetch_source(finder, lookup->module, lookup->file->path);
     if (path)
-        try_file(quest, path, DOWNLOADED);
+        try_file(lookup, path, DOWNLOADED);
     else if (finder_options(finder)->servers.count)
-        note_place(quest, "debuginfod", ENOENT, LISTED);
+        note_place(lookup, "debuginfod", ENOENT, LISTED);
 }
 
-static void try_everywhere(const struct quest *quest) {
-    const struct search_options *search = finder_options(quest->search->finder);
-    const char *path = quest->file->path;
-    ARRAY_EACH(map, &quest->search->options->maps)
-        try_map(quest, *map);
-    ARRAY_EACH(directory, &quest->search->options->directories)
-        try_directory(quest, *directory);
-    quest->file->has_moved = quest->file->found;
+static void try_everywhere(const struct source_lookup *lookup) {
+    const struct search_options *search = finder_options(lookup->search->finder);
+    const char *path = lookup->file->path;
+    ARRAY_EACH(map, &lookup->search->options->maps)
+        try_map(lookup, *map);
+    ARRAY_EACH(directory, &lookup->search->options->directories)
+        try_directory(lookup, *directory);
+    lookup->file->has_moved = lookup->file->found;
     ARRAY_EACH(directory, &search->symbol_paths)
-        try_bundle(quest, *directory);
+        try_bundle(lookup, *directory);
     if (search->sysroot)
-        try_in_root(quest, search->sysroot, quest->plain_path);
+        try_in_root(lookup, search->sysroot, lookup->plain_path);
     if (!search->no_default_paths) {
-        try_file(quest, path, LISTED);
+        try_file(lookup, path, LISTED);
         if (strstr(path, "/../"))
-            try_file(quest, quest->plain_path + (*path != '/' && *quest->plain_path), 0);
+            try_file(lookup, lookup->plain_path + (*path != '/' && *lookup->plain_path), 0);
     }
-    try_servers(quest);
+    try_servers(lookup);
 }
 
 const struct source_file *source_search_find(struct source_search *search, module_id module,
@@ -251,7 +252,7 @@ const struct source_file *source_search_find(struct source_search *search, modul
     array_push(&search->files, file);
     AUTO_FREE char *plain_path = plain_path_of(path);
     if (*plain_path)
-        try_everywhere(&(struct quest){search, module, file, plain_path});
+        try_everywhere(&(struct source_lookup){search, module, file, plain_path});
     return file;
 }
 

@@ -134,15 +134,27 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
     return progress;
 }
 
-static const char *ask_kernel(struct symbolizer *symbolizer, const struct location *location) {
+static const char *from_kernel_listing(struct symbolizer *symbolizer,
+                                       const struct location *location) {
     struct module_names *names = names_of(symbolizer, location->facts.module);
-    if (names && names->listing)
-        return name_store_listed_name(&symbolizer->store, names, location_lookup_offset(location));
-    const struct module *module = trace_module(symbolizer->trace, location->facts.module);
-    if (module->facts.kind == MODULE_KERNEL_SYMBOL)
-        return trace_text(symbolizer->trace, module->facts.path);
-    return NULL;
+    if (!names || !names->listing)
+        return NULL;
+    return name_store_listed_name(&symbolizer->store, names, location_lookup_offset(location));
 }
+
+// perf records the name of a BPF program or a trampoline as its module's path.
+static const char *from_recorded_symbol(struct symbolizer *symbolizer,
+                                        const struct location *location) {
+    const struct module *module = trace_module(symbolizer->trace, location->facts.module);
+    return module->facts.kind == MODULE_KERNEL_SYMBOL
+               ? trace_text(symbolizer->trace, module->facts.path)
+               : NULL;
+}
+
+// For a location that the ELF symbol table does not name, in the order they are asked. They run
+// while the pool reads DWARF, whose name is the last resort.
+static const char *(*const name_providers[])(struct symbolizer *, const struct location *) = {
+    from_kernel_listing, from_recorded_symbol};
 
 static bool is_intact(const struct binary *binary) {
     return (!binary->code || elf_file_is_intact(binary->code)) &&
@@ -268,8 +280,9 @@ void symbolizer_run(struct symbolizer *symbolizer, const location_id *locations,
         if ((*job)->queries.count)
             pool_submit(symbolizer->pool, &(*job)->task);
     for (size_t i = 0; i < count; i++)
-        if (!progress[i].symbol)
-            progress[i].symbol = ask_kernel(symbolizer, trace_location(trace, locations[i]));
+        for (size_t next = 0; !progress[i].symbol && next < LENGTH(name_providers); next++)
+            progress[i].symbol =
+                name_providers[next](symbolizer, trace_location(trace, locations[i]));
     ARRAY_EACH(job, &symbolizer->jobs) {
         if ((*job)->queries.count)
             pool_await(symbolizer->pool, &(*job)->task);
