@@ -52,8 +52,8 @@ all_recordings() {
     done < <(all_recordings)
 }
 
-# bats test_tags=wider
 @test "law 1 holds on standard input and through a pipe" {
+    local CORPUS=
     while read -r recording; do
         [[ -f $recording ]] || continue
         trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o stream "$recording"
