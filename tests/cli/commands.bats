@@ -116,7 +116,7 @@ on_terminal() {
     need script
     cat >pipeline <<'END'
 trap : INT
-perf record -q --no-buildid-cache -e cpu-clock:u -g -o - \
+perf record -q --no-buildid-cache -e cpu-clock:u -g --user-callchains -o - \
     awk 'BEGIN { for (;;) if (++i == 5e6) printf "" >"busy" }' |
     trace-symbolize -q | trace-fold -q --samples -o folded
 END

@@ -112,7 +112,7 @@ END
 }
 
 @test "a call-graph term of the event does not defeat the command that is given" {
-    perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock/call-graph=dwarf,stack-size=256/u -F 500 -m "$(buffer_size)" "$APP" frames
+    perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock/call-graph=dwarf,stack-size=256/u --user-callchains -F 500 -m "$(buffer_size)" "$APP" frames
     diagnose
     worst_is snapshot-too-small
     follow snapshot-too-small

@@ -142,7 +142,7 @@ feed_as_perf_does() {
     need_perf
     # shellcheck disable=SC2016 # for the inner shell
     setsid env --default-signal bash -c 'trap : INT
-        perf record -q --no-buildid-cache -e cpu-clock:u -g -m 4 -o - \
+        perf record -q --no-buildid-cache -e cpu-clock:u -g --user-callchains -m 4 -o - \
             awk "BEGIN { for (;;) if (++i == 5e6) { printf \"\" >\"busy\" } }" |
             trace-fold -q --no-inline --samples -o folded
         echo "${PIPESTATUS[1]}" >status' 3>&- &

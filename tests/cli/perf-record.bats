@@ -55,13 +55,13 @@ same_samples_as_perf() {
 
 @test "events with different layouts are kept apart" {
     need_perf
-    record perf.data -e task-clock/period=900000,call-graph=fp/ -e page-faults/period=1/ "$FAMILY"
+    record perf.data -e task-clock/period=900000,call-graph=fp/ -e page-faults/period=1/u "$FAMILY"
     same_samples_as_perf perf.data
     run --separate-stderr -0 trace-fold --samples perf.data
     # shellcheck disable=SC2154 # set by run
     [[ $stderr == *"using cpu-clock"*"--event picks another: "*task-clock* ]]
     equal "$(total <<<"$output")" "$(grep -c ^cpu-clock expected)"
-    equal "$(trace-fold --samples --event page-faults/period=1/ perf.data | total)" \
+    equal "$(trace-fold --samples --event page-faults/period=1/u perf.data | total)" \
         "$(grep -c ^page-faults expected)"
 }
 

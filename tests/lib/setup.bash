@@ -61,11 +61,12 @@ need_corpus() {
     [[ -n ${CORPUS:-} ]] || cannot_run "CORPUS is not set"
 }
 
-# buffer_size: the most, up to 8M, that this user may lock for each CPU.
+# buffer_size [KB]: the most, up to 8M or KB, that this user may lock for each CPU, with a page for
+# its header. What the kernel allows a user beyond the limit may be taken by a test that runs beside.
 buffer_size() {
-    local size=8192 limit cpus
+    local size=${1:-8192} limit cpus
     limit=$(ulimit -l) cpus=$(getconf _NPROCESSORS_CONF)
-    while [[ $EUID != 0 && $limit != unlimited ]] && ((size > 512 && size * cpus > limit)); do
+    while [[ $EUID != 0 && $limit != unlimited ]] && ((size > 64 && (size + 64) * cpus > limit)); do
         ((size /= 2))
     done
     echo "${size}K"
@@ -74,12 +75,15 @@ buffer_size() {
 # record FILE [PERF OPTION...] [--] COMMAND...
 # perf's default buffer holds some 15 large snapshots, so a short stall loses samples and mappings.
 # Listening for BPF programs would make perf wait a second at its end. Root's perf would also read
-# /proc/kallsyms four times, even with --all-user.
+# /proc/kallsyms four times, even with --all-user. New kernels refuse an ordinary user call chains
+# that do not leave out the kernel's part.
 record() {
-    local buffer=() as_user=()
-    [[ $* != *dwarf* ]] || buffer=(-m "$(buffer_size)")
+    local options=() as_user=()
+    [[ $EUID == 0 ]] || options=(-m "$(buffer_size 512)")
+    [[ $* != *dwarf* ]] || options=(-m "$(buffer_size)")
+    [[ $EUID == 0 ]] || may_record cpu-clock:k || options+=(--user-callchains)
     [[ $EUID != 0 || $* != *--all-user* ]] || as_user=(setpriv --bounding-set=-syslog)
-    "${as_user[@]}" perf record --quiet --no-buildid-cache --no-bpf-event "${buffer[@]}" -e cpu-clock -o "$@"
+    "${as_user[@]}" perf record --quiet --no-buildid-cache --no-bpf-event "${options[@]}" -e cpu-clock -o "$@"
 }
 
 # wait_for COMMAND...: until it succeeds, for some 30 seconds.

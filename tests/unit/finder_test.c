@@ -217,7 +217,9 @@ TEST(a_kernel_without_an_anchor_needs_the_listing_of_its_own_boot) {
     shell("touch -d 2001-01-01 perf.data");
     trace_recording(trace, facts.recording)->input_path = text("perf.data");
     assert_null(find(facts)->kallsyms);
-    assert_int_equal(module->attempts.items[0].outcome, REASON_OTHER_FILE);
+    shell("grep -q '^0* T _stext$' /proc/kallsyms && touch hidden; true");
+    assert_int_equal(module->attempts.items[0].outcome,
+                     access("hidden", F_OK) == 0 ? REASON_ADDRESSES_HIDDEN : REASON_OTHER_FILE);
     facts.anchor = text("_text");
     find(facts);
     assert_int_not_equal(module->attempts.items[0].outcome, REASON_OTHER_FILE);
