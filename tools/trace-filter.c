@@ -19,7 +19,9 @@ static void pass(struct filter *filter, struct sample sample,
         !pruning_apply(filter->pruning, &sample))
         return;
     // A walk cannot go on from a stack that has been changed.
-    stream_writer_add(filter->writer, &sample, sample.stack == whole ? suspended : NULL);
+    stream_writer_add(
+        filter->writer, &sample,
+        tool_snapshot(&filter->tool, &sample, sample.stack == whole ? suspended : NULL));
     filter->any_written = true;
 }
 
@@ -81,6 +83,7 @@ int main(int argc, char **argv) {
          "start stacks at their outermost matching frame", 0},
         {"collapse-recursion", OPTION_FLAG, &prune.collapse_recursion, NULL,
          "make one frame of a function that calls itself", 0},
+        NO_SNAPSHOTS_OPTION(tool),
         {0}};
     const struct command command = {
         .name = "trace-filter",

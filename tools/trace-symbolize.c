@@ -8,6 +8,7 @@ int main(int argc, char **argv) {
         {"no-symbols", OPTION_FLAG, &no_symbols, NULL, "only convert, for a later run to finish",
          0},
         {"label", OPTION_LIST, &tool.options.labels, "KEY=VALUE", "tag every sample", 0},
+        NO_SNAPSHOTS_OPTION(&tool),
         {0}};
     const struct command command = {
         .name = "trace-symbolize",
@@ -19,13 +20,15 @@ int main(int argc, char **argv) {
     tool_check_labels(&tool.options.labels);
 
     tool.options.writes_stream = true;
+    tool.keeps_everything = !tool.no_snapshots;
     tool.options.searches_again = true;
     tool.options.depth = no_symbols ? LOOKUP_NONE : LOOKUP_LINES;
     tool_open(&tool);
     struct stream_writer *writer =
         stream_writer_create(tool.trace, tool.out, tool.pool, !no_symbols);
     for (struct sample sample; tool_next(&tool, &sample);)
-        stream_writer_add(writer, &sample, pipeline_suspended(tool.pipeline));
+        stream_writer_add(writer, &sample,
+                          tool_snapshot(&tool, &sample, pipeline_suspended(tool.pipeline)));
     stream_writer_finish(writer);
     return (int)tool_finish(&tool);
 }

@@ -54,7 +54,7 @@ void json_append(json_t *array, json_t *value) {
 }
 
 static int add_to_buffer(const char *bytes, size_t size, void *buffer) {
-    buffer_add(buffer, bytes, size);
+    text_add_json_escaped(buffer, bytes, size);
     return 0;
 }
 

@@ -45,6 +45,7 @@ enum perf_misc {
     MISC_FORK_SYNTHESIZED = 1 << 13,
     MISC_MMAP_BUILD_ID = 1 << 14,
     MISC_BUILD_ID_SIZE = 1 << 15,
+    MISC_LOST_SAMPLES_FILTERED = 1 << 15,
 };
 
 enum perf_sample_field {

@@ -73,7 +73,7 @@ static string_id read_string(struct trace *trace, struct cursor *cursor) {
 static string_id read_command_line(struct trace *trace, struct cursor *feature) {
     AUTO_ARRAY struct buffer line = {0};
     for (uint32_t count = cursor_u32(feature); count && !feature->overrun; count--)
-        shell_add_word(&line, trace_text(trace, read_string(trace, feature)));
+        shell_add_stored_word(&line, trace_text(trace, read_string(trace, feature)));
     return trace_add_bytes(trace, line.items, line.count);
 }
 

@@ -183,7 +183,9 @@ static bool give_change(struct perf_reader *reader, const struct queued_record *
         reader->recording->throttles++;
         break;
     default:
-        count_lost(reader, record->type, &body);
+        // perf reports what the user's BPF --filter dropped as lost samples too.
+        if (record->type == PERF_RECORD_LOST || !(record->misc & MISC_LOST_SAMPLES_FILTERED))
+            count_lost(reader, record->type, &body);
     }
     return !body.overrun;
 }

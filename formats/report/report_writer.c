@@ -101,6 +101,15 @@ static void write_text(const struct report *report, FILE *out) {
     }
 }
 
+// A spreadsheet runs a cell that starts with =, +, - or @ as a formula, even after spaces, and a
+// CSV reader takes a leading quote for the start of a quoted cell.
+static void add_cell(struct buffer *line, const char *text) {
+    char first = text[strspn(text, " ")];
+    if (first && strchr("=+-@\"", first))
+        buffer_format(line, "\\x%02x", (unsigned char)*text++);
+    text_add_printable(line, text);
+}
+
 static void write_tsv(const struct report *report, FILE *out) {
     AUTO_ARRAY struct buffer line = {0};
     fputs(
@@ -115,7 +124,7 @@ static void write_tsv(const struct report *report, FILE *out) {
         const string_id texts[] = {subject->name, subject->module, subject->host};
         for (size_t i = 0; i < LENGTH(texts); i++) {
             array_push(&line, '\t');
-            text_add_printable(&line, text_of(report, texts[i]));
+            add_cell(&line, text_of(report, texts[i]));
         }
         write_line(&line, out);
     }

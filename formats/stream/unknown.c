@@ -26,6 +26,7 @@ void unknown_parts_report(const struct unknown_parts *unknown,
         buffer_format(&list, "%s%s", i > 1 ? ", " : "",
                       i > MOST_PHRASES ? "and more"
                                        : (const char *)interner_bytes(&unknown->phrases, i));
+    context->trace->lacks_input |= list.count > 0;
     if (list.count)
         listener_notice(
             &context->listener,

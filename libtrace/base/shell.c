@@ -12,16 +12,15 @@ static bool is_printable(const char *word) {
     return printable.count == strlen(word);
 }
 
-void shell_add_word(struct buffer *line, const char *word) {
+static void add_word(struct buffer *line, const char *word, bool must_quote, bool escaped) {
     buffer_add_text(line, line->count ? " " : "");
     const char *special = word;
     while (is_plain(*special))
         special++;
-    if (*word && !*special) {
+    if (*word && !*special && !must_quote) {
         buffer_add_text(line, word);
         return;
     }
-    bool escaped = !is_printable(word);
     buffer_add_text(line, escaped ? "$'" : "'");
     for (const char *at = word; *at; at++) {
         if (escaped && !is_plain(*at) && *at != ' ')
@@ -32,6 +31,15 @@ void shell_add_word(struct buffer *line, const char *word) {
             array_push(line, *at);
     }
     buffer_add_text(line, "'");
+}
+
+// zsh turns =ls into /usr/bin/ls.
+void shell_add_word(struct buffer *line, const char *word) {
+    add_word(line, word, *word == '=', !is_printable(word));
+}
+
+void shell_add_stored_word(struct buffer *line, const char *word) {
+    add_word(line, word, false, text_has_controls(word));
 }
 
 static bool is_hex_escape(const char *at) {

@@ -1,5 +1,13 @@
 #include "libtrace/base/text.h"
 
+// The code of the UTF-8 character of that length.
+static uint32_t code_of(const unsigned char *at, size_t size) {
+    uint32_t code = size == 1 ? at[0] : at[0] & (0x7fU >> size);
+    for (size_t i = 1; i < size; i++)
+        code = code << 6 | (at[i] & 0x3fU);
+    return code;
+}
+
 // The length of the UTF-8 character at `at`, or 0. The C library's decoders depend on the locale.
 static size_t character_size(const unsigned char *at, size_t left) {
     if (at[0] < 0x80)
@@ -7,15 +15,47 @@ static size_t character_size(const unsigned char *at, size_t left) {
     size_t size = at[0] > 0xf4 ? 0 : at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : at[0] >= 0xc2 ? 2 : 0;
     if (!size || size > left)
         return 0;
-    uint32_t code = at[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
+    for (size_t i = 1; i < size; i++)
         if ((at[i] & 0xc0) != 0x80)
             return 0;
-        code = code << 6 | (at[i] & 0x3fU);
-    }
+    uint32_t code = code_of(at, size);
     static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     bool surrogate = code >= 0xd800 && code <= 0xdfff;
     return code < smallest[size] || code > 0x10ffff || surrogate ? 0 : size;
+}
+
+static bool is_control(uint32_t code) {
+    return code < ' ' || (code >= 0x7f && code < 0xa0);
+}
+
+// The marks, overrides and isolates of bidirectional text, and the separators of lines and
+// paragraphs.
+static bool rearranges_text(uint32_t code) {
+    return code == 0x61c || code == 0x200e || code == 0x200f ||
+           (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+}
+
+bool text_has_controls(const char *text) {
+    const unsigned char *at = (const unsigned char *)text;
+    for (size_t left = strlen(text), size; left; at += size, left -= size)
+        if (!(size = character_size(at, left)) || is_control(code_of(at, size)))
+            return true;
+    return false;
+}
+
+void text_add_json_escaped(struct buffer *out, const char *bytes, size_t size) {
+    const unsigned char *at = (const unsigned char *)bytes, *end = at + size, *plain = at;
+    while (at < end) {
+        size_t length = *at < 0x7f ? 1 : character_size(at, (size_t)(end - at)) ?: 1;
+        uint32_t code = code_of(at, length);
+        if (code >= 0x7f && (is_control(code) || rearranges_text(code))) {
+            buffer_add(out, plain, (size_t)(at - plain));
+            buffer_format(out, "\\u%04X", code);
+            plain = at + length;
+        }
+        at += length;
+    }
+    buffer_add(out, plain, (size_t)(end - plain));
 }
 
 void text_add_utf8(struct buffer *out, const char *bytes, size_t size) {
@@ -39,8 +79,8 @@ void text_add_printable(struct buffer *out, const char *text) {
         if (at == end)
             break;
         size_t length = character_size(at, (size_t)(end - at));
-        bool control = length == 1 || (length == 2 && at[0] == 0xc2 && at[1] < 0xa0);
-        if (length && !control) {
+        uint32_t code = length ? code_of(at, length) : 0;
+        if (!is_control(code) && !rearranges_text(code)) {
             buffer_add(out, at, length);
             at += length;
         } else {

@@ -17,8 +17,15 @@ struct text_list {
 // Adds the bytes as valid UTF-8, with U+FFFD for each byte that is not part of a character.
 void text_add_utf8(struct buffer *out, const char *bytes, size_t size);
 
-// Adds the text as valid UTF-8 without control characters: those, and stray bytes, become \xNN.
+// Adds the text as valid UTF-8 that a terminal shows as it is. Stray bytes, control characters and
+// the characters that turn bidirectional text around become \xNN.
 void text_add_printable(struct buffer *out, const char *text);
+
+// Adds a piece of JSON, with \uNNNN for those of the same characters that JSON allows in a string.
+void text_add_json_escaped(struct buffer *out, const char *bytes, size_t size);
+
+// Whether the text has stray bytes or control characters.
+bool text_has_controls(const char *text);
 
 // Adds the bytes in lower-case hex, as build IDs are written.
 void text_add_hex(struct buffer *out, const void *bytes, size_t size);

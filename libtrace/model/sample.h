@@ -55,7 +55,7 @@ struct label {
 // One run of a profiler. The counts and `damage` are final when the input has been read.
 struct recording {
     string_id host, kernel_release, arch;
-    string_id command_line;     // quoted as by shell_add_word
+    string_id command_line;     // quoted as by shell_add_stored_word
     ARRAY(struct label) labels; // in order of key; "host" is one by default
     bool monotonic_clock;       // times are CLOCK_MONOTONIC, as those of a jitdump are
     uint64_t wall_clock_offset; // added to a time, gives nanoseconds since 1970; 0 if unknown
@@ -65,9 +65,10 @@ struct recording {
     string_id damage; // why the recording is not whole, as "file: what is wrong"; 0 if it is
 
     // Of the input that held it. A stream does not store these.
-    string_id input_path; // 0 for standard input
-    uint64_t input_mtime; // in nanoseconds since 1970; 0 for a pipe on standard input
-    bool input_is_file;   // a regular one
+    string_id input_path;             // 0 for standard input
+    uint64_t input_mtime;             // in nanoseconds since 1970; 0 for a pipe on standard input
+    bool input_is_file;               // a regular one
+    uint32_t input_mode, input_group; // who may read it; for a pipe, its owner alone
 };
 
 // Finds or adds the event, and adds to its flags and snapshot size. Its unit is nanoseconds if any

@@ -16,6 +16,9 @@ struct trace {
     ARRAY(struct module *) modules;
     ARRAY(struct location) locations;
     struct interner strings, threads, frames, stacks, placements;
+    // Whether this run has passed over anything in its inputs, as damaged or as not known. Damage
+    // that a stream only tells of does not count.
+    bool lacks_input;
 
     // For the model's own use.
     struct map event_by_name;

@@ -11,6 +11,9 @@ recording_id reader_add_recording(const struct reader_context *context) {
     const struct input *input = context->input;
     recording->input_path = trace_add_text(context->trace, input->path);
     recording->input_is_file = S_ISREG(input->status.st_mode);
+    bool is_stored = recording->input_is_file || S_ISDIR(input->status.st_mode);
+    recording->input_mode = is_stored ? input->status.st_mode : S_IRUSR | S_IWUSR;
+    recording->input_group = input->status.st_gid;
     if (input->path || recording->input_is_file)
         recording->input_mtime = nanoseconds_of(input->status.st_mtim);
     return id;
@@ -18,6 +21,7 @@ recording_id reader_add_recording(const struct reader_context *context) {
 
 void reader_note_damage(const struct reader_context *context, recording_id recording,
                         const char *format, ...) {
+    context->trace->lacks_input = true;
     struct recording *damaged = trace_recording(context->trace, recording);
     if (damaged->damage)
         return;

@@ -6,6 +6,7 @@
 #include "libtrace/locate/bundle_layout.h"
 #include "libtrace/locate/root.h"
 #include "libtrace/source/source_digests.h"
+#include "libtrace/source/source_privacy.h"
 
 enum { MOST_TAILS = 64 };
 
@@ -22,7 +23,7 @@ struct source_lookup {
     const char *plain_path;
 };
 
-enum manner { LISTED = 1, DOWNLOADED = 2 };
+enum manner { LISTED = 1, DOWNLOADED = 2, BUNDLED = 4 };
 
 bool source_options_check(const struct source_options *options, struct error *error) {
     ARRAY_EACH(map, &options->maps)
@@ -95,7 +96,7 @@ static bool is_newer_than_run(struct timespec modified, const struct source_look
 }
 
 static enum source_doubt judge(const struct source_lookup *lookup, const struct source_text *text,
-                               unsigned manner) {
+                               unsigned manner, bool *has_checksum) {
     bool is_newer = is_newer_than_run(text->modified, lookup);
     if (module_has_files(lookup->search->trace, lookup->module)) {
         const struct binary *binary = finder_find(lookup->search->finder, lookup->module);
@@ -105,6 +106,7 @@ static enum source_doubt judge(const struct source_lookup *lookup, const struct 
         known->loaded = true;
         enum digest_verdict verdict = source_digests_check(&known->digests, lookup->file->path,
                                                            text->bytes.items, text->bytes.count);
+        *has_checksum = verdict == DIGEST_EQUAL;
         if (verdict != DIGEST_UNKNOWN)
             return verdict == DIGEST_EQUAL ? SOURCE_TRUSTED : SOURCE_CHANGED;
         is_newer |= is_newer_than_file(text->modified, binary->code ?: binary->debug);
@@ -135,8 +137,16 @@ static void try_file(const struct source_lookup *lookup, const char *path, unsig
         source_text_deinit(&text);
         return;
     }
-    enum source_doubt doubt = judge(lookup, &text, manner);
-    if (file->found && doubt) {
+    bool has_checksum = false;
+    enum source_doubt doubt = judge(lookup, &text, manner, &has_checksum);
+    bool is_refused = !has_checksum && !(manner & (DOWNLOADED | BUNDLED)) &&
+                      source_may_be_secret(path, &lookup->search->options->directories);
+    if (is_refused)
+        array_push(
+            &file->places,
+            allocate_format("%s (private, and not named as source code; --source-path allows it)",
+                            path));
+    if (is_refused || (file->found && doubt)) {
         source_text_deinit(&text);
         return;
     }
@@ -170,9 +180,13 @@ static void try_map(const struct source_lookup *lookup, const char *map) {
     size_t length = (size_t)(replacement - 1 - map);
     const char *rest = after_prefix(lookup->plain_path + (*path != '/'), map, length);
     rest = rest ?: after_prefix(path, map, length);
-    if (rest && *rest)
-        try_under(lookup, replacement, rest, LISTED);
-    else if (rest)
+    if (!rest)
+        return;
+    // Without its "..", the rest cannot lead out of the replacement.
+    AUTO_FREE char *inside = plain_path_of(rest);
+    if (*inside)
+        try_under(lookup, replacement, inside, LISTED);
+    else
         try_file(lookup, replacement, LISTED);
 }
 
@@ -186,12 +200,13 @@ static void try_directory(const struct source_lookup *lookup, const char *direct
     note_place(lookup, place, ENOENT, LISTED);
 }
 
-static void try_in_root(const struct source_lookup *lookup, const char *root, const char *path) {
+static void try_in_root(const struct source_lookup *lookup, const char *root, const char *path,
+                        unsigned manner) {
     AUTO_FREE char *resolved = root_resolve(root, path);
     int error = errno;
     AUTO_FREE char *place = allocate_format("%s/%s", root, path + strspn(path, "/"));
     if (resolved)
-        try_file(lookup, resolved, LISTED);
+        try_file(lookup, resolved, LISTED | manner);
     else
         note_place(lookup, place, error, LISTED);
 }
@@ -201,7 +216,7 @@ static void try_bundle(const struct source_lookup *lookup, const char *directory
     for (size_t i = 0; i < spellings.count || !i; i++) {
         AUTO_FREE char *path = bundle_path_for(lookup->search->trace, lookup->module,
                                                spellings.items[i], lookup->plain_path);
-        try_in_root(lookup, directory, path);
+        try_in_root(lookup, directory, path, BUNDLED);
     }
 }
 
@@ -228,7 +243,7 @@ static void try_everywhere(const struct source_lookup *lookup) {
     ARRAY_EACH(directory, &search->symbol_paths)
         try_bundle(lookup, *directory);
     if (search->sysroot)
-        try_in_root(lookup, search->sysroot, lookup->plain_path);
+        try_in_root(lookup, search->sysroot, lookup->plain_path, 0);
     if (!search->no_default_paths) {
         try_file(lookup, path, LISTED);
         if (strstr(path, "/../"))

@@ -165,6 +165,6 @@ agrees_with_objdump() {
     sampled='[.instructions[] | select(.self > 0 and .inlined_function == "mix") | .address]'
     expected=$(query "$sampled" --function '^mix$')
     at_least "$(jq length <<<"$expected")" 3
-    trace-filter -q --show-from '^mix$' -o perf.data perf.data
+    trace-filter -q --show-from '^mix$' -o filtered perf.data && mv filtered perf.data
     equal "$(query "$sampled" --function '^mix$')" "$expected"
 }

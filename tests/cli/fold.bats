@@ -121,6 +121,15 @@ END
     equal "$(trace-json -q -e cycles hybrid | jq -r .event | xargs)" "cpu_core/cycles/u cpu_atom/cycles/u"
 }
 
+@test "samples that a BPF filter dropped are not lost" {
+    make_up perf.data <<'END'
+r.sample(5, 1)
+r._change(13, 0, words(900), misc=1 << 15)
+r._change(13, 0, words(7))
+END
+    equal "$(trace-json --info perf.data | jq .lost)" 7
+}
+
 @test "a note tells of many lost records" {
     make_up perf.data <<'END'
 r.lost(900)

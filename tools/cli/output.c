@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <stdio_ext.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "libtrace/base/text.h"
 #include "tools/cli/message.h"
@@ -13,13 +16,30 @@ enum { BUFFER_SIZE = 1 << 16, PIPE_CAPACITY = 1 << 20 };
 
 static const char *name = "standard output";
 
+// The kernel shows descriptors as links in /proc, to which /dev/stderr and /dev/fd lead.
+bool output_names_descriptor(const char *path) {
+    enum { MOST_LINKS = 40 };
+    AUTO_FREE char *link = allocated(strdup(path));
+    for (int followed = 0; followed < MOST_LINKS; followed++) {
+        char target[PATH_MAX] = "";
+        if (readlink(link, target, sizeof target - 1) < 0)
+            return false;
+        AUTO_FREE char *directory =
+            allocate_format("%.*s./", (int)(text_base_name(link) - link), link);
+        struct statfs filesystem;
+        if (statfs(directory, &filesystem) == 0 && filesystem.f_type == PROC_SUPER_MAGIC)
+            return true;
+        free(link);
+        link = allocate_format("%s%s", *target == '/' ? "" : directory, target);
+    }
+    return false;
+}
+
 static FILE *open_file(const char *path) {
     name = path;
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    // /dev/stdout may lead to a regular file, which is the shell's to replace and not ours.
-    bool in_place = exists && (!S_ISREG(status.st_mode) || text_starts_with(path, "/dev/stdout") ||
-                               text_starts_with(path, "/dev/fd/"));
+    bool in_place = exists && (!S_ISREG(status.st_mode) || output_names_descriptor(path));
     int descriptor = in_place ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
                               : unfinished_create(path, exists ? &status : NULL);
     if (descriptor < 0)
@@ -44,6 +64,18 @@ FILE *output_open(const char *path, bool binary) {
     return out;
 }
 
+void output_restrict(FILE *out, mode_t mode, gid_t group) {
+    struct stat status;
+    if (fstat(fileno(out), &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    mode_t withheld = (S_IRWXG | S_IRWXO) & ~mode;
+    withheld |= status.st_gid == group ? 0 : S_IRWXG;
+    unfinished_withhold(withheld);
+    if (status.st_mode & withheld && fchmod(fileno(out), status.st_mode & 0777 & ~withheld) != 0)
+        fail("%s: cannot keep others from reading the stack memory in it: %s; use --no-snapshots",
+             name, strerror(errno));
+}
+
 // By now errno may be another call's. A write that is tried again fails for the same reason.
 static _Noreturn void fail_to_write(FILE *out) {
     errno = EIO;
@@ -59,6 +91,7 @@ void output_check(FILE *out) {
 
 void output_commit(FILE *out) {
     output_check(out);
+    unfinished_set_mode(fileno(out));
     if (fclose(out) != 0 || !unfinished_commit())
         fail("%s: %s", name, strerror(errno));
 }

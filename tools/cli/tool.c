@@ -7,6 +7,7 @@
 #include "libtrace/diagnose/attribution.h"
 #include "tools/cli/allocator.h"
 #include "tools/cli/output.h"
+#include "tools/cli/overwrite.h"
 #include "tools/cli/signals.h"
 
 enum { MOST_DAMAGE_LINES = 5, MOST_THREADS = 256 };
@@ -91,8 +92,11 @@ void tool_check_labels(const struct text_list *labels) {
 void tool_open(struct tool *tool) {
     if (tool->options.writes_stream)
         tool->keeps_events_apart = tool->binary_output = tool->options.names_with_samples = true;
-    if (!tool->owns_output)
+    if (!tool->owns_output) {
+        tool->replaces_input = overwrite_check(tool->output_path, &tool->paths,
+                                               &tool->options.search, tool->keeps_everything);
         tool->out = output_open(tool->output_path, tool->binary_output);
+    }
     tool->trace = trace_create();
     tool->pool = pool_create(tool->threads < MOST_THREADS ? tool->threads : MOST_THREADS);
     struct error error;
@@ -130,6 +134,12 @@ static void end_input(struct tool *tool) {
     bool damaged = !trace_is_whole(tool->trace);
     if (damaged)
         signals_deliver_interrupt();
+    if (tool->replaces_input && tool->trace->lacks_input) {
+        report_damage(tool);
+        fail(
+            "%s is left as it was, since not all of the input could be kept; write to another file",
+            tool->output_path);
+    }
     // A stream that only tells of a failure upstream must not replace a file either.
     bool failed = pipeline_failed(tool->pipeline) ||
                   (damaged && tool->trace->events.count == 1 && tool->out != stdout);
@@ -154,6 +164,21 @@ bool tool_next(struct tool *tool, struct sample *sample) {
     }
     end_input(tool);
     return false;
+}
+
+const struct suspended_unwind *tool_snapshot(struct tool *tool, const struct sample *sample,
+                                             const struct suspended_unwind *suspended) {
+    if (!suspended || tool->no_snapshots)
+        return NULL;
+    recording_id id = trace_thread(tool->trace, sample->thread)->recording;
+    if (!tool->last_with_snapshot)
+        note(
+            "the stream holds some of the program's stack memory, perhaps with its environment, to finish stacks later; --no-snapshots leaves it out");
+    const struct recording *recording = trace_recording(tool->trace, id);
+    if (id != tool->last_with_snapshot)
+        output_restrict(tool->out, recording->input_mode, recording->input_group);
+    tool->last_with_snapshot = id;
+    return suspended;
 }
 
 // One host may call cycles:u what another calls cycles.

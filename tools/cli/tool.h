@@ -23,6 +23,12 @@
             "what to show of stacks with Python frames", 0                                         \
     }
 
+#define NO_SNAPSHOTS_OPTION(tool)                                                                  \
+    {                                                                                              \
+        "no-snapshots", OPTION_FLAG, &(tool)->no_snapshots, NULL,                                  \
+            "keep the program's stack memory out of the stream", 0                                 \
+    }
+
 // Zeroed before tool_parse.
 struct tool {
     // Between tool_parse and tool_open, a command sets what it needs of these.
@@ -30,12 +36,14 @@ struct tool {
     bool binary_output;      // options.writes_stream implies this, the next, and names with samples
     bool keeps_events_apart; // it writes each sample with its event, so --event sums nothing
     bool omits_notes; // on missing names and lost records, which would mislead or repeat its output
-    bool has_more_input; // pipeline_start will be called again, so an event may still turn up
-    bool owns_output;    // -o is not a file for tool_open to make
+    bool keeps_everything; // its stream has all that its inputs had, so it may replace one
+    bool has_more_input;   // pipeline_start will be called again, so an event may still turn up
+    bool owns_output;      // -o is not a file for tool_open to make
 
     struct text_list paths; // the operands, or the default input
     const char *output_path;
     struct event_choice events; // through EVENT_OPTION
+    bool no_snapshots;          // through NO_SNAPSHOTS_OPTION
 
     // After tool_open.
     struct trace *trace;
@@ -45,7 +53,8 @@ struct tool {
 
     const struct command *command;
     unsigned threads;
-    bool quiet;
+    bool quiet, replaces_input;
+    recording_id last_with_snapshot;
     struct arena environment;
 };
 
@@ -61,6 +70,12 @@ void tool_open(struct tool *tool);
 // no input could be read or none had that event. Only a command that writes a stream goes on after
 // a failed input, so that the stream tells of the failure; tool_finish then fails it.
 bool tool_next(struct tool *tool, struct sample *sample);
+
+// For a command that is about to write a sample into a stream: its suspended unwind, or NULL if
+// snapshots are not wanted. They hold the program's memory, so this also makes the output as
+// private as the recording, and says so once.
+const struct suspended_unwind *tool_snapshot(struct tool *tool, const struct sample *sample,
+                                             const struct suspended_unwind *suspended);
 
 // After the input's end: the event named by --event, or else the one with most samples, with a note
 // if that leaves others out. 0 if there are no events.

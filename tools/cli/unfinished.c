@@ -7,6 +7,7 @@
 #include "libtrace/base/text.h"
 
 static char destination[PATH_MAX], unfinished[PATH_MAX + 32];
+static mode_t final_mode;
 static _Atomic bool has_unfinished;
 
 int unfinished_create(const char *path, const struct stat *existing) {
@@ -21,9 +22,17 @@ int unfinished_create(const char *path, const struct stat *existing) {
     has_unfinished = descriptor >= 0;
     mode_t mask = umask(0);
     umask(mask);
-    if (descriptor >= 0)
-        fchmod(descriptor, existing ? existing->st_mode & 0777 : 0666 & ~mask);
+    final_mode = existing ? existing->st_mode & 0777 : 0666 & ~mask;
     return descriptor;
+}
+
+void unfinished_withhold(mode_t permissions) {
+    final_mode &= ~permissions;
+}
+
+void unfinished_set_mode(int descriptor) {
+    if (has_unfinished)
+        fchmod(descriptor, final_mode);
 }
 
 bool unfinished_commit(void) {
