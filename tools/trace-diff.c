@@ -12,27 +12,36 @@ struct comparison {
 };
 
 static void read_sides(struct tool *tool, struct comparison *both, bool folded, bool normalize) {
+    event_id summed[SIDES];
     for (enum side side = BEFORE; side < SIDES; side++) {
         tool->has_more_input = side == BEFORE;
+        tool->summed = 0;
         pipeline_start(tool->pipeline, &tool->paths.items[side], 1);
         for (struct sample sample; tool_next(tool, &sample);) {
             report_add(&both->reports[side], &sample);
             if (folded)
                 fold_add(&both->folds[side], &sample);
         }
+        summed[side] = tool->summed;
     }
     for (enum side side = BEFORE; side < SIDES; side++)
-        if (!both->reports[side].profile.rows.count)
+        if (!both->reports[side].profile.rows.count ||
+            !event_choice_includes(&tool->events, tool->trace, summed[side]))
             fail("%s: there are no samples %s", tool->paths.items[side],
                  tool->events.names.count ? "of that event; repeat --event to add another"
                                           : "to compare");
+    if (!normalize)
+        tool_check_units(tool, summed[BEFORE], summed[AFTER]);
     both->events[BEFORE] = profile_event(&both->reports[BEFORE].profile, tool_choose_event(tool));
     both->events[AFTER] = profile_event(&both->reports[AFTER].profile, both->events[BEFORE]);
     if (both->events[BEFORE] != both->events[AFTER] && !normalize)
-        fail(
-            "%s has %s, but %s has %s; --normalize compares their shares, and an --event for each takes them as one",
-            tool->paths.items[BEFORE], trace_event_name(tool->trace, both->events[BEFORE]),
-            tool->paths.items[AFTER], trace_event_name(tool->trace, both->events[AFTER]));
+        fail("%s has %s, but %s has %s; --normalize compares their shares%s",
+             tool->paths.items[BEFORE], trace_event_name(tool->trace, both->events[BEFORE]),
+             tool->paths.items[AFTER], trace_event_name(tool->trace, both->events[AFTER]),
+             trace_event(tool->trace, both->events[BEFORE])->unit ==
+                     trace_event(tool->trace, both->events[AFTER])->unit
+                 ? ", and an --event for each takes them as one"
+                 : "");
 }
 
 static bool fails_gate(const struct diff *diff, const struct trace *trace, double percent) {

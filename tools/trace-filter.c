@@ -8,7 +8,6 @@ struct filter {
     struct tool tool;
     struct selection selection;
     struct pruning *pruning;
-    struct stream_writer *writer;
     bool any_read, any_written;
 };
 
@@ -20,7 +19,7 @@ static void pass(struct filter *filter, struct sample sample,
         return;
     // A walk cannot go on from a stack that has been changed.
     stream_writer_add(
-        filter->writer, &sample,
+        filter->tool.stream, &sample,
         tool_snapshot(&filter->tool, &sample, sample.stack == whole ? suspended : NULL));
     filter->any_written = true;
 }
@@ -41,7 +40,7 @@ static void pass_after_the_end(struct filter *filter) {
         fail("%s", error.message);
     struct sample sample;
     while (next(filter, &sample))
-        spool_add(&spool, &sample, pipeline_suspended(filter->tool.pipeline));
+        spool_add(&spool, &sample, filter->tool.chosen.suspended);
     spool_rewind(&spool);
     for (const struct suspended_unwind *suspended; spool_next(&spool, &sample, &suspended);)
         pass(filter, sample, suspended);
@@ -100,13 +99,13 @@ int main(int argc, char **argv) {
     tool->options.writes_stream = tool->omits_notes = true;
     tool_open(tool);
     filter.pruning = pruning_create(tool->trace, &prune);
-    filter.writer = stream_writer_create(tool->trace, tool->out, tool->pool, true);
+    tool->stream = stream_writer_create(tool->trace, tool->out, tool->pool, true);
     if (selection_needs_end(&filter.selection))
         pass_after_the_end(&filter);
     else
         for (struct sample sample; next(&filter, &sample);)
-            pass(&filter, sample, pipeline_suspended(tool->pipeline));
-    stream_writer_finish(filter.writer);
+            pass(&filter, sample, tool->chosen.suspended);
+    stream_writer_finish(tool->stream);
     note_surprises(&filter, &prune);
     pruning_destroy(filter.pruning);
     selection_deinit(&filter.selection);

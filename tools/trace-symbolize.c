@@ -24,11 +24,10 @@ int main(int argc, char **argv) {
     tool.options.searches_again = true;
     tool.options.depth = no_symbols ? LOOKUP_NONE : LOOKUP_LINES;
     tool_open(&tool);
-    struct stream_writer *writer =
-        stream_writer_create(tool.trace, tool.out, tool.pool, !no_symbols);
+    tool.stream = stream_writer_create(tool.trace, tool.out, tool.pool, !no_symbols);
     for (struct sample sample; tool_next(&tool, &sample);)
-        stream_writer_add(writer, &sample,
-                          tool_snapshot(&tool, &sample, pipeline_suspended(tool.pipeline)));
-    stream_writer_finish(writer);
+        stream_writer_add(tool.stream, &sample,
+                          tool_snapshot(&tool, &sample, tool.chosen.suspended));
+    stream_writer_finish(tool.stream);
     return (int)tool_finish(&tool);
 }

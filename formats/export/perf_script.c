@@ -79,11 +79,10 @@ static void add_padded_decimal(struct buffer *out, uint64_t value, size_t width,
 static uint32_t make_thread_text(struct script_writer *writer, const struct thread *thread) {
     const char *comm = trace_text(writer->trace, thread->comm);
     struct buffer *text = &writer->text;
-    if (*comm == ' ' || *comm == '#' || text_starts_with(comm, "//")) {
-        buffer_add_text(text, "_");
-        comm++;
-    }
+    if (*comm == ' ' || *comm == '#' || text_starts_with(comm, "//"))
+        buffer_format(text, "\\x%02x", (unsigned char)*comm++);
     text_add_printable(text, comm);
+    text_escape_last_space(text);
     if (!text->count && thread->tid < 0)
         buffer_add_text(text, "[unknown]");
     else if (!text->count)
@@ -131,6 +130,21 @@ static void add_header(struct script_writer *writer, const struct sample *sample
     add_kept(writer, *event);
 }
 
+// stackcollapse-perf.pl and the Firefox Profiler drop a frame whose name starts with a bracket, as
+// "(anonymous namespace)::f" does. Every reader takes a last "+0x1a" for an offset.
+static void add_symbol(struct buffer *text, const char *name) {
+    const char *bracket = name, *plus = strrchr(name, '+');
+    while (text_starts_with(bracket, "::"))
+        bracket += 2;
+    buffer_add_text(text, *bracket == '(' ? " ::" : " ");
+    if (*name == ' ')
+        buffer_format(text, "\\x%02x", (unsigned char)*name++);
+    text_add_printable(text, name);
+    text_escape_last_space(text);
+    if (plus && text_starts_with(plus, "+0x"))
+        buffer_add_text(text, "+0x0");
+}
+
 // A location's lines, each starting with a tab and its offset.
 static uint32_t make_location_text(struct script_writer *writer, location_id id) {
     const struct location_facts *facts = &trace_location(writer->trace, id)->facts;
@@ -146,9 +160,10 @@ static uint32_t make_location_text(struct script_writer *writer, location_id id)
         buffer_add_hex(text, facts->offset);
         pad(text, start, ADDRESS_WIDTH, ' ');
         writer->raw.count = 0;
-        buffer_add_text(&writer->raw, frames.count ? " " : " [unknown]");
         if (frames.count)
             view_add_frame_name(&writer->view, &writer->raw, &frames.items[i]);
+        add_symbol(text, frames.count ? buffer_text(&writer->raw) : "[unknown]");
+        writer->raw.count = 0;
         buffer_format(&writer->raw, " (%s)", i + 1 < frames.count ? "inlined" : path);
         text_add_printable(text, buffer_text(&writer->raw));
         buffer_add_text(text, "\n");

@@ -80,7 +80,9 @@ static void add_times(struct pprof_writer *writer) {
     uint64_t start = 0, duration = 0;
     for (recording_id id = 1; id < writer->times.count; id++) {
         struct time_range range = writer->times.items[id];
-        uint64_t offset = trace_recording(writer->trace, id)->wall_clock_offset;
+        // An estimated date would make the profile depend on how and where its input was read.
+        const struct recording *recording = trace_recording(writer->trace, id);
+        uint64_t offset = recording->saved ? 0 : recording->wall_clock_offset;
         if (range.known && offset && (!start || range.first + offset < start))
             start = range.first + offset;
         if (range.last - range.first > duration)

@@ -1,11 +1,11 @@
 #include "formats/perf/header.h"
 
+#include "formats/magic/magic.h"
 #include "formats/perf/abi.h"
 #include "libtrace/base/shell.h"
 #include "libtrace/read/reader.h"
 
 enum {
-    MAGIC_SIZE = 8,
     FEATURE_BITS_OFFSET = 72,
     FILE_HEADER_SIZE = 104,
     SECTION_SIZE = 16,
@@ -16,7 +16,7 @@ enum perf_container perf_container(struct cursor head, struct error *error) {
     const uint8_t *magic = cursor_take(&head, MAGIC_SIZE);
     if (!magic)
         return PERF_NOT;
-    if (memcmp(magic, "PERFILE2", MAGIC_SIZE) == 0)
+    if (memcmp(magic, PERF_MAGIC, MAGIC_SIZE) == 0)
         return cursor_u64(&head) == PIPE_HEADER_SIZE ? PERF_PIPE : PERF_FILE;
     if (memcmp(magic, "2ELIFREP", MAGIC_SIZE) == 0)
         error_set(error,
@@ -149,8 +149,13 @@ bool perf_header_read_features(struct perf_header *header, struct cursor file,
         if (!(cursor_u8(&byte) >> number % 8 & 1))
             continue;
         header->in_directory |= number == FEATURE_DIR_FORMAT;
-        whole &= read_feature(header, number, read_section(&table, file));
+        struct cursor feature = read_section(&table, file);
+        whole &= read_feature(header, number, feature);
+        if (feature.left && (uint64_t)(feature.at - file.at) + feature.left > header->file_end)
+            header->file_end = (uint64_t)(feature.at - file.at) + feature.left;
     }
+    if (file.left - table.left > header->file_end)
+        header->file_end = file.left - table.left;
     if (data.end == UINT64_MAX)
         return error_set(error, "truncated: perf record was killed, or is still running");
     return whole || error_set(error, "truncated or damaged after its samples, where its build IDs "

@@ -12,6 +12,7 @@ struct perf_header {
     recording_id recording;
     struct perf_events *events;
     struct perf_modules *modules;
+    uint64_t file_end; // of the last feature
     bool in_directory; // the samples are in files beside this one
 };
 

@@ -90,6 +90,21 @@ static void end_round(struct perf_reader *reader, struct input *input) {
     reader->round_start = input->position;
 }
 
+// Whatever follows a whole perf.data is taken for another input, but for the zeroes that pad a
+// copy.
+static void look_past_file(struct perf_reader *reader) {
+    struct input *input = reader->context->input;
+    if (reader->recording->damage || reader->header.file_end < input->position ||
+        !reader->header.file_end || reader->parts.list.items[0]->records.input != input)
+        return;
+    input_skip(input, reader->header.file_end - input->position);
+    struct cursor rest = input_peek(input, 1);
+    while (rest.left && !*rest.at)
+        cursor_take(&rest, 1);
+    input->has_sequel = rest.left;
+    input_skip(input, input_peek(input, 1).left - rest.left);
+}
+
 static void read_record(struct perf_reader *reader) {
     struct perf_part *part = perf_parts_next(&reader->parts);
     if (!part) {
@@ -100,6 +115,7 @@ static void read_record(struct perf_reader *reader) {
         // The cut may have taken some CPUs' last buffers, with mappings that other samples need.
         if (reader->recording->damage && reader->input_cut)
             give(reader, (struct record){.kind = RECORD_LOSS});
+        look_past_file(reader);
         order_end_input(&reader->order);
         reader->input_ended = true;
         return;
@@ -107,7 +123,9 @@ static void read_record(struct perf_reader *reader) {
     struct perf_record record;
     struct error error;
     enum perf_next next = perf_records_next(&part->records, &record, &error);
-    if (next != NEXT_RECORD) {
+    if (next == NEXT_PAUSE) {
+        give(reader, (struct record){.kind = RECORD_PAUSE});
+    } else if (next != NEXT_RECORD) {
         part->ended = true;
         reader->input_cut |= next == NEXT_DAMAGE || part->records.end == UINT64_MAX;
         if (next == NEXT_DAMAGE)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/magic/magic.h"
 #include "formats/perf/abi.h"
 
 // Types are numbered from 1, and a new one comes every year or so.
@@ -119,6 +120,8 @@ static enum perf_next next_stored(struct perf_records *records, struct perf_reco
     struct input *input = records->input;
     size_t size = 0;
     while (!size) {
+        if (!input_awaits(input, RECORD_HEADER_SIZE))
+            return NEXT_PAUSE;
         struct cursor bytes = input_peek(input, RECORD_HEADER_SIZE);
         if (input->position >= records->end ||
             (!bytes.left && records->end == UINT64_MAX && !input->read_error))
@@ -126,11 +129,17 @@ static enum perf_next next_stored(struct perf_records *records, struct perf_reco
         if (bytes.left < RECORD_HEADER_SIZE)
             return cut(records, error);
         size = read_header(bytes, record);
+        input->has_sequel = !size && (starts_with_magic(bytes, PERF_MAGIC) ||
+                                      starts_with_magic(bytes, STREAM_MAGIC));
+        if (input->has_sequel)
+            return NEXT_END;
         if (!size && !skip_message(input))
             return damaged(records, "no record starts there", error);
     }
     if (size > records->end - input->position)
         return damaged(records, "a record runs past the end of the data", error);
+    if (record->body.overrun && !input_awaits(input, size))
+        return NEXT_PAUSE;
     if (record->body.overrun)
         read_header(input_peek(input, size), record);
     if (record->body.overrun)

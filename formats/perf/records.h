@@ -25,7 +25,7 @@ struct perf_records {
     size_t inflated_start;
 };
 
-enum perf_next { NEXT_RECORD, NEXT_END, NEXT_DAMAGE };
+enum perf_next { NEXT_RECORD, NEXT_PAUSE, NEXT_END, NEXT_DAMAGE };
 
 // The section starts at the input's position.
 void perf_records_init(struct perf_records *records, struct input *input, uint64_t end);

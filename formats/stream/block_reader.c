@@ -109,6 +109,20 @@ static enum block_kind read_block(struct block_reader *reader, struct error *err
     return BLOCK_DAMAGE;
 }
 
+bool block_reader_awaits(struct block_reader *reader) {
+    for (size_t wanted = 1;
+         !input_is_in_memory(reader->input) && wanted <= ZSTD_COMPRESSBOUND(MAX_BLOCK_SIZE);) {
+        if (!input_awaits(reader->input, wanted))
+            return false;
+        struct cursor bytes = input_peek(reader->input, wanted);
+        if (bytes.left < wanted || ZSTD_getErrorCode(ZSTD_findFrameCompressedSize(
+                                       bytes.at, bytes.left)) != ZSTD_error_srcSize_wrong)
+            break;
+        wanted = bytes.left + 1;
+    }
+    return true;
+}
+
 enum block_kind block_reader_next(struct block_reader *reader, struct error *error) {
     struct cursor bytes = input_peek(reader->input, sizeof STREAM_MAGIC);
     if (!bytes.left)

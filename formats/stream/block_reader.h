@@ -25,3 +25,6 @@ enum block_kind block_reader_next(struct block_reader *reader, struct error *err
 
 // Gives up on the stream at hand, and moves to the next one that `cat` may have put after it.
 void block_reader_skip_stream(struct block_reader *reader);
+
+// As input_awaits, for the next header or block.
+bool block_reader_awaits(struct block_reader *reader);

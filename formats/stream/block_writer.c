@@ -76,9 +76,13 @@ void block_writer_add_record(struct block_writer *writer, unsigned tag, const vo
         advance(writer);
 }
 
-void block_writer_finish(struct block_writer *writer) {
+void block_writer_flush(struct block_writer *writer) {
     for (size_t i = 0; i < BLOCKS_IN_FLIGHT; i++)
         advance(writer);
+}
+
+void block_writer_finish(struct block_writer *writer) {
+    block_writer_flush(writer);
     for (size_t i = 0; i < BLOCKS_IN_FLIGHT; i++) {
         array_deinit(&writer->blocks[i].records);
         array_deinit(&writer->blocks[i].compressed);

@@ -16,3 +16,6 @@ void block_writer_finish(struct block_writer *writer);
 
 void block_writer_add_record(struct block_writer *writer, unsigned tag, const void *body,
                              size_t size);
+
+// Writes all the records so far, ending a block early if need be.
+void block_writer_flush(struct block_writer *writer);

@@ -32,6 +32,11 @@ static void abandon(struct stream_reader *reader, const char *what) {
 }
 
 static bool next_block(struct stream_reader *reader) {
+    struct input *input = reader->context->input;
+    input->has_sequel =
+        !reader->in_stream && starts_with_magic(input_peek(input, MAGIC_SIZE), PERF_MAGIC);
+    if (input->has_sequel)
+        return false;
     struct error error;
     enum block_kind kind = block_reader_next(&reader->blocks, &error);
     if (kind == BLOCK_DAMAGE) {
@@ -66,9 +71,13 @@ static void end_stream(struct stream_reader *reader) {
 static bool stream_next(void *self, struct record *record) {
     struct stream_reader *reader = self;
     for (;;) {
-        while (!reader->block.left)
+        while (!reader->block.left) {
+            record->kind = RECORD_PAUSE;
+            if (!block_reader_awaits(&reader->blocks))
+                return true;
             if (!next_block(reader))
                 return false;
+        }
         uint64_t tag = cursor_varint(&reader->block), size = cursor_varint(&reader->block);
         struct cursor fields = cursor_split(&reader->block, size, 1);
         if (fields.overrun || size > MAX_RECORD_SIZE ||

@@ -333,13 +333,16 @@ static uint32_t read_process(struct stream_records *records) {
     require(records, parent < id);
     process->parent = bad(records) ? 0 : parent;
     process->jitdump = get_string(records);
-    process->regions.count = process->loaded.count = 0;
+    process->regions.count = process->loaded_later.count = 0;
     for (size_t count = get_count(records); count && !bad(records); count--) {
         uint64_t start = get(records);
         array_push(&process->regions, (struct address_range){start, start + get(records)});
     }
+    AUTO_ARRAY ARRAY(string_id) paths = {0};
     for (size_t count = get_count(records); count && !bad(records); count--)
-        array_push(&process->loaded, get_string(records));
+        array_push(&paths, get_string(records));
+    process->first_loaded =
+        interner_add(&records->trace->path_lists, paths.items, paths.count * sizeof *paths.items);
     return 0;
 }
 

@@ -3,9 +3,8 @@
 
 #include <stdint.h>
 
-// A zstd skippable frame of 12 bytes: our name, and then the version as 32 bits.
-static const char STREAM_MAGIC[16] = {0x5b, 0x2a, 0x4d, 0x18, 12,  0,   0,   0,
-                                      't',  'r',  'a',  'c',  'e', 's', 'y', 'm'};
+#include "formats/magic/magic.h"
+
 enum { STREAM_VERSION = 1, STREAM_HEADER_SIZE = sizeof STREAM_MAGIC + 4 };
 
 enum stream_tag {

@@ -157,8 +157,9 @@ static void send_process(struct stream_writer *writer, module_id id) {
         put(writer, process->regions.items[i].start);
         put(writer, process->regions.items[i].end - process->regions.items[i].start);
     }
-    for (size_t i = 0, count = put_count(writer, process->loaded.count); i < count; i++)
-        put_string(writer, process->loaded.items[i]);
+    for (size_t i = 0, count = put_count(writer, trace_loaded_count(writer->trace, process));
+         i < count; i++)
+        put_string(writer, trace_loaded(writer->trace, process, i));
     send(writer, TAG_PROCESS, start);
 }
 
@@ -273,6 +274,10 @@ void stream_writer_add(struct stream_writer *writer, const struct sample *sample
     send(writer, TAG_SAMPLE, 0);
     if (sample->has_time)
         writer->time = sample->time;
+}
+
+void stream_writer_flush(struct stream_writer *writer) {
+    block_writer_flush(writer->blocks);
 }
 
 static void send_search(struct stream_writer *writer, module_id id) {

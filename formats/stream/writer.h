@@ -16,5 +16,8 @@ struct stream_writer *stream_writer_create(const struct trace *trace, FILE *out,
 void stream_writer_add(struct stream_writer *writer, const struct sample *sample,
                        const struct suspended_unwind *suspended);
 
+// Writes out the samples so far, for a reader that waits for them.
+void stream_writer_flush(struct stream_writer *writer);
+
 // Writes what is known only at the end, with every recording and event, and frees the writer.
 void stream_writer_finish(struct stream_writer *writer);

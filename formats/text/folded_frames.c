@@ -38,7 +38,7 @@ static bool cut_address(struct span *name, uint64_t *address) {
 static bool is_unnamed(struct span name) {
     enum frame_kind kind = cut_kind(&name);
     uint64_t address;
-    return !span_trim(name).size || cut_address(&name, &address) ||
+    return !span_trim(name).size || span_is(name, "??") || cut_address(&name, &address) ||
            (name.size > 2 && kind != FRAME_JIT && name.at[0] == '[' && span_ends_with(name, "]") &&
             !span_ends_with(name, inlined_mark) && !span_find(name, "/") &&
             !span_starts_with(name, "[cut: "));
@@ -75,7 +75,8 @@ static location_id unnamed_location(struct trace *trace, struct span name,
     } else if (span_starts_with(module, "[")) {
         module = name; // "[[vdso]]" keeps the pair that showing a module's name takes off
     }
-    if (span_is(module, "unknown") || span_is(module, "?") || !span_trim(module).size)
+    if (span_is(module, "unknown") || span_is(module, "?") || span_is(module, "??") ||
+        !span_trim(module).size)
         module.size = 0;
     facts.module = imported_module(trace, module);
     return imported_location(trace, facts, NULL, 0);

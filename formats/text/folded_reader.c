@@ -58,6 +58,15 @@ static bool looks_like_stack(struct span stack) {
     return has_letter && !has_space && !strchr("=:,;", stack.at[stack.size - 1]);
 }
 
+// A thread may be called "#1 worker", which trace-fold writes as "#1_worker".
+static bool is_comment(const struct line *line) {
+    struct span text = span_trim(line->text), stack, weight;
+    if (!line->comment || span_starts_with(text, "# ") || span_starts_with(text, "// "))
+        return line->comment;
+    return !split(text, &stack, &weight) ||
+           (!span_find(stack, ";") && !looks_like_stack(stack) && span_find(stack, " "));
+}
+
 struct survey {
     size_t stacks, with_callers, two_weights, others;
     uint64_t title_end; // the number of the title's last line
@@ -72,7 +81,7 @@ static struct survey take_survey(struct input *input) {
     bool in_title = true, title_has_weight = false;
     for (struct line line;
          survey.stacks + survey.others < PREVIEW_LINES && lines_next(&lines, &line);) {
-        if (line.comment || line.blank) {
+        if (is_comment(&line) || line.blank) {
             survey.title_end = in_title && line.blank ? line.number : survey.title_end;
             continue;
         }
@@ -174,8 +183,14 @@ static const char *read_line(struct folded_reader *reader, const struct line *li
 static bool next_sample(void *opened, struct record *record) {
     struct folded_reader *reader = opened;
     *record = (struct record){.kind = RECORD_WHOLE_SAMPLE};
-    for (struct line line; lines_next(&reader->lines, &line);) {
-        if (line.blank || line.comment || line.number <= reader->title_end)
+    for (struct line line;;) {
+        if (!lines_await(&reader->lines)) {
+            record->kind = RECORD_PAUSE;
+            return true;
+        }
+        if (!lines_next(&reader->lines, &line))
+            break;
+        if (line.blank || is_comment(&line) || line.number <= reader->title_end)
             continue;
         const char *fault = read_line(reader, &line, &record->whole.sample);
         if (!fault)

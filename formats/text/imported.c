@@ -1,5 +1,6 @@
 #include "formats/text/imported.h"
 
+#include "libtrace/model/demangle.h"
 #include "libtrace/model/jit_frame.h"
 #include "libtrace/model/names.h"
 
@@ -41,6 +42,35 @@ static void cut_place(struct trace *trace, struct span *name, struct frame *fram
     frame->kind = python ? FRAME_PYTHON : frame->kind;
 }
 
+static bool ends_in_rust_hash(struct span name) {
+    enum { HASH_SIZE = sizeof "::h0123456789abcdef" - 1 };
+    uint64_t hash;
+    size_t size = name.size;
+    return span_cut_number(&name, "::h", 16, &hash) && size - name.size == HASH_SIZE && name.size;
+}
+
+// An older perf demangles Rust as C++, which leaves "Cart$LT$T$GT$::add::h0123456789abcdef".
+// Mangling that again lets the demangler for Rust finish it.
+static void add_rust_name(struct buffer *out, struct span name) {
+    bool has_hash = ends_in_rust_hash(name);
+    if (!has_hash && !span_find(name, "$LT$") && !span_find(name, "$u7b$"))
+        return;
+    uint64_t hash;
+    if (has_hash)
+        span_cut_number(&name, "::h", 16, &hash);
+    AUTO_ARRAY struct buffer mangled = {0};
+    buffer_add_text(&mangled, "_ZN");
+    for (struct span rest = name; rest.size; span_cut_prefix(&rest, "::")) {
+        const char *end = span_find(rest, "::") ?: span_end(rest);
+        buffer_add_decimal(&mangled, (uint64_t)(end - rest.at));
+        buffer_add(&mangled, rest.at, (size_t)(end - rest.at));
+        rest = span_between(end, span_end(rest));
+    }
+    buffer_add_text(&mangled, "17h0123456789abcdefE");
+    if (!demangle_rust(out, buffer_text(&mangled), mangled.count, false))
+        buffer_add(out, name.at, name.size);
+}
+
 struct frame imported_frame(struct trace *trace, struct span name, enum frame_kind kind) {
     struct cursor text = cursor_over(name.at, name.size);
     if (jit_text_is_python(text))
@@ -48,13 +78,15 @@ struct frame imported_frame(struct trace *trace, struct span name, enum frame_ki
     struct frame frame = {.kind = kind};
     cut_place(trace, &name, &frame);
     frame.function = frame.symbol = trace_add_bytes(trace, name.at, name.size);
-    if (frame.kind != FRAME_PYTHON &&
-        (span_starts_with(name, "_Z") || span_starts_with(name, "_R"))) {
-        AUTO_ARRAY struct buffer function = {0};
+    if (frame.kind == FRAME_PYTHON)
+        return frame;
+    AUTO_ARRAY struct buffer function = {0};
+    if (span_starts_with(name, "_Z") || span_starts_with(name, "_R"))
         name_add_short(&function, trace_text(trace, frame.symbol));
-        if (function.count)
-            frame.function = trace_add_text(trace, buffer_text(&function));
-    }
+    else
+        add_rust_name(&function, name);
+    if (function.count)
+        frame.function = trace_add_text(trace, buffer_text(&function));
     return frame;
 }
 

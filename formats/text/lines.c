@@ -49,6 +49,21 @@ static void clean(struct span text, struct line *line) {
     line->comment = span_starts_with(content, "#") || span_starts_with(content, "//");
 }
 
+bool lines_await(struct lines *lines) {
+    struct input *input = lines->input;
+    input_skip(input, lines->last_size);
+    lines->last_size = 0;
+    for (size_t seen = 0; !input_is_in_memory(input) && seen <= MAX_LINE_SIZE;) {
+        if (!input_awaits(input, seen + 1))
+            return false;
+        struct cursor bytes = input_peek(input, seen + 1);
+        if (bytes.left == seen || memchr(bytes.at + seen, '\n', bytes.left - seen))
+            break;
+        seen = bytes.left;
+    }
+    return true;
+}
+
 bool lines_next(struct lines *lines, struct line *line) {
     struct input *input = lines->input;
     input_skip(input, lines->last_size);
@@ -68,16 +83,26 @@ bool lines_next(struct lines *lines, struct line *line) {
     return true;
 }
 
+// It ends after PREVIEW_LINES lines of content, so that it is the same however the bytes arrive,
+// and does not wait for a slow producer any longer than that.
 void lines_preview(struct input *input, struct input *preview) {
-    struct cursor bytes = input_peek(input, PREVIEW_SIZE + 1);
-    size_t size = bytes.left;
-    if (size > PREVIEW_SIZE) {
-        // To the end of the line that is under way there.
-        size_t most = PREVIEW_SIZE + MAX_LINE_SIZE;
-        bytes = input_peek(input, most);
-        size = bytes.left < most ? bytes.left : most;
-        const uint8_t *newline = memchr(bytes.at + PREVIEW_SIZE, '\n', size - PREVIEW_SIZE);
-        size = newline ? (size_t)(newline - bytes.at) + 1 : size;
+    size_t size = 0, seen = 0, content = 0;
+    struct cursor bytes = input_peek(input, 1);
+    while (content < PREVIEW_LINES && size < PREVIEW_SIZE) {
+        const uint8_t *newline = memchr(bytes.at + seen, '\n', bytes.left - seen);
+        if (newline) {
+            struct span text =
+                span_trim(span_between((const char *)bytes.at + size, (const char *)newline));
+            content +=
+                text.size > 1 && !span_starts_with(text, "# ") && !span_find(text, "PERF_RECORD_");
+            size = seen = (size_t)(newline + 1 - bytes.at);
+            continue;
+        }
+        seen = bytes.left;
+        if (seen - size > MAX_LINE_SIZE || (bytes = input_peek(input, seen + 1)).left == seen) {
+            size = seen - size > MAX_LINE_SIZE ? size + MAX_LINE_SIZE + 1 : seen;
+            break;
+        }
     }
     input_init_memory(preview, input->name, bytes.at, size);
 }

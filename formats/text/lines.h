@@ -34,6 +34,9 @@ static inline struct lines lines_over(struct input *input) {
 
 void lines_deinit(struct lines *lines);
 
+// As input_awaits, for the next line. The last one is no longer valid afterwards.
+bool lines_await(struct lines *lines);
+
 // False at the end. The line is valid until the next call.
 bool lines_next(struct lines *lines, struct line *line);
 

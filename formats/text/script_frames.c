@@ -20,8 +20,9 @@ END_NO_PADDING
 
 struct frame_line {
     struct location_facts facts;
-    struct frame frame;   // `function` is 0 if it has no name
-    location_id location; // of the line by itself, once that is needed
+    struct frame frame;        // `function` is 0 if it has no name
+    frames_id inlined_in_name; // all its frames, if the name is a chain of several
+    location_id location;      // of the line by itself, once that is needed
     bool inlined;
 };
 
@@ -82,6 +83,9 @@ static struct frame_line make_frame_line(struct trace *trace, const struct scrip
     line.facts.flags = kind == FRAME_KERNEL ? LOCATION_KERNEL : 0;
     if (parsed->symbol.size)
         line.frame = make_frame(trace, parsed->symbol, kind);
+    if (line.frame.kind == FRAME_JIT && span_find(parsed->symbol, "->"))
+        line.inlined_in_name =
+            jit_frames_from_text(trace, cursor_over(parsed->symbol.at, parsed->symbol.size));
     return line;
 }
 
@@ -121,16 +125,22 @@ static bool is_inlined_in(const struct script_frames *known, struct gathered_fra
     if (!inner->inlined && !(callee.source && known->source_by_line.items[callee.source].inlined))
         return false;
     const struct frame_line *outer = &known->frame_by_line.items[caller.line];
-    return inner->facts.offset == outer->facts.offset && inner->frame.function &&
-           outer->frame.function;
+    return inner->facts.offset == outer->facts.offset &&
+           (outer->frame.function || !inner->frame.function);
 }
 
 static location_id make_location(struct script_frames *known, const struct gathered_frame *group,
                                  size_t count) {
     const struct frame_line *outer = &known->frame_by_line.items[group[count - 1].line];
+    if (count == 1 && outer->inlined_in_name) {
+        struct frames chain = trace_frames(known->trace, outer->inlined_in_name);
+        return imported_location(known->trace, outer->facts, chain.items, chain.count);
+    }
     known->frames.count = 0;
     for (size_t i = 0; i < count && outer->frame.function; i++) {
         struct frame frame = known->frame_by_line.items[group[i].line].frame;
+        if (!frame.function) // an inlined call without a name adds nothing to its caller
+            continue;
         frame.kind = frame.kind == FRAME_PYTHON ? FRAME_PYTHON : outer->frame.kind;
         const struct source_line *source = array_at(&known->source_by_line, group[i].source);
         if (source->file) {

@@ -14,6 +14,7 @@ enum state {
     BETWEEN_SAMPLES,
     IN_SAMPLE,
     IN_DOUBTFUL_SAMPLE, // only frames can show that its first line was a header
+    IN_COMMENT,         // the same, but without frames that line was a comment
     IN_SKIPPED,         // a record that is no sample, or a sample whose header was rejected
 };
 
@@ -26,6 +27,8 @@ struct script_reader {
     recording_id recording;
     bool recording_has_samples; // its facts are then settled
     bool any_samples, any_chains, after_blank;
+    // What the samples so far have had, and so what the next is expected to have.
+    bool headers_have_events, blanks_part_chains;
 
     enum state state;
     struct sample open;
@@ -53,7 +56,8 @@ static void *open_reader(const struct reader_context *context, struct error *err
 }
 
 static bool in_sample(const struct script_reader *reader) {
-    return reader->state == IN_SAMPLE || reader->state == IN_DOUBTFUL_SAMPLE;
+    return reader->state == IN_SAMPLE || reader->state == IN_DOUBTFUL_SAMPLE ||
+           reader->state == IN_COMMENT;
 }
 
 static void reject_unless_title(struct script_reader *reader, uint64_t number) {
@@ -62,7 +66,8 @@ static void reject_unless_title(struct script_reader *reader, uint64_t number) {
 }
 
 static void close_sample(struct script_reader *reader) {
-    bool was_open = in_sample(reader);
+    bool was_open =
+        in_sample(reader) && (reader->state != IN_COMMENT || reader->frames.gathered.count);
     bool was_no_header = reader->state == IN_DOUBTFUL_SAMPLE && !reader->frames.gathered.count;
     reader->state = BETWEEN_SAMPLES;
     if (was_no_header)
@@ -80,6 +85,25 @@ static void close_sample(struct script_reader *reader) {
         reader->trace, (struct event){.name = reader->event_name,
                                       .flags = reader->has_chain ? EVENT_HAS_CALL_CHAINS : 0});
     reader->has_closed = reader->any_samples = true;
+    reader->recording_has_samples |=
+        trace_thread(reader->trace, reader->closed.thread)->recording == reader->recording;
+    reader->headers_have_events =
+        strcmp(trace_text(reader->trace, reader->event_name), IMPORTED_EVENT) != 0;
+    reader->blanks_part_chains |= reader->has_chain && reader->after_blank;
+}
+
+// trace-export escapes what would be lost at the ends of a comm, or would make a comment of its
+// line.
+static string_id add_comm(struct trace *trace, struct span comm) {
+    const char *first = span_cut_prefix(&comm, "\\x20")   ? " "
+                        : span_cut_prefix(&comm, "\\x23") ? "#"
+                        : span_cut_prefix(&comm, "\\x2f") ? "/"
+                                                          : "";
+    const char *last = span_cut_suffix(&comm, "\\x20") ? " " : "";
+    if (!*first && !*last)
+        return trace_add_bytes(trace, comm.at, comm.size);
+    AUTO_FREE char *name = allocate_format("%s%.*s%s", first, (int)comm.size, comm.at, last);
+    return trace_add_text(trace, name);
 }
 
 // perf calls a thread whose name it does not know ":TID".
@@ -91,7 +115,7 @@ static thread_id thread_of(struct script_reader *reader, const struct script_hea
         thread.tid = NOT_RECORDED;
     else if (!span_cut_prefix(&comm, ":") || !span_to_decimal(comm, &tid) ||
              tid != (uint64_t)header->tid)
-        thread.comm = trace_add_bytes(reader->trace, header->comm.at, header->comm.size);
+        thread.comm = add_comm(reader->trace, header->comm);
     return trace_add_thread(reader->trace, thread);
 }
 
@@ -108,15 +132,24 @@ static bool skip_record(struct script_reader *reader, struct span text) {
     return true;
 }
 
-static void open_sample(struct script_reader *reader, const struct script_header *header) {
+// Whether the line is a header even if no frame follows. Prose such as "Processed 12 chunks:" must
+// not start a new event.
+static bool is_certain(const struct script_reader *reader, const struct script_header *header) {
+    bool names_both = header->has_tid && header->event.size;
+    if (map_get(&reader->trace->event_by_name, reader->event_name) && reader->any_samples)
+        return header->has_time || names_both;
+    return header->has_time ? header->has_tid || !reader->any_samples
+                            : names_both && !reader->any_samples;
+}
+
+static void open_sample(struct script_reader *reader, const struct script_header *header,
+                        bool is_comment) {
     struct span event = header->event;
     if (header->has_time &&
         skip_record(reader,
                     event.size ? span_between(event.at, span_end(header->rest)) : header->rest))
         return;
     close_sample(reader);
-    bool certain = header->has_time || (event.size && header->has_tid);
-    reader->state = certain ? IN_SAMPLE : IN_DOUBTFUL_SAMPLE;
     reader->open = (struct sample){.time = header->time,
                                    .has_time = header->has_time,
                                    .period = header->period,
@@ -126,7 +159,9 @@ static void open_sample(struct script_reader *reader, const struct script_header
     reader->event_name = event.size ? trace_add_bytes(reader->trace, event.at, event.size)
                                     : trace_add_text(reader->trace, IMPORTED_EVENT);
     reader->header_number = reader->lines.number;
-    reader->recording_has_samples = true;
+    reader->state = is_comment                   ? IN_COMMENT
+                    : is_certain(reader, header) ? IN_SAMPLE
+                                                 : IN_DOUBTFUL_SAMPLE;
     reader->has_chain = false;
     reader->frames.gathered.count = 0;
     struct span frame = script_header_frame(header->rest);
@@ -140,7 +175,7 @@ static void open_untimed_sample(struct script_reader *reader, struct span text) 
         return;
     struct script_header header;
     script_parse_untimed_header(text, &header);
-    open_sample(reader, &header);
+    open_sample(reader, &header, false);
 }
 
 // The lines of --header. A second such header starts another recording.
@@ -150,6 +185,8 @@ static void read_comment(struct script_reader *reader, struct span text) {
         return;
     struct span key = span_trim_end(span_between(text.at, colon));
     struct span value = span_trim(span_between(colon + 1, span_end(text)));
+    if (span_is(key, "# captured on"))
+        close_sample(reader);
     if (span_is(key, "# captured on") && reader->recording_has_samples) {
         reader->recording = reader_add_recording(reader->context);
         reader->recording_has_samples = false;
@@ -160,7 +197,8 @@ static void read_comment(struct script_reader *reader, struct span text) {
                        : span_is(key, "# arch")       ? &recording->arch
                        : span_is(key, "# cmdline")    ? &recording->command_line
                                                       : NULL;
-    if (!field || *field || reader->recording_has_samples)
+    if (!field || *field || reader->recording_has_samples ||
+        (reader->state != IN_COMMENT && in_sample(reader)))
         return;
     *field = trace_add_bytes(reader->trace, value.at, value.size);
     if (field == &recording->host)
@@ -190,11 +228,41 @@ static bool is_annex(struct span text) {
            span_starts_with(text, "ilen:") || span_starts_with(text, "|");
 }
 
-// An editor may have turned the tab before a frame into spaces, or dropped it.
+// Whether the lines so far are a header, or a call chain, that the next line may go on with.
+static bool expects_frame(const struct script_reader *reader) {
+    return !reader->after_blank &&
+           (reader->state == IN_SKIPPED
+                ? reader->any_chains
+                : in_sample(reader) && (reader->has_chain || !reader->frames.gathered.count));
+}
+
+// An editor may have turned the tab before a frame into spaces, or dropped it. Without times, a
+// header of the thread "cc1" starts as a frame does, so there it takes the lines above to tell.
 static bool is_untabbed_frame(const struct script_reader *reader, struct span text) {
     struct script_frame frame;
-    return reader->layout == SCRIPT_TIMED && script_parse_frame(text, &frame) &&
-           (frame.padded || frame.has_module_field);
+    if (!script_parse_frame(text, &frame))
+        return false;
+    bool is_telling = frame.padded || frame.has_module_field;
+    if (reader->layout != SCRIPT_UNTIMED && is_telling)
+        return true;
+    return expects_frame(reader) && (is_telling || !reader->frames.has_modules) &&
+           !script_names_thread_and_event(text);
+}
+
+// Whether a header here would lack the blank line that those before it have had.
+static bool breaks_chain(const struct script_reader *reader) {
+    return reader->blanks_part_chains && reader->has_chain && in_sample(reader) &&
+           !reader->after_blank;
+}
+
+// Without times any line could be a header, unless it breaks the pattern of the samples so far.
+static bool may_be_untimed_header(const struct script_reader *reader, const struct line *line) {
+    struct script_header header;
+    script_parse_untimed_header(line->text, &header);
+    return reader->layout == SCRIPT_UNTIMED && !line->fault &&
+           script_header_is_credible(line->text, &header) &&
+           (span_find(line->text, "PERF_RECORD_") ||
+            (!breaks_chain(reader) && (header.event.size || !reader->headers_have_events)));
 }
 
 static void read_strange_line(struct script_reader *reader, const struct line *line) {
@@ -224,17 +292,22 @@ static void read_content(struct script_reader *reader, const struct line *line) 
     struct script_header header;
     struct script_source source;
     bool tabbed = span_starts_with(text, "\t");
-    if (!tabbed && script_parse_header(text, &header)) {
-        open_sample(reader, &header);
+    if (script_parse_header(text, &header) && script_header_is_credible(text, &header) &&
+        (header.has_tid || header.event.size ||
+         (reader->layout != SCRIPT_UNTIMED && !breaks_chain(reader)))) {
+        open_sample(reader, &header, false);
     } else if (tabbed || is_untabbed_frame(reader, text)) {
         read_frame(reader, line);
     } else if (span_starts_with(text, "  ") && script_parse_source(text, &source) &&
-               reader->state != BETWEEN_SAMPLES) {
+               reader->state != BETWEEN_SAMPLES &&
+               !(reader->layout == SCRIPT_UNTIMED && script_names_thread_and_event(text))) {
         if (in_sample(reader))
             script_frames_add_source(&reader->frames, text);
-    } else if (is_annex(text) || skip_record(reader, text)) {
+    } else if ((is_annex(text) && !reader->after_blank && in_sample(reader) &&
+                !script_names_thread_and_event(text)) ||
+               (is_annex(text) && reader->layout != SCRIPT_UNTIMED) || skip_record(reader, text)) {
         return;
-    } else if (reader->layout == SCRIPT_UNTIMED && !line->fault) {
+    } else if (may_be_untimed_header(reader, line)) {
         open_untimed_sample(reader, text);
     } else {
         read_strange_line(reader, line);
@@ -251,15 +324,31 @@ static bool is_cut(const struct script_reader *reader, const struct line *line) 
     return reader->frames.has_modules || !line->text.size;
 }
 
-static void read_line(struct script_reader *reader, const struct line *line) {
+// A comm may start as a comment does. If only the frames below can tell, this opens a sample for
+// them that is dropped without any, and says no.
+static bool is_header_of_odd_thread(struct script_reader *reader, const struct line *line) {
     struct script_header header;
+    if (script_parse_header(line->text, &header))
+        return script_header_is_credible(line->text, &header) &&
+               (header.has_tid || !span_find(line->text, "# "));
+    if (!may_be_untimed_header(reader, line) || script_is_header_field(line->text))
+        return false;
+    script_parse_untimed_header(line->text, &header);
+    if (script_header_frame(header.rest).size)
+        return true;
+    if (reader->after_blank || !in_sample(reader) || reader->state == IN_COMMENT) {
+        open_sample(reader, &header, true);
+        reader->after_blank = false;
+    }
+    return false;
+}
+
+static void read_line(struct script_reader *reader, const struct line *line) {
     if (line->blank) {
         reader->after_blank = true;
         return;
     }
-    // A comm may start as a comment does.
-    if (line->comment && (span_find(line->text, "# ") || span_find(line->text, "// ") ||
-                          !script_parse_header(line->text, &header))) {
+    if (line->comment && !is_header_of_odd_thread(reader, line)) {
         read_comment(reader, line->text);
         return;
     }
@@ -287,8 +376,14 @@ static void read_end(struct script_reader *reader) {
 static bool next_sample(void *opened, struct record *record) {
     struct script_reader *reader = opened;
     reader->has_closed = false;
-    for (struct line line; !reader->has_closed && lines_next(&reader->lines, &line);)
-        read_line(reader, &line);
+    for (struct line line; !reader->has_closed; read_line(reader, &line)) {
+        if (!lines_await(&reader->lines)) {
+            record->kind = RECORD_PAUSE;
+            return true;
+        }
+        if (!lines_next(&reader->lines, &line))
+            break;
+    }
     if (!reader->has_closed)
         read_end(reader);
     if (!reader->has_closed)

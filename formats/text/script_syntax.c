@@ -136,12 +136,30 @@ static bool is_padded_address(struct span text, struct span word) {
     return (size_t)(span_end(word) - text.at) >= ADDRESS_WIDTH && span_to_hex(word, &address);
 }
 
+static bool is_in_comm(struct span line, struct span word) {
+    struct span text = span_trim(line), rest = span_between(span_end(word), span_end(line));
+    uint64_t number;
+    for (struct span comm_end = word; span_end(comm_end) - text.at <= LONGEST_COMM;) {
+        struct span before = rest;
+        comm_end = span_cut_first_word(&rest);
+        struct span after = rest, next = span_cut_first_word(&after);
+        if (!comm_end.size)
+            break;
+        if (span_to_decimal(comm_end, &number) && span_end(comm_end) - before.at >= TID_WIDTH &&
+            !is_padded_address(before, comm_end) &&
+            (is_event(next) || is_event(span_cut_first_word(&after))))
+            return true;
+    }
+    return false;
+}
+
 void script_parse_untimed_header(struct span line, struct script_header *header) {
     *header = blank_header(line);
     struct span rest = line;
     while (rest.size) {
         struct span after = rest, word = span_cut_first_word(&after);
-        if (is_event(word)) {
+        // A word of the comm may end in a colon too. Then the event's follows a number, and soon.
+        if (is_event(word) && !is_in_comm(line, word)) {
             header->event = (struct span){word.at, word.size - 1};
             header->rest = after;
             break;
@@ -157,6 +175,28 @@ void script_parse_untimed_header(struct span line, struct script_header *header)
     struct span before = thread, last = span_cut_last_word(&before);
     bool has_period = fills(before, last, PERIOD_WIDTH) && span_to_decimal(last, &header->period);
     parse_thread(has_period ? before : thread, has_period || !header->event.size, header);
+}
+
+bool script_header_is_credible(struct span line, const struct script_header *header) {
+    struct span text = span_trim(line);
+    bool has_tab = span_starts_with(line, "\t");
+    if (!has_tab && !span_starts_with(text, "#") && !span_starts_with(text, "//"))
+        return true;
+    struct span rest = line, word = span_cut_first_word(&rest);
+    return header->comm.size <= LONGEST_COMM &&
+           (!has_tab || (header->has_tid && header->event.size && !is_padded_address(line, word)));
+}
+
+bool script_names_thread_and_event(struct span line) {
+    struct script_header header;
+    script_parse_untimed_header(line, &header);
+    return header.has_tid && header.event.size && header.comm.size <= LONGEST_COMM;
+}
+
+bool script_is_header_field(struct span line) {
+    return span_is(line, "#") || span_is(line, "# ========") ||
+           (span_starts_with(line, "# ") && span_find(line, " : ") &&
+            !script_names_thread_and_event(line));
 }
 
 static bool is_module_path(const char *open) {
@@ -202,7 +242,13 @@ bool script_parse_frame(struct span line, struct script_frame *frame) {
     struct span symbol = span_trim(rest);
     uint64_t offset;
     span_cut_number(&symbol, "+0x", 16, &offset);
-    if (!span_is(symbol, "[unknown]"))
+    // trace-export puts "::" before a name that starts with a bracket, which other readers drop.
+    struct span bracket = symbol;
+    while (span_cut_prefix(&bracket, "::"))
+        continue;
+    if (span_starts_with(bracket, "("))
+        span_cut_prefix(&symbol, "::");
+    if (!span_is(symbol, "[unknown]") && !span_is(symbol, "??"))
         frame->symbol = symbol;
     return true;
 }

@@ -36,6 +36,17 @@ bool script_parse_header(struct span line, struct script_header *header);
 // Without a time any line could be a header, so this never fails.
 void script_parse_untimed_header(struct span line, struct script_header *header);
 
+// For a line that starts with a tab or as a comment does, and so needs more to pass for a header:
+// its comm must have a length that the kernel allows, and with a tab it must have a tid and an
+// event.
+bool script_header_is_credible(struct span line, const struct script_header *header);
+
+// Whether the line has both a tid and an event, where a header without a time has them.
+bool script_names_thread_and_event(struct span line);
+
+// Whether it is a line of --header, such as "# arch : x86_64" or "# ========".
+bool script_is_header_field(struct span line);
+
 // The frame in a header's `rest`, for script_parse_frame; empty if there is none.
 struct span script_header_frame(struct span rest);
 

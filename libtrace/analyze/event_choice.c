@@ -1,8 +1,7 @@
 #include "libtrace/analyze/event_choice.h"
 
-enum verdict { UNDECIDED, INCLUDED, EXCLUDED };
-
 void event_choice_deinit(struct event_choice *choice) {
+    array_deinit(&choice->has_exact);
     array_deinit(&choice->verdicts);
 }
 
@@ -15,27 +14,44 @@ static bool is_variant(const char *name, const char *wanted) {
            (*rest == ':' && !rest[1 + strspn(rest + 1, "ukhIGHpPSDWebR")]);
 }
 
-static bool means(const struct trace *trace, const char *wanted, event_id event) {
-    string_id exact = interner_find(&trace->strings, wanted, strlen(wanted));
-    if (exact && map_get(&trace->event_by_name, exact))
-        return trace_event(trace, event)->name == exact;
-    const char *name = trace_event_name(trace, event), *pmu_end = strchr(name, '/');
-    return is_variant(name, wanted) || (pmu_end && is_variant(pmu_end + 1, wanted));
+static bool may_mean(const char *wanted, const char *name) {
+    const char *pmu_end = strchr(name, '/');
+    return strcmp(name, wanted) == 0 || is_variant(name, wanted) ||
+           (pmu_end && is_variant(pmu_end + 1, wanted));
 }
 
-bool event_choice_includes(struct event_choice *choice, const struct trace *trace, event_id event) {
-    if (!choice->names.count)
-        return true;
-    uint8_t *verdict = array_at(&choice->verdicts, event);
-    if (*verdict == UNDECIDED) {
-        *verdict = EXCLUDED;
-        ARRAY_EACH(name, &choice->names)
-            *verdict = means(trace, *name, event) ? INCLUDED : *verdict;
+static enum event_verdict judge(const struct event_choice *choice, const char *name) {
+    enum event_verdict verdict = choice->names.count ? EVENT_EXCLUDED : EVENT_INCLUDED;
+    for (size_t i = 0; i < choice->names.count; i++) {
+        if (strcmp(name, choice->names.items[i]) == 0)
+            return EVENT_INCLUDED;
+        if (may_mean(choice->names.items[i], name) &&
+            !(i < choice->has_exact.count && choice->has_exact.items[i]))
+            verdict = EVENT_UNLESS_EXACT;
     }
-    return *verdict == INCLUDED;
+    return verdict;
 }
 
-bool event_choice_passes_over(struct event_choice *choice, const struct trace *trace,
+enum event_verdict event_choice_see(struct event_choice *choice, const struct trace *trace,
+                                    event_id event) {
+    if (*array_at(&choice->verdicts, event))
+        return choice->verdicts.items[event];
+    const char *name = trace_event_name(trace, event);
+    for (size_t i = 0; i < choice->names.count; i++) {
+        if (strcmp(name, choice->names.items[i]) == 0 && !*array_at(&choice->has_exact, i)) {
+            choice->has_exact.items[i] = true;
+            choice->verdicts.count = 0;
+        }
+    }
+    return *array_at(&choice->verdicts, event) = (uint8_t)judge(choice, name);
+}
+
+bool event_choice_includes(const struct event_choice *choice, const struct trace *trace,
+                           event_id event) {
+    return judge(choice, trace_event_name(trace, event)) != EVENT_EXCLUDED;
+}
+
+bool event_choice_passes_over(const struct event_choice *choice, const struct trace *trace,
                               event_id event) {
     ARRAY_EACH(name, &choice->names)
         if (is_variant(trace_event_name(trace, event), *name))
@@ -52,7 +68,7 @@ event_id event_choice_sum(struct event_choice *choice, event_id event) {
 const char *event_choice_absent(const struct event_choice *choice, const struct trace *trace) {
     ARRAY_EACH(name, &choice->names) {
         event_id event = 1;
-        while (event < trace->events.count && !means(trace, *name, event))
+        while (event < trace->events.count && !may_mean(*name, trace_event_name(trace, event)))
             event++;
         if (event == trace->events.count)
             return *name;

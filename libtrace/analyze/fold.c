@@ -21,7 +21,15 @@ void fold_deinit(struct fold *fold) {
 static uint32_t take_name(struct fold *fold, bool keep_spaces) {
     struct buffer *name = &fold->clean;
     name->count = 0;
-    text_add_printable(name, buffer_text(&fold->text));
+    // At the start of a line these would be dropped, or make a comment of it.
+    const char *text = buffer_text(&fold->text);
+    const char *marked = text + (*text == '#' ? 1 : text_starts_with(text, "//") ? 2 : 0);
+    const char *space = keep_spaces ? strchr(marked, ' ') : NULL;
+    if (marked > text ? !*marked || (space && space[1]) : space == text)
+        buffer_format(name, "\\x%02x", (unsigned char)*text++);
+    text_add_printable(name, text);
+    if (keep_spaces)
+        text_escape_last_space(name);
     fold->text.count = 0;
     ARRAY_EACH(byte, name) {
         if (*byte == ';')

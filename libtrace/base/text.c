@@ -28,10 +28,10 @@ static bool is_control(uint32_t code) {
     return code < ' ' || (code >= 0x7f && code < 0xa0);
 }
 
-// The marks, overrides and isolates of bidirectional text, and the separators of lines and
-// paragraphs.
+// The marks, overrides and isolates of bidirectional text, the separators of lines and paragraphs,
+// and the byte-order mark, which readers drop.
 static bool rearranges_text(uint32_t code) {
-    return code == 0x61c || code == 0x200e || code == 0x200f ||
+    return code == 0xfeff || code == 0x61c || code == 0x200e || code == 0x200f ||
            (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
@@ -86,6 +86,13 @@ void text_add_printable(struct buffer *out, const char *text) {
         } else {
             buffer_format(out, "\\x%02x", *at++);
         }
+    }
+}
+
+void text_escape_last_space(struct buffer *out) {
+    if (out->count && out->items[out->count - 1] == ' ') {
+        out->count--;
+        buffer_add_text(out, "\\x20");
     }
 }
 

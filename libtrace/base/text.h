@@ -21,6 +21,9 @@ void text_add_utf8(struct buffer *out, const char *bytes, size_t size);
 // the characters that turn bidirectional text around become \xNN.
 void text_add_printable(struct buffer *out, const char *text);
 
+// Turns a space at the end, which readers of lines would drop, into \x20.
+void text_escape_last_space(struct buffer *out);
+
 // Adds a piece of JSON, with \uNNNN for those of the same characters that JSON allows in a string.
 void text_add_json_escaped(struct buffer *out, const char *bytes, size_t size);
 

@@ -32,6 +32,7 @@ struct module_count {
 
 // All are numbered in the order of the samples.
 struct counter {
+    struct map generator_memo;
     struct diagnosis *diagnosis;
     const struct trace *trace;
     struct interner part_keys, finding_keys, cause_keys;
@@ -75,7 +76,8 @@ struct finding_key {
 };
 END_NO_PADDING
 
-static struct finding_key finding_key_of(const struct trace *trace, struct part_key part) {
+static struct finding_key finding_key_of(struct counter *counter, struct part_key part) {
+    const struct trace *trace = counter->trace;
     const struct module *module = trace_module(trace, part.module);
     struct finding_key key = {.reason = part.reason};
     switch (part.reason) {
@@ -98,7 +100,8 @@ static struct finding_key finding_key_of(const struct trace *trace, struct part_
     }
     if (module->facts.kind == MODULE_JIT)
         key.remedy =
-            PROVENANCE_COUNT + generator_number(generator_of(trace, part.module).generator);
+            PROVENANCE_COUNT +
+            generator_number(generator_of(trace, part.module, &counter->generator_memo).generator);
     else
         key.path = module->facts.path;
     return key;
@@ -121,10 +124,10 @@ static struct diagnosis_finding *finding_for(struct counter *counter, struct fin
 static uint32_t part_number(struct counter *counter, struct part_key key) {
     uint32_t number = interner_add(&counter->part_keys, &key, sizeof key);
     if (number > counter->parts.count)
-        array_push(&counter->parts, (struct part){.key = key,
-                                                  .finding = finding_for(
-                                                      counter, finding_key_of(counter->trace, key)),
-                                                  .thread = counter->thread});
+        array_push(&counter->parts,
+                   (struct part){.key = key,
+                                 .finding = finding_for(counter, finding_key_of(counter, key)),
+                                 .thread = counter->thread});
     return number;
 }
 
@@ -289,4 +292,5 @@ void diagnosis_count(struct diagnosis *diagnosis) {
     array_deinit(&counter.by_module);
     array_deinit(&counter.modules);
     map_deinit(&counter.module_rows);
+    map_deinit(&counter.generator_memo);
 }

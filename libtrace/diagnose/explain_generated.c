@@ -124,7 +124,7 @@ static const char *title_for(enum reason reason) {
 
 void explain_generated_code(struct subject *subject) {
     enum reason reason = subject->finding->reason;
-    struct generator_match match = generator_of(subject->trace, subject->finding->module);
+    struct generator_match match = generator_of(subject->trace, subject->finding->module, NULL);
     if (reason == REASON_ANONYMOUS_CODE)
         explain_anonymous(subject, match);
     else if (reason == REASON_JIT_MAP_GAP)

@@ -62,16 +62,32 @@ static bool is_file_of(const struct generator *generator, const char *path) {
                             : python_file_of(path) == generator->python;
 }
 
-// A forked child's files are listed with its parent's.
+static string_id first_of(const struct trace *trace, const struct jit_process *process, size_t from,
+                          size_t to, const struct generator *generator) {
+    for (size_t i = from; i < to; i++)
+        if (is_file_of(generator, trace_text(trace, trace_loaded(trace, process, i))))
+            return trace_loaded(trace, process, i);
+    return 0;
+}
+
+// A forked child's files are listed with its parent's. `memo` may be NULL.
 static const char *loaded_file(const struct trace *trace, module_id module,
-                               const struct generator *generator) {
+                               const struct generator *generator, struct map *memo) {
     for (int forks = 0; forks < MOST_ANCESTORS; forks++) {
         const struct jit_process *process = trace_module(trace, module)->process;
         if (!process)
             break;
-        ARRAY_EACH(path, &process->loaded)
-            if (is_file_of(generator, trace_text(trace, *path)))
-                return trace_text(trace, *path);
+        size_t shared = trace_first_loaded_count(trace, process);
+        uint64_t unknown = 0, *known = memo ? map_at(memo, map_key(process->first_loaded,
+                                                                   generator_number(generator)))
+                                            : &unknown;
+        if (!*known)
+            *known = 1 + (uint64_t)first_of(trace, process, 0, shared, generator);
+        string_id path =
+            (string_id)(*known - 1)
+                ?: first_of(trace, process, shared, trace_loaded_count(trace, process), generator);
+        if (path)
+            return trace_text(trace, path);
         module = process->parent;
     }
     return NULL;
@@ -81,18 +97,23 @@ uint32_t generator_number(const struct generator *generator) {
     return generator ? (uint32_t)(generator - generators) + 1 : 0;
 }
 
-struct generator_match generator_after(const struct trace *trace, module_id module,
-                                       const struct generator *previous) {
+static struct generator_match search_after(const struct trace *trace, module_id module,
+                                           const struct generator *previous, struct map *memo) {
     for (size_t i = generator_number(previous); i < LENGTH(generators) - (previous != NULL); i++) {
-        const char *file = loaded_file(trace, module, &generators[i]);
+        const char *file = loaded_file(trace, module, &generators[i], memo);
         if (file)
             return (struct generator_match){&generators[i], file};
     }
     return (struct generator_match){0};
 }
 
-struct generator_match generator_of(const struct trace *trace, module_id module) {
-    return generator_after(trace, module, NULL);
+struct generator_match generator_after(const struct trace *trace, module_id module,
+                                       const struct generator *previous) {
+    return search_after(trace, module, previous, NULL);
+}
+
+struct generator_match generator_of(const struct trace *trace, module_id module, struct map *memo) {
+    return search_after(trace, module, NULL, memo);
 }
 
 static bool command_has(const struct trace *trace, recording_id recording, const char *text) {
@@ -101,7 +122,7 @@ static bool command_has(const struct trace *trace, recording_id recording, const
 
 bool python_was_set_up(const struct trace *trace, recording_id recording, module_id jit) {
     return jit &&
-           (loaded_file(trace, jit, &(struct generator){.python = PYTHON_HOOK}) ||
+           (loaded_file(trace, jit, &(struct generator){.python = PYTHON_HOOK}, NULL) ||
             command_has(trace, recording, " -X perf") || command_has(trace, recording, " -Xperf"));
 }
 

@@ -23,7 +23,8 @@ struct generator_match {
 
 // The likeliest generator of a MODULE_JIT, by the files that its process had loaded; and the
 // likeliest after `previous`.
-struct generator_match generator_of(const struct trace *trace, module_id module);
+// `memo` may be NULL. If not, it starts empty, and saves work over many processes.
+struct generator_match generator_of(const struct trace *trace, module_id module, struct map *memo);
 struct generator_match generator_after(const struct trace *trace, module_id module,
                                        const struct generator *previous);
 

@@ -44,10 +44,13 @@ static struct finding finding_of(struct jit_names *names, const struct location 
     struct jit_entry entry = entry_of(names, location);
     if (!entry.name.left)
         return (struct finding){.no_name = entry.missing, .depth = LOOKUP_LINES};
+    if (!entry.dump)
+        return (struct finding){.frames = jit_frames_from_text(names->trace, entry.name),
+                                .no_lines = REASON_JIT_NO_LINES,
+                                .depth = LOOKUP_LINES};
     struct frame frame = jit_frame_from_text(names->trace, entry.name);
     const struct jit_dump_line *line =
-        entry.dump ? jit_dump_line_at(entry.dump, entry.body, location_lookup_offset(location))
-                   : NULL;
+        jit_dump_line_at(entry.dump, entry.body, location_lookup_offset(location));
     if (line && line->file.left)
         frame.file = trace_add_bytes(names->trace, line->file.at, line->file.left);
     if (line && frame.file)

@@ -35,13 +35,14 @@ int32_t jit_file_pid(const char *name, enum jit_format format) {
 }
 
 const struct jit_ranges *jit_file_ranges(const struct jit_file *file) {
-    return file->format == JIT_DUMP ? &file->dump.extents : &file->map.entries;
+    return file->format == JIT_DUMP ? &file->dump->extents : &file->map->entries;
 }
 
 static void parse_map(struct jit_file *file, struct cursor text) {
-    perf_map_parse(text, &file->map);
-    size_t bad = file->map.bad_lines;
-    file->damaged = bad && !file->map.names.count && memchr(text.at, '\n', text.left);
+    file->map = NEW(struct perf_map);
+    perf_map_parse(text, file->map);
+    size_t bad = file->map->bad_lines;
+    file->damaged = bad && !file->map->names.count && memchr(text.at, '\n', text.left);
     if (file->damaged)
         file->detail = allocate_format("no line has the form START SIZE NAME");
     else if (bad)
@@ -51,14 +52,20 @@ static void parse_map(struct jit_file *file, struct cursor text) {
 
 static void parse_dump(struct jit_file *file, struct cursor bytes) {
     struct error error;
-    file->damaged = !jit_dump_parse(bytes, &file->dump, &error);
+    file->dump = NEW(struct jit_dump);
+    file->damaged = !jit_dump_parse(bytes, file->dump, &error);
     if (file->damaged)
         file->detail = allocate_format("%s", error.message);
-    else if (file->dump.cut)
+    else if (file->dump->cut)
         file->detail = allocate_format("a record that is unfinished or damaged was skipped");
 }
 
+static struct perf_map no_map;
+static struct jit_dump no_dump;
+
 static void load(struct jit_file *file) {
+    file->map = &no_map;
+    file->dump = &no_dump;
     file->stamp = jit_file_stamp(file->path);
     if (!file_read(file->path, &file->content)) {
         file->outcome = errno == ENOENT || errno == ENOTDIR ? REASON_ABSENT : REASON_UNREADABLE;
@@ -81,8 +88,14 @@ static void load(struct jit_file *file) {
 static void unload(struct jit_file *file) {
     free(file->detail);
     array_deinit(&file->content);
-    perf_map_deinit(&file->map);
-    jit_dump_deinit(&file->dump);
+    if (file->map != &no_map) {
+        perf_map_deinit(file->map);
+        free(file->map);
+    }
+    if (file->dump != &no_dump) {
+        jit_dump_deinit(file->dump);
+        free(file->dump);
+    }
     *file = (struct jit_file){.path = file->path, .format = file->format};
 }
 

@@ -23,8 +23,10 @@ struct jit_file {
     char *detail;        // what is wrong with it, even if it is usable; or NULL
     struct file_stamp stamp;
     struct buffer content;
-    struct perf_map map;
-    struct jit_dump dump;
+    // Empty unless the file was read in that format. Most processes have no file, so those share
+    // them.
+    struct perf_map *map;
+    struct jit_dump *dump;
 };
 
 struct listed_map {

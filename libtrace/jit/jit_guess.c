@@ -70,10 +70,10 @@ static bool has_copy_of(const struct jit_file_list *list, const struct jit_file 
 }
 
 static bool fits(const struct jit_file *file, struct address_range region) {
-    uint32_t lowest = jit_ranges_lowest(&file->map.entries, region);
+    uint32_t lowest = jit_ranges_lowest(&file->map->entries, region);
     if (!lowest)
         return false;
-    struct address_range entry = jit_ranges_get(&file->map.entries, lowest);
+    struct address_range entry = jit_ranges_get(&file->map->entries, lowest);
     return entry.start >= region.start && entry.start - region.start <= MAX_FIRST_CODE_OFFSET &&
            entry.end <= region.end;
 }
@@ -93,7 +93,7 @@ static bool may_be_its_own(const struct jit_guess_context *context, const struct
 
 static void index_map(struct jit_files *files, struct map_index *index, struct listed_map *map) {
     map->indexed = true;
-    ARRAY_EACH(bound, &jit_files_get(files, JIT_PERF_MAP, map->path)->map.entries.bounds) {
+    ARRAY_EACH(bound, &jit_files_get(files, JIT_PERF_MAP, map->path)->map->entries.bounds) {
         uint64_t *last = map_at(&index->last_by_block, *bound / MAX_FIRST_CODE_OFFSET);
         if (*last && index->postings.items[*last - 1].map == map)
             continue;

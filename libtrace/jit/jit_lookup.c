@@ -46,7 +46,7 @@ struct lineage {
 
 static struct jit_entry dump_entry(struct jit_chosen_files chosen, struct lineage lineage,
                                    uint64_t address, uint32_t version) {
-    const struct jit_dump *dump = &chosen.dump->dump;
+    const struct jit_dump *dump = chosen.dump->dump;
     if (!lineage.heir && version != jit_version_unknown)
         return body_entry(dump, version, address);
     if (!lineage.fork_time || !chosen.timed)
@@ -82,15 +82,15 @@ static struct jit_entry map_entry(struct jit_search *search, const struct trace 
                                   uint64_t address) {
     uint32_t limit =
         lineage.heir ? jit_search_inherited_entries(search, lineage.heir, file) : UINT32_MAX;
-    uint32_t number = jit_ranges_last(&file->map.entries, address, limit);
+    uint32_t number = jit_ranges_last(&file->map->entries, address, limit);
     if (!number)
         return gap;
-    bool only = jit_ranges_next(&file->map.entries, address, 0) == number;
+    bool only = jit_ranges_next(&file->map->entries, address, 0) == number;
     if (may_be_successors(search, lineage.module, address) ||
         (only && may_be_predecessors(search, trace, lineage.module, file, address)))
         return (struct jit_entry){.missing = REASON_JIT_MAP_STALE};
-    return (struct jit_entry){.name = perf_map_name(&file->map, number),
-                              .extent = jit_ranges_get(&file->map.entries, number)};
+    return (struct jit_entry){.name = perf_map_name(file->map, number),
+                              .extent = jit_ranges_get(&file->map->entries, number)};
 }
 
 static struct jit_entry own_entry(struct jit_search *search, const struct trace *trace,
@@ -132,7 +132,7 @@ struct jit_version jit_version_at(struct jit_search *search, module_id module, u
     struct jit_version found = {jit_version_unknown, 0, UINT64_MAX};
     if (!chosen.timed)
         return found;
-    const struct jit_dump *dump = &chosen.dump->dump;
+    const struct jit_dump *dump = chosen.dump->dump;
     uint32_t loaded = jit_dump_count_at(dump, time);
     uint32_t current = jit_ranges_last(&dump->extents, address, loaded);
     uint32_t next = jit_ranges_next(&dump->extents, address, loaded);

@@ -157,7 +157,7 @@ uint32_t jit_search_inherited_entries(struct jit_search *search, module_id modul
     const struct jit_process *facts = facts_of(search, module);
     while (known->regions_checked < facts->regions.count) {
         uint32_t later =
-            jit_ranges_lowest(&map->map.entries, facts->regions.items[known->regions_checked++]);
+            jit_ranges_lowest(&map->map->entries, facts->regions.items[known->regions_checked++]);
         if (later && later <= known->entries)
             known->entries = later - 1;
     }
@@ -186,7 +186,7 @@ static bool touches_inherited(const struct jit_search *search, const struct jit_
 static bool is_timed(const struct jit_search *search, module_id module,
                      const struct jit_file *file) {
     return file->format == JIT_DUMP && recording_of(search, module)->monotonic_clock &&
-           !file->dump.cycle_clock;
+           !file->dump->cycle_clock;
 }
 
 static const char *objection_to(const struct jit_search *search, module_id module,
@@ -198,9 +198,9 @@ static const char *objection_to(const struct jit_search *search, module_id modul
     if (origin != JIT_FROM_BUNDLE && !timed &&
         jit_written_before_start(file->stamp, facts, recording_of(search, module)))
         return "it was last written before the process started";
-    if (timed && jit_dump_body(&file->dump, count)->time < facts->start_time)
+    if (timed && jit_dump_body(file->dump, count)->time < facts->start_time)
         return "its last code was loaded before the process started";
-    if (timed && facts->end_time && jit_dump_body(&file->dump, 1)->time > facts->end_time)
+    if (timed && facts->end_time && jit_dump_body(file->dump, 1)->time > facts->end_time)
         return "its first code was loaded after the process ended";
     // A runtime may keep its code in a file, where it has no regions.
     bool fits = candidate->in_regions || !count || (timed && !facts->regions.count);
@@ -383,6 +383,6 @@ void jit_search_report(struct jit_search *search, module_id module) {
     known->part_file[PART_SYMBOLS] = trace_add_text(search->trace, best->path);
     if (chosen.dump)
         known->part_file[PART_CODE] = known->part_file[PART_SYMBOLS];
-    if (chosen.dump && chosen.dump->dump.lines.count)
+    if (chosen.dump && chosen.dump->dump->lines.count)
         known->part_file[PART_LINES] = known->part_file[PART_SYMBOLS];
 }

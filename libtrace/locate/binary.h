@@ -16,7 +16,7 @@ struct binary {
     const struct elf_file *alternate; // the dwz file that `debug` refers to
     const char *kallsyms;             // for the kernel and its modules: the path of a listing
     enum reason missing;              // of FAMILY_NAME, when nothing was found
-    uint32_t unused;
+    uint32_t has_damaged_copy;        // a download that might have had the names was damaged
 };
 END_NO_PADDING
 

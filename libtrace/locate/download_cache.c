@@ -10,6 +10,9 @@
 #include <xxhash.h>
 
 #include "libtrace/locate/candidate.h"
+#include "libtrace/locate/integrity.h"
+
+const char download_damaged_inside[] = "damaged inside, in its ";
 
 const char *artifact_name(enum artifact artifact) {
     static const char *const names[] = {"debuginfo", "executable", "source"};
@@ -54,7 +57,7 @@ bool download_cache_create(const char *cache) {
     return true;
 }
 
-enum reason download_check(const char *path, const struct worker_request *request,
+enum reason download_check(const char *path, const struct worker_request *request, bool is_new,
                            struct error *detail) {
     struct stat status;
     error_set(detail, "%s", "");
@@ -74,6 +77,11 @@ enum reason download_check(const char *path, const struct worker_request *reques
         outcome = REASON_OTHER_BUILD;
     else if (!(candidate_content(file) & wanted))
         outcome = REASON_NO_CONTENT;
+    const char *damaged = outcome == REASON_FOUND ? integrity_check(file, is_new) : NULL;
+    if (damaged) {
+        outcome = REASON_NOT_ELF;
+        error_set(detail, "%s%s", download_damaged_inside, damaged);
+    }
     elf_file_close(file);
     return outcome;
 }

@@ -132,7 +132,7 @@ static void fail(struct downloads *downloads, struct download *download, size_t 
 
 static void look_in_cache(struct downloads *downloads, struct download *download) {
     struct error detail;
-    enum reason outcome = download_check(download->path, &download->request, &detail);
+    enum reason outcome = download_check(download->path, &download->request, false, &detail);
     if (outcome == REASON_FOUND) {
         download->state = DOWNLOAD_DONE;
     } else if (!downloads->servers.count) {
@@ -285,7 +285,7 @@ static void take_file(struct downloads *downloads, struct download *download, si
                       const char *path) {
     struct server *server = &downloads->servers.items[number];
     struct error detail;
-    enum reason outcome = download_check(path, &download->request, &detail);
+    enum reason outcome = download_check(path, &download->request, true, &detail);
     server->errors_in_a_row = 0;
     if (outcome == REASON_FOUND && download_cache_store(path, download->path)) {
         settle(downloads, download, true);
@@ -296,6 +296,12 @@ static void take_file(struct downloads *downloads, struct download *download, si
         error_set(&detail, "cannot write %s: %s", download->path, strerror(errno));
     } else if (outcome == REASON_ABSENT) {
         outcome = REASON_NOT_ON_SERVER;
+    } else if (text_starts_with(detail.message, download_damaged_inside)) {
+        hide_progress(downloads);
+        listener_notice(
+            &downloads->options->listener,
+            "debuginfod server %s sent a file for build ID %.8s... that is %s; it is not kept",
+            server->name, download->request.id.hex, detail.message);
     } else if (outcome != REASON_NO_CONTENT && !server->has_lied) {
         server->has_lied = true;
         hide_progress(downloads);

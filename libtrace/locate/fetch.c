@@ -3,6 +3,7 @@
 // the cache alone, which is also what the next run finds.
 #include <stdio.h>
 
+#include "libtrace/locate/download_cache.h"
 #include "libtrace/locate/downloads.h"
 #include "libtrace/locate/search.h"
 
@@ -52,6 +53,13 @@ static struct spellings spellings_for(const struct search *search) {
     return build_id_spellings(is_known ? file->build_id : search->build_id);
 }
 
+static void record_failure(struct search *search, const struct download_failure *failure) {
+    search_record(search, failure->place, failure->outcome, failure->detail);
+    if (failure->detail && text_starts_with(failure->detail, download_damaged_inside) &&
+        !search->wants_alternate)
+        search->found.has_damaged_copy = true;
+}
+
 // Returns false while the download is pending.
 static bool obtain(const struct download_job *job, enum artifact artifact) {
     struct search *search = job->search;
@@ -69,7 +77,7 @@ static bool obtain(const struct download_job *job, enum artifact artifact) {
     }
     for (size_t i = 0; i < spellings.count; i++)
         ARRAY_EACH(failure, &failed[i]->failures)
-            search_record(search, failure->place, failure->outcome, failure->detail);
+            record_failure(search, failure);
     return true;
 }
 

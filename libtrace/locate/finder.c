@@ -96,8 +96,12 @@ void finder_destroy(struct finder *finder) {
     }
     ARRAY_EACH(search, &finder->searches)
         destroy_search(*search);
-    ARRAY_EACH(file, &finder->files)
-        elf_file_close(*file);
+    ARRAY_EACH(alike, &finder->files) {
+        ARRAY_EACH(file, alike)
+            elf_file_close(*file);
+        array_deinit(alike);
+    }
+    interner_deinit(&finder->file_keys);
     ARRAY_EACH(relatives, &finder->relatives)
         array_deinit(relatives);
     array_deinit(&finder->symbol_paths);

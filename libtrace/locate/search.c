@@ -47,13 +47,17 @@ static bool are_twins(const struct elf_file *a, const struct elf_file *b) {
 
 // Copies of a file become one, so that its symbols and DWARF are read once.
 static const struct elf_file *keep(struct finder *finder, struct elf_file *file) {
-    ARRAY_EACH(kept, &finder->files) {
+    uint32_t build_id = interner_add(&finder->file_keys, file->build_id, strlen(file->build_id));
+    const uint64_t key[] = {build_id, file->bytes.left, build_id ? 0 : file->status.st_ino};
+    struct elf_files *alike =
+        array_at(&finder->files, interner_add(&finder->file_keys, key, sizeof key));
+    ARRAY_EACH(kept, alike) {
         if (are_twins(*kept, file)) {
             elf_file_close(file);
             return *kept;
         }
     }
-    array_push(&finder->files, file);
+    array_push(alike, file);
     return file;
 }
 

@@ -19,6 +19,11 @@ struct relatives {
     size_t count, capacity;
 };
 
+struct elf_files {
+    struct elf_file **items;
+    size_t count, capacity;
+};
+
 struct finder {
     struct trace *trace;
     const struct search_options *options;
@@ -26,7 +31,8 @@ struct finder {
     char *sysroot;                   // without a final slash; NULL if there is none
     char *perf_cache;                // ~/.debug; NULL without a home
     ARRAY(struct search *) searches; // by module
-    ARRAY(struct elf_file *) files;
+    struct interner file_keys;       // what copies of one file have in common
+    ARRAY(struct elf_files) files;   // by number in file_keys
     struct interner binaries;
     struct interner related_ids;
     ARRAY(struct relatives) relatives; // by number in related_ids

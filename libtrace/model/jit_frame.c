@@ -76,6 +76,34 @@ static bool read_java(const char *text, struct reading *reading) {
     return true;
 }
 
+// perf-map-agent: Ljava/lang/String;::indexOf, or Ljava/lang/String;.indexOf(II)I
+static bool read_java_descriptor(const char *text, struct reading *reading) {
+    const char *end = text + strcspn(text, "; (");
+    if (*text != 'L' || end == text + 1 ||
+        !(text_starts_with(end, ";::") || text_starts_with(end, ";.")))
+        return false;
+    for (const char *at = text + 1; at < end; at++)
+        array_push(&reading->function, *at == '/' ? '.' : *at);
+    const char *method = end + strlen(end[1] == '.' ? ";." : ";::");
+    buffer_add_text(&reading->function, ".");
+    buffer_add(&reading->function, method, strcspn(method, "("));
+    return true;
+}
+
+// Removes the last inlined method from the text and returns it, or returns nothing. V8's names and
+// C++'s operator-> may hold an arrow too, but a Java method has no space.
+static struct cursor cut_inlined(struct cursor *text) {
+    const uint8_t *start = text->at, *end = start + text->left, *arrow = end;
+    while (arrow > start + 2 && (arrow[-2] != '-' || arrow[-1] != '>'))
+        arrow--;
+    if (arrow <= start + 2 || arrow == end || jit_text_is_python(*text) ||
+        memchr(start, ' ', text->left) ||
+        memmem(start, text->left, "operator->", strlen("operator->")))
+        return cursor_over(NULL, 0);
+    text->left = (size_t)(arrow - 2 - start);
+    return cursor_over(arrow, (size_t)(end - arrow));
+}
+
 static bool read_mangled(const char *text, struct reading *reading) {
     if (!text_starts_with(text, "_Z") && !text_starts_with(text, "_R"))
         return false;
@@ -91,7 +119,7 @@ struct frame jit_frame_from_text(struct trace *trace, struct cursor text) {
     bool python = jit_text_is_python(text);
     bool read = python ? read_python(whole, &reading)
                        : read_v8(whole, &reading) || read_java(whole, &reading) ||
-                             read_mangled(whole, &reading);
+                             read_java_descriptor(whole, &reading) || read_mangled(whole, &reading);
     if (python)
         frame.kind = FRAME_PYTHON;
     if (read && reading.function.count)
@@ -100,4 +128,13 @@ struct frame jit_frame_from_text(struct trace *trace, struct cursor text) {
     array_deinit(&reading.function);
     array_deinit(&reading.file);
     return frame;
+}
+
+frames_id jit_frames_from_text(struct trace *trace, struct cursor text) {
+    AUTO_ARRAY ARRAY(struct frame) frames = {0};
+    for (struct cursor inlined;
+         frames.count + 1 < MAX_INLINE_DEPTH && (inlined = cut_inlined(&text)).left;)
+        array_push(&frames, jit_frame_from_text(trace, inlined));
+    array_push(&frames, jit_frame_from_text(trace, text));
+    return trace_add_frames(trace, frames.items, frames.count);
 }

@@ -8,4 +8,8 @@
 // the code of one function: it has no V8 tier, Java signature or C++ arguments.
 struct frame jit_frame_from_text(struct trace *trace, struct cursor text);
 
+// The same for text in which perf-map-agent has joined a method and those inlined into it with
+// "->". The frames are innermost first.
+frames_id jit_frames_from_text(struct trace *trace, struct cursor text);
+
 bool jit_text_is_python(struct cursor text);

@@ -84,8 +84,8 @@ enum frame_kind trace_location_kind(const struct trace *trace, location_id locat
         return trace_frames(trace, known->finding.frames).items[0].kind;
     if (known->facts.flags & LOCATION_KERNEL)
         return FRAME_KERNEL;
-    bool generated = trace_module(trace, known->facts.module)->facts.kind == MODULE_JIT;
-    return generated ? FRAME_JIT : FRAME_NATIVE;
+    return module_is_generated(trace, trace_module(trace, known->facts.module)) ? FRAME_JIT
+                                                                                : FRAME_NATIVE;
 }
 
 const char *frame_kind_name(enum frame_kind kind) {

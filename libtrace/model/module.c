@@ -57,3 +57,12 @@ bool module_is_injected(const struct trace *trace, const struct module *module) 
     const char *name = text_base_name(trace_text(trace, module->facts.path));
     return text_starts_with(name, "jitted-") && text_ends_with(name, ".so");
 }
+
+bool module_is_generated(const struct trace *trace, const struct module *module) {
+    if (module->facts.kind == MODULE_JIT || module_is_injected(trace, module))
+        return true;
+    const char *name = text_base_name(trace_text(trace, module->facts.path));
+    return module->facts.kind == MODULE_IMPORTED &&
+           (text_starts_with(name, "[JIT]") ||
+            (text_starts_with(name, "perf-") && text_ends_with(name, ".map")));
+}

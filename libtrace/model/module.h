@@ -48,7 +48,10 @@ struct jit_process {
     module_id parent;              // the generated code that it inherited through fork
     string_id jitdump;             // the path of the jit-PID.dump that it mapped
     ARRAY(struct address_range) regions; // each anonymous executable mapping; they may overlap
-    ARRAY(string_id) loaded;             // the paths of the files that it had mapped as code
+    // The paths of the files that it had mapped as code: a list in the trace's `path_lists`, which
+    // the many children of one parent share, and then those that came later.
+    uint32_t first_loaded;
+    ARRAY(string_id) loaded_later;
 };
 
 // One place that we looked for a module's file.
@@ -111,3 +114,7 @@ bool module_is_kernel(const struct module *module);
 
 // Whether it is one of the files that `perf inject --jit` makes of each generated function.
 bool module_is_injected(const struct trace *trace, const struct module *module);
+
+// Whether it is generated code: a process's own, one of those files, or a perf map that a text
+// names.
+bool module_is_generated(const struct trace *trace, const struct module *module);

@@ -12,7 +12,7 @@ struct trace *trace_create(void) {
 static void module_destroy(struct module *module) {
     if (module->process) {
         array_deinit(&module->process->regions);
-        array_deinit(&module->process->loaded);
+        array_deinit(&module->process->loaded_later);
         free(module->process);
     }
     array_deinit(&module->attempts);
@@ -40,6 +40,7 @@ void trace_destroy(struct trace *trace) {
     interner_deinit(&trace->attempt_keys);
     array_deinit(&trace->module_by_key);
     interner_deinit(&trace->fixed_keys);
+    interner_deinit(&trace->path_lists);
     array_deinit(&trace->fixed_by_key);
     location_table_deinit(&trace->location_table);
     array_deinit(&trace->run_biases);

@@ -15,7 +15,7 @@ struct trace {
     ARRAY(struct event) events;
     ARRAY(struct module *) modules;
     ARRAY(struct location) locations;
-    struct interner strings, threads, frames, stacks, placements;
+    struct interner strings, threads, frames, stacks, placements, path_lists;
     // Whether this run has passed over anything in its inputs, as damaged or as not known. Damage
     // that a stream only tells of does not count.
     bool lacks_input;
@@ -83,4 +83,23 @@ static inline struct stack trace_stack(const struct trace *trace, stack_id id) {
     const location_id *words = interner_bytes(&trace->stacks, id);
     size_t depth = interner_size(&trace->stacks, id) / sizeof *words - 1;
     return (struct stack){words, depth, (enum reason)words[depth]};
+}
+
+// The files that a process had mapped as code, in two parts: see struct jit_process.
+static inline size_t trace_first_loaded_count(const struct trace *trace,
+                                              const struct jit_process *process) {
+    return interner_size(&trace->path_lists, process->first_loaded) / sizeof(string_id);
+}
+
+static inline size_t trace_loaded_count(const struct trace *trace,
+                                        const struct jit_process *process) {
+    return trace_first_loaded_count(trace, process) + process->loaded_later.count;
+}
+
+static inline string_id trace_loaded(const struct trace *trace, const struct jit_process *process,
+                                     size_t index) {
+    size_t first = trace_first_loaded_count(trace, process);
+    return index < first ? ((const string_id *)interner_bytes(&trace->path_lists,
+                                                              process->first_loaded))[index]
+                         : process->loaded_later.items[index - first];
 }

@@ -17,21 +17,35 @@ void inputs_close(struct inputs *inputs) {
     inputs->reader = NULL;
 }
 
+static bool open_reader(struct inputs *inputs, struct error *error) {
+    inputs->format = inputs->options->format_of(&inputs->input, error);
+    inputs->reader = inputs->format ? inputs->format->open(&inputs->context, error) : NULL;
+    inputs->any_opened |= inputs->reader != NULL;
+    return inputs->reader;
+}
+
+static void give_up(struct inputs *inputs, const char *cause) {
+    reader_note_damage(&inputs->context, reader_add_recording(&inputs->context), "%s", cause);
+    input_deinit(&inputs->input);
+}
+
 bool inputs_open_next(struct inputs *inputs) {
+    struct error error;
+    if (inputs->reader && inputs->input.has_sequel) {
+        inputs->format->close(inputs->reader);
+        input_start_sequel(&inputs->input);
+        if (!open_reader(inputs, &error)) {
+            error_prefix(&error, "after the end of a recording");
+            give_up(inputs, error.message);
+        }
+        return true;
+    }
     inputs_close(inputs);
     if (!inputs->paths_left)
         return false;
     inputs->paths_left--;
-    struct error error;
-    if (input_open(&inputs->input, *inputs->paths++, &error) &&
-        (inputs->format = inputs->options->format_of(&inputs->input, &error)) &&
-        (inputs->reader = inputs->format->open(&inputs->context, &error))) {
-        inputs->any_opened = true;
-    } else {
-        reader_note_damage(&inputs->context, reader_add_recording(&inputs->context), "%s",
-                           error.message);
-        input_deinit(&inputs->input);
-    }
+    if (!input_open(&inputs->input, *inputs->paths++, &error) || !open_reader(inputs, &error))
+        give_up(inputs, error.message);
     return true;
 }
 

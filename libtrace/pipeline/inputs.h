@@ -20,8 +20,8 @@ struct inputs {
 void inputs_init(struct inputs *inputs, struct trace *trace,
                  const struct pipeline_options *options);
 
-// Closes the input at hand, if there is one, and opens the next. False if none is left. One that
-// cannot be opened leaves a recording with `damage`, and has no records.
+// Goes on to what follows the recording in the input at hand, or else to the next input. False if
+// none is left. One that cannot be opened leaves a recording with `damage`, and has no records.
 bool inputs_open_next(struct inputs *inputs);
 void inputs_close(struct inputs *inputs);
 

@@ -57,8 +57,8 @@ static bool is_python(void *context, module_id id) {
     const struct module *module = trace_module(trace, id);
     if (!module->process)
         return python_file_of(trace_text(trace, module->facts.path));
-    ARRAY_EACH(path, &module->process->loaded)
-        if (python_file_of(trace_text(trace, *path)))
+    for (size_t i = 0; i < trace_loaded_count(trace, module->process); i++)
+        if (python_file_of(trace_text(trace, trace_loaded(trace, module->process, i))))
             return true;
     return false;
 }

@@ -35,6 +35,7 @@ struct pipeline {
 
     struct batch batch;
     bool finished;
+    bool paused;                              // the last batch ended early, for lack of input
     const struct suspended_unwind *suspended; // of the last sample that was given
     ARRAY(uint64_t) event_samples;
 };
@@ -178,6 +179,9 @@ static void fill_batch(struct pipeline *pipeline) {
             pipeline->finished = !inputs_open_next(&pipeline->inputs);
             continue;
         }
+        pipeline->paused = record.kind == RECORD_PAUSE && pipeline->options->names_with_samples;
+        if (pipeline->paused)
+            break;
         size_t before = batch->samples.count;
         take_record(pipeline, &record);
         if (batch->samples.count / SMALL_BATCH != before / SMALL_BATCH) {
@@ -201,15 +205,19 @@ static void run_batch(struct pipeline *pipeline) {
                       batch->unfinished.count);
     ARRAY_EACH(sample, &batch->samples)
         naming_add_sample(&pipeline->naming, sample);
-    if (pipeline->options->names_with_samples || pipeline->finished)
+    if ((pipeline->options->names_with_samples && batch->samples.count) || pipeline->finished)
         naming_run(&pipeline->naming);
 }
 
-bool pipeline_next(struct pipeline *pipeline, struct sample *sample) {
+enum pipeline_step pipeline_next(struct pipeline *pipeline, struct sample *sample) {
     struct batch *batch = &pipeline->batch;
     while (batch->given == batch->samples.count) {
         if (pipeline->finished)
-            return false;
+            return PIPELINE_END;
+        if (pipeline->paused) {
+            pipeline->paused = false;
+            return PIPELINE_PAUSE;
+        }
         run_batch(pipeline);
     }
     pipeline->suspended = NULL;
@@ -217,7 +225,7 @@ bool pipeline_next(struct pipeline *pipeline, struct sample *sample) {
         batch->unfinished.items[batch->unfinished_given].index == batch->given)
         pipeline->suspended = batch->unfinished.items[batch->unfinished_given++].suspended;
     *sample = batch->samples.items[batch->given++];
-    return true;
+    return PIPELINE_SAMPLE;
 }
 
 const struct suspended_unwind *pipeline_suspended(const struct pipeline *pipeline) {

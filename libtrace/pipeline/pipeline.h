@@ -13,9 +13,17 @@ void pipeline_destroy(struct pipeline *pipeline);
 // Sets the files to read, where "-" is standard input. It may be called again after their end.
 void pipeline_start(struct pipeline *pipeline, const char *const *paths, size_t count);
 
-// False at the end, and then every location has its finding. An input that cannot be read, or only
-// in part, leaves a recording with `damage`, and the next one is read.
-bool pipeline_next(struct pipeline *pipeline, struct sample *sample);
+enum pipeline_step {
+    PIPELINE_END, // every location has its finding
+    PIPELINE_SAMPLE,
+    // All that has arrived has been given, so this is the time to flush the output. Only with
+    // `names_with_samples`.
+    PIPELINE_PAUSE,
+};
+
+// An input that cannot be read, or only in part, leaves a recording with `damage`, and the next one
+// is read.
+enum pipeline_step pipeline_next(struct pipeline *pipeline, struct sample *sample);
 
 // What is left to unwind of the last sample, or NULL. Only with `writes_stream`.
 const struct suspended_unwind *pipeline_suspended(const struct pipeline *pipeline);

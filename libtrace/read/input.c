@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/mman.h>
 
 #include "libtrace/base/file.h"
+#include "libtrace/base/nanoseconds.h"
 
 enum { PIPE_READ_SIZE = 1 << 18, PIPE_CAPACITY = 1 << 20, RELEASE_STEP = 16 << 20 };
 
@@ -90,6 +92,33 @@ struct cursor input_fill(struct input *input, size_t wanted) {
     return cursor_over(size ? input->window.items + input->window_start : "", size);
 }
 
+bool input_fill_in_time(struct input *input, size_t wanted) {
+    const uint64_t millisecond = SECOND / 1000, patience = 200 * millisecond;
+    while (input->window.count - input->window_start < wanted && !input->at_end) {
+        if (input->waited >= patience) {
+            input->waited = 0;
+            return false;
+        }
+        struct pollfd watched = {.fd = input->descriptor, .events = POLLIN};
+        int ready = poll(&watched, 1, 0);
+        if (!ready) {
+            uint64_t start = nanoseconds_now(CLOCK_MONOTONIC);
+            ready = poll(&watched, 1, (int)((patience - input->waited) / millisecond + 1));
+            input->waited += nanoseconds_now(CLOCK_MONOTONIC) - start;
+        }
+        if (ready > 0 || (ready < 0 && errno != EINTR))
+            read_more(input);
+    }
+    return true;
+}
+
+void input_start_sequel(struct input *input) {
+    if (input_is_in_memory(input))
+        cursor_take(&input->whole, input->position);
+    input->position = 0;
+    input->has_sequel = false;
+}
+
 bool input_skip(struct input *input, uint64_t size) {
     while (size) {
         size_t step = input_peek(input, 1).left;
@@ -121,8 +150,11 @@ bool input_spool(struct input *input, struct error *error) {
 }
 
 void input_release(struct input *input, uint64_t position) {
-    size_t end = position / RELEASE_STEP * RELEASE_STEP;
-    if (!input->mapped.bytes || end <= input->released)
+    if (!input->mapped.bytes)
+        return;
+    size_t end = (size_t)(input->whole.at + position - (const uint8_t *)input->mapped.bytes) /
+                 RELEASE_STEP * RELEASE_STEP;
+    if (end <= input->released)
         return;
     madvise((char *)input->mapped.bytes + input->released, end - input->released, MADV_DONTNEED);
     input->released = end;

@@ -16,12 +16,15 @@ struct input {
     int read_error;      // the errno that ended a pipe early, or 0
     struct cursor whole; // all of it, if input_is_in_memory
 
+    bool has_sequel; // a reader sets this if it ends where another recording starts
+
     int descriptor;
     struct mapped_file mapped;
     size_t released;
     struct buffer window; // of a pipe; the next byte is at window_start
     size_t window_start;
     bool at_end;
+    uint64_t waited; // nanoseconds that input_awaits has spent since it last gave up
 };
 
 // "-" is standard input. The path must outlive the input.
@@ -50,6 +53,18 @@ static inline struct cursor input_peek(struct input *input, size_t wanted) {
         return input_fill(input, wanted);
     return cursor_over(input->whole.at + input->position, input->whole.left - input->position);
 }
+
+bool input_fill_in_time(struct input *input, size_t wanted);
+
+// Whether input_peek can give that much, or the input's end, without a wait. This waits a little
+// itself, and gives up once such waits add up to a moment. The reader then gives a RECORD_PAUSE, so
+// that the samples from a slow producer come out as they arrive.
+static inline bool input_awaits(struct input *input, size_t wanted) {
+    return input_is_in_memory(input) || input_fill_in_time(input, wanted);
+}
+
+// Makes the next byte the first of the input, for the sequel's reader.
+void input_start_sequel(struct input *input);
 
 // Steps over bytes, seen or not. False if the input ends first.
 bool input_skip(struct input *input, uint64_t size);

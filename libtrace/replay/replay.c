@@ -9,6 +9,8 @@ struct process {
     struct image image;
     struct image replaced; // what ran before an exec, until the new program is seen to run
     bool in_exec, has_vdso;
+    bool has_one_thread;     // it was seen to start, and has not been seen to have another
+    size_t exit_number;      // its place in `exited`, counting from 1; 0 while it runs
     module_id inherited_jit; // the generated code of its nearest ancestor that has any
 };
 
@@ -26,7 +28,11 @@ struct replay {
     bool records_lost;
     struct image kernel;
     ARRAY(module_id) modules; // by the number that records give them, less 1
-    struct map process_by_pid, thread_by_tid, jit_loaded;
+    struct map process_by_pid, thread_by_tid, jit_loaded, in_path_list;
+    struct space listed; // the last that list_paths was asked about, and the answer
+    uint32_t listed_paths;
+    ARRAY(struct process *) exited; // in order; the images of the first `forgotten` may be gone
+    size_t forgotten;
     ARRAY(struct process *) processes;
     ARRAY(struct replay_thread) threads;
     uint32_t jit_count;
@@ -51,6 +57,9 @@ static void forget_recording(struct replay *replay) {
     map_deinit(&replay->process_by_pid);
     map_deinit(&replay->thread_by_tid);
     map_deinit(&replay->jit_loaded);
+    map_deinit(&replay->in_path_list);
+    space_deinit(&replay->listed);
+    array_deinit(&replay->exited);
     *replay = (struct replay){.trace = replay->trace, .last_version = replay->last_version};
 }
 
@@ -83,6 +92,7 @@ static struct replay_thread *thread_of(struct replay *replay, struct task_ids ta
         struct process *process = process_of(replay, task.pid);
         *thread = (struct replay_thread){.process = process, .comm = process->comm};
     }
+    thread->process->has_one_thread &= task.pid == task.tid;
     return thread;
 }
 
@@ -91,11 +101,35 @@ static struct jit_process *jit_facts(const struct replay *replay, const struct p
 }
 
 static void note_loaded(struct replay *replay, const struct process *process, module_id module) {
-    if (!process->image.generated || module == GENERATED_CODE)
+    if (!process->image.generated)
         return;
+    struct jit_process *jit = jit_facts(replay, process);
     string_id path = trace_module(replay->trace, module)->facts.path;
-    if (!(*map_at(&replay->jit_loaded, map_key(process->image.generated, path)))++)
-        array_push(&jit_facts(replay, process)->loaded, path);
+    if (!map_get(&replay->in_path_list, map_key(jit->first_loaded, path)) &&
+        !(*map_at(&replay->jit_loaded, map_key(process->image.generated, path)))++)
+        array_push(&jit->loaded_later, path);
+}
+
+// The list of the files in a space. The children of one parent ask about the same space in a row.
+static uint32_t list_paths(struct replay *replay, const struct space *code) {
+    if (code->root == replay->listed.root)
+        return replay->listed_paths;
+    AUTO_ARRAY ARRAY(string_id) paths = {0};
+    struct map seen = {0};
+    for (const struct mapping *mapping = space_find_from(code, 0); mapping;
+         mapping = space_find_from(code, mapping->end)) {
+        string_id path = trace_module(replay->trace, mapping->module)->facts.path;
+        if (mapping->module != GENERATED_CODE && !(*map_at(&seen, path))++)
+            array_push(&paths, path);
+    }
+    map_deinit(&seen);
+    uint32_t list =
+        interner_add(&replay->trace->path_lists, paths.items, paths.count * sizeof *paths.items);
+    ARRAY_EACH(path, &paths)
+        *map_at(&replay->in_path_list, map_key(list, *path)) = true;
+    space_deinit(&replay->listed);
+    replay->listed = space_copy(code);
+    return replay->listed_paths = list;
 }
 
 static struct jit_process *start_jit(struct replay *replay, struct process *process) {
@@ -116,11 +150,9 @@ static struct jit_process *start_jit(struct replay *replay, struct process *proc
                                 .comm = process->comm,
                                 .start_time = process->start_time,
                                 .parent = process->inherited_jit};
-    // A forked child does not list the files that its parent loaded. That would take quadratic
-    // time.
-    const struct mapping *mapping = jit->parent ? NULL : space_find_from(&process->image.code, 0);
-    for (; mapping; mapping = space_find_from(&process->image.code, mapping->end))
-        note_loaded(replay, process, mapping->module);
+    // A process that inherits generated code has its files in its ancestor's list.
+    if (!jit->parent)
+        jit->first_loaded = list_paths(replay, &process->image.code);
     return jit;
 }
 
@@ -138,6 +170,7 @@ static void start_image(struct replay *replay, struct process *process, uint64_t
     end_jit(replay, process, time);
     finish_exec(process);
     process->inherited_jit = 0;
+    process->exit_number = 0;
     process->start_time = time;
     process->image = (struct image){.version = ++replay->last_version};
 }
@@ -150,6 +183,7 @@ static void fork_task(struct replay *replay, struct task_ids child, struct task_
         image_deinit(&process->image);
         start_image(replay, process, inherits ? time : 0);
         process->comm = creator.comm;
+        process->has_one_thread = inherits;
         if (inherits) {
             const struct process *from = creator.process;
             process->image.code = space_copy(&from->image.code);
@@ -171,6 +205,24 @@ static void exec_process(struct replay *replay, int32_t pid, uint64_t time) {
     process->replaced.version = ++replay->last_version;
     process->in_exec = true;
     process->has_vdso = false;
+}
+
+// A few samples follow an exit, so the mappings are freed only after many later exits. Those of a
+// process that may have other threads stay, since its first thread can end before them.
+static void exit_process(struct replay *replay, struct process *process, uint64_t time) {
+    enum { EXITS_REMEMBERED = 1 << 14 };
+    end_jit(replay, process, time);
+    array_push(&replay->exited, process);
+    process->exit_number = replay->exited.count;
+    if (replay->exited.count <= EXITS_REMEMBERED)
+        return;
+    struct process *oldest = replay->exited.items[replay->forgotten++];
+    if (oldest->exit_number == replay->forgotten && oldest->has_one_thread &&
+        !replay->records_lost) {
+        image_deinit(&oldest->image);
+        finish_exec(oldest);
+        oldest->image.version = ++replay->last_version;
+    }
 }
 
 static void rename_thread(struct replay *replay, struct task_ids task, string_id comm) {
@@ -289,7 +341,7 @@ void replay_apply(struct replay *replay, const struct record *record) {
         break;
     case RECORD_EXIT:
         if (pid == record->task.tid)
-            end_jit(replay, process_of(replay, pid), record->time);
+            exit_process(replay, process_of(replay, pid), record->time);
         break;
     case RECORD_LOSS:
         replay->records_lost = true;

@@ -221,7 +221,8 @@ static enum reason why_unnamed(struct symbolizer *symbolizer, const struct modul
         return module_is_kernel(module) ? REASON_KERNEL_SYMBOLS_MISSING : REASON_NOT_SYMBOLIZED;
     struct binary_tables *tables = progress->job->tables;
     const struct binary *binary = tables->binary;
-    if (!progress->job->intact || name_store_symbols(&symbolizer->store, tables)->damaged)
+    if (!progress->job->intact || name_store_symbols(&symbolizer->store, tables)->damaged ||
+        (binary->has_damaged_copy && !binary->symbols && !progress->false_caller))
         return REASON_FILE_DAMAGED;
     if (progress->placed)
         return progress->false_caller ? REASON_BAD_ADDRESS : REASON_STRIPPED;

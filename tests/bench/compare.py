@@ -95,6 +95,20 @@ def scale():
             f"{peak_megabytes(f'{tool} < <(cat large.data)', 'VmHWM'):.0f} MB, mapped files included")
 
 
+def growth():
+    heading("Made-up recordings, ten times as large", "Command", "Seconds", "Times as long", "Peak MB")
+    for kind, count, commands in (("forks", 20000, ["trace-fold", "trace-diagnose"]),
+                                  ("libraries", 1000, ["trace-fold --lines"])):
+        files = [f"{kind}-{size}.data" for size in (count, 10 * count)]
+        for size, file in zip((count, 10 * count), files):
+            if not os.path.exists(file):
+                shell(f"python3 {HERE}/generate_growth.py {kind} {size} {file}")
+        for command in commands:
+            small, large = medians(*(f"{command} -q {file}" for file in files), runs=3)
+            row(f"{command} on {10 * count:,} {kind}", f"{large:.2f}", f"{large / small:.1f}",
+                f"{peak_megabytes(f'{command} -q {files[1]}'):.0f}")
+
+
 def tools():
     shell("trace-symbolize -q -o calls.trace calls.data")
     commands = ["trace-fold", "trace-report", "trace-report --tree", "trace-filter --focus layer9_",
@@ -126,7 +140,7 @@ def merge():
         row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, tools, annotate, merge)}
+SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, growth, tools, annotate, merge)}
 os.chdir(sys.argv[1])
 os.environ["DEBUGINFOD_URLS"] = ""
 model = next(line.split(":")[1].strip() for line in shell("lscpu").splitlines() if line.startswith("Model name"))

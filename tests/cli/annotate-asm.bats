@@ -106,7 +106,7 @@ agrees_with_objdump() {
     gcc -O1 "$PROGRAMS/jit_steps.c" -o steps
     seq -f 'statement %g' 9 >alpha.src
     record perf.data -k mono ./steps region 0 load 0 alpha 7 run 0 a
-    trace-annotate -q --asm --module jit perf.data >text
+    trace-annotate -q --asm --module jit --source-path . perf.data >text
     grep "^alpha (jit): self" text
     grep "alpha.src:7  statement 7" text
     grep '<alpha>  (loop)' text

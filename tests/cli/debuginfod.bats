@@ -201,6 +201,33 @@ cached_files() {
     has_lines --debuginfod "$liar" --debuginfod "$URL" "$ONE"
 }
 
+@test "a download that is damaged inside is reported as that, and a sound server is heard later" {
+    start_mock sound --files "$FILES"
+    sound=$URL
+    for section in .symtab .debug_info; do
+        rm -rf "$CACHE" damaged.*
+        cp "$FILES/$ID/debuginfo" copy
+        read -r offset size < <(readelf -SW copy 2>/dev/null | sed 's/.*\]//' | awk -v name=$section '$1 == name { print $4, $5 }')
+        dd if=/dev/zero of=copy bs=1 seek=$((0x$offset)) count=$((0x$size)) conv=notrunc status=none
+        put copy "served/$ID/debuginfo"
+        start_mock damaged --files served
+        unnamed file-damaged --debuginfod "$URL" "$ONE" 2>errors
+        grep -F "is damaged inside, in its $section; it is not kept" errors
+        equal "$(cached_files)" 0
+        has_lines --debuginfod "$sound" "$ONE"
+    done
+}
+
+@test "a cached file with blank symbols is dropped for the server's" {
+    put "$FILES/$ID/debuginfo" "$CACHE/$ID/debuginfo"
+    read -r offset size < <(readelf -SW "$CACHE/$ID/debuginfo" 2>/dev/null | sed 's/.*\]//' | awk '$1 == ".symtab" { print $4, $5 }')
+    dd if=/dev/zero of="$CACHE/$ID/debuginfo" bs=1 seek=$((0x$offset)) count=$((0x$size)) conv=notrunc status=none
+    unnamed file-damaged --offline "$ONE"
+    start_mock sound --files "$FILES"
+    has_lines --debuginfod "$URL" "$ONE"
+    cmp "$CACHE/$ID/debuginfo" "$FILES/$ID/debuginfo"
+}
+
 @test "a lie or a miss that another client cached does not hide the file" {
     start_mock mock --files "$FILES"
     for content in '' 'not ELF'; do

@@ -168,6 +168,13 @@ shown_by_speedscope() {
     export_as speedscope -e page-faults/period=1/u perf.data | jq -e '.profiles[0].unit == "none"'
 }
 
+@test "no frame of perf-script starts with a bracket, which its readers would drop" {
+    echo 'main;(anonymous namespace)::f;(program) 1' >in
+    export_as perf-script in >text
+    equal "$(awk '/^\t/ { print $2 }' text | xargs)" "::(program) ::(anonymous main"
+    trace-fold text | diff - in
+}
+
 @test "control characters in a name do not reach perf-script" {
     equal "$(printf 'main;a\033[2Jb 1\n' | export_as perf-script | sed -n 2p | xargs -0)" \
         "$(printf '\t%16s %s' 0 'a\x1b[2Jb ([unknown])')"

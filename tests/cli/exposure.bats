@@ -48,7 +48,7 @@ COMMANDS=(trace-{fold,report,diagnose,json,annotate,filter,symbolize} "trace-exp
     trace-symbolize -q "${DEMO_SYMBOLS[@]}" -o stream stream
     trace-fold -q stream | grep -q ';intersect'
 
-    cat before "$RECORDINGS/flat.data" >damaged
+    { cat before && echo "no stream, and no recording"; } >damaged
     { head -c 20 before && { printf '\x63\0' && zstd -dc before; } | zstd -c; } >later
     for input in damaged later; do
         cp $input copy

@@ -44,6 +44,56 @@ END
     done
 }
 
+@test "a comm may look like anything without a time too, and with the tabs gone" {
+    for comm in app '#1 worker' '# x' '//' cc1 'dead beef' '|pipe' 'ev: 9'; do
+        for header in "$comm  4100 10.000001: 1 cycles:" "$comm  4100 cycles:"; do
+            for edit in '' 's/\t/        /' 's/^[\t ]*//'; do
+                for _ in 1 2 3; do chain "$header" '11 work (/a)' '22 main (/a)'; done | sed "$edit" >in
+                run -0 trace-json in
+                equal "$header, $edit: $(jq -r '"\(.comm)/\(.tid) \(.event) \([.stack[].function])"' <<<"$output" | uniq -c | xargs)" \
+                    "$header, $edit: 3 $comm/4100 cycles [work,main]"
+            done
+        done
+    done
+}
+
+@test "call chains without headers or tabs are still call chains" {
+    for edit in '' 's/\t/        /' 's/^[\t ]*//'; do
+        equal "$(two_samples | sed "/^app/d; $edit" | trace-fold -q)" $'main;rest 1\nmain;work 1'
+    done
+}
+
+@test "a line of prose is reported, and starts no event and no thread" {
+    for prose in 'Processed 1234 chunks:' 'it took 1.5: seconds' 'Warning: some words'; do
+        for edit in '' 's/7 10.00000.:/   7      /'; do
+            for at in 4 6; do
+                two_samples | sed "$edit" | sed "${at}a$prose" >in
+                run --separate-stderr -3 trace-json in
+                equal "$(jq -r '"\(.comm) \(.event) \(.stack | length)"' <<<"$output" | xargs)" "app cycles 2 app cycles 2"
+                [[ $stderr == *"line $((at + 1)) is neither"* ]]
+            done
+        done
+    done
+}
+
+@test "Rust, Java and missing names are tidied as those from files are" {
+    # shellcheck disable=SC2016 # Rust's escapes
+    chain 'app  7 10.000001: 1 cycles:' '1 ??+0x1 (inlined)' '1 sum (/a)' '2 ?? (/lib/libz.so)' \
+        '3 [unknown] (/tmp/perf-7.map)' '4 Lshop/Cart;::total->Lshop/Item;::price+0x0 (/tmp/perf-7.map)' \
+        '5 Lshop/Main;.run([Ljava/lang/String;)V (/tmp/perf-7.map)' \
+        '6 shop::Cart$LT$T$GT$::add::_$u7b$$u7b$closure$u7d$$u7d$::h0123456789abcdef+0x4 (/a)' \
+        '7 <shop::A as core::Run>::run::hfedcba9876543210 (/a)' >in
+    equal "$(trace-fold -q --jit in | tr ';' '\n')" 'app
+<shop::A as core::Run>::run
+shop::Cart<T>::add::{{closure}}
+shop.Main.run_[j]
+shop.Cart.total_[j]
+shop.Item.price_[i]
+[perf-7.map]_[j]
+[libz.so]
+sum 1'
+}
+
 @test "names lose their offsets, tails and arguments, and nothing else" {
     chain 'app  7 10.000001: 1 cycles:' '1 (anonymous namespace)::f+0x1a (/a b/(c)/app (deleted))' \
         '2 std::function<void (int)>::operator()+0x2 (/lib/x(.so)' '3 p::operator-> (/a)' \

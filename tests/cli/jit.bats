@@ -73,6 +73,11 @@ seen_here() {
     equal "$output" "Spec.find|<frozen importlib._bootstrap>"
 }
 
+@test "perf-map-agent's classes and inlined methods are taken apart" {
+    generate -- region 0 list 0 'Lshop/Cart;::total->Lshop/Item;::price' run 0 a
+    trace-fold -q perf.data | grep '^a;shop.Cart.total;shop.Item.price_\[i\] '
+}
+
 @test "a map with other addresses is stale, and does not hide the right one" {
     generate -- region 0 list 0 alpha run 0 a
     mkdir right && cp perf-*.map right

@@ -35,6 +35,19 @@ END
 }
 
 # bats test_tags=extra
+@test "100,000 children of a process with 300 libraries, each with a page of generated code" {
+    python3 "$ROOT/tests/bench/generate_growth.py" forks 100000 perf.data
+    scales 100000 perf.data
+}
+
+# bats test_tags=extra
+@test "3,000 small libraries, each with its own lines" {
+    python3 "$ROOT/tests/bench/generate_growth.py" libraries 3000 perf.data
+    capped trace-json -o json perf.data
+    equal "$(jq -r '.stack[0] | "\(.function):\(.line)"' json | uniq -c | xargs)" "3000 twice:1"
+}
+
+# bats test_tags=extra
 @test "100,000 mappings that each replace the last, of one build under as many paths" {
     make_up perf.data <<'END'
 for i in range(100000):

@@ -82,7 +82,7 @@ static void fill_process(struct maker *maker, struct jit_process *process) {
     SOME_TIMES(maker)
         array_push(&process->regions, (struct address_range){any_number(maker), any_number(maker)});
     SOME_TIMES(maker)
-        array_push(&process->loaded, any_text(maker));
+        array_push(&process->loaded_later, any_text(maker));
 }
 
 static module_id any_module(struct maker *maker) {
@@ -234,7 +234,8 @@ static void say_module(struct description *out, module_id id) {
     if (!process)
         return;
     TEXTS(out, process->comm, process->jitdump);
-    say_texts(out, process->loaded.items, process->loaded.count);
+    for (size_t i = 0; i < trace_loaded_count(out->trace, process); i++)
+        TEXTS(out, trace_loaded(out->trace, process, i));
     NUMBERS(out, (uint32_t)process->pid, process->start_time, process->end_time);
     ARRAY_EACH(region, &process->regions)
         NUMBERS(out, region->start, region->end);

@@ -152,15 +152,37 @@ static void end_input(struct tool *tool) {
     }
 }
 
+static void flush(struct tool *tool) {
+    if (tool->stream)
+        stream_writer_flush(tool->stream);
+    fflush(tool->out);
+    output_check(tool->out);
+}
+
+void tool_check_units(const struct tool *tool, event_id a, event_id b) {
+    if (trace_event(tool->trace, a)->unit == trace_event(tool->trace, b)->unit)
+        return;
+    bool a_is_time = trace_event(tool->trace, a)->unit == UNIT_NANOSECONDS;
+    fail_usage("%s counts nanoseconds and %s does not, so they cannot be taken as one event",
+               trace_event_name(tool->trace, a_is_time ? a : b),
+               trace_event_name(tool->trace, a_is_time ? b : a));
+}
+
 bool tool_next(struct tool *tool, struct sample *sample) {
     if (tool->out && tool->options.names_with_samples)
         output_check(tool->out);
-    while (pipeline_next(tool->pipeline, sample)) {
-        if (event_choice_includes(&tool->events, tool->trace, sample->event)) {
-            if (!tool->keeps_events_apart)
-                sample->event = event_choice_sum(&tool->events, sample->event);
-            return true;
+    for (enum pipeline_step step;
+         (step = chosen_samples_next(&tool->chosen, &tool->events, tool->pipeline, sample));) {
+        if (step == PIPELINE_PAUSE) {
+            flush(tool);
+            continue;
         }
+        if (!tool->keeps_events_apart && tool->events.names.count) {
+            tool->summed = tool->summed ?: sample->event;
+            tool_check_units(tool, tool->summed, sample->event);
+            sample->event = event_choice_sum(&tool->events, sample->event);
+        }
+        return true;
     }
     end_input(tool);
     return false;

@@ -2,8 +2,9 @@
 // the choice of event, the closing messages and the exit status.
 #pragma once
 
-#include "libtrace/analyze/event_choice.h"
+#include "formats/stream/writer.h"
 #include "libtrace/pipeline/pipeline.h"
+#include "tools/cli/chosen.h"
 #include "tools/cli/message.h"
 #include "tools/cli/options.h"
 
@@ -50,6 +51,10 @@ struct tool {
     struct pool *pool;
     struct pipeline *pipeline;
     FILE *out;
+    struct stream_writer
+        *stream; // a command that writes one sets this, to have it flushed at a pause
+    struct chosen_samples chosen;
+    event_id summed; // the first event of this pass over the input that was added to others
 
     const struct command *command;
     unsigned threads;
@@ -70,6 +75,9 @@ void tool_open(struct tool *tool);
 // no input could be read or none had that event. Only a command that writes a stream goes on after
 // a failed input, so that the stream tells of the failure; tool_finish then fails it.
 bool tool_next(struct tool *tool, struct sample *sample);
+
+// Exits with a usage error if the two events have different units.
+void tool_check_units(const struct tool *tool, event_id a, event_id b);
 
 // For a command that is about to write a sample into a stream: its suspended unwind, or NULL if
 // snapshots are not wanted. They hold the program's memory, so this also makes the output as
