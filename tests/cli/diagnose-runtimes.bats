@@ -92,7 +92,7 @@ python() {
     python -c pass
     /usr/bin/python3 -c 'open("up", "w"); [0 for i in iter(int, 1) if i]' 3>&- &
     wait_for test -e up
-    record perf.data -p $! sleep 0.3 || true
+    record perf.data -p $! bash -c "$(while_it_runs $!)" || true
     kill $!
     diagnose
     says python-frames-missing remedy "Start it as trace-python COMMAND"

@@ -95,8 +95,10 @@ same_samples_as_perf() {
     need_perf
     "$FAMILY" forever 3>&- &
     busy=$!
-    wait_for grep -qx family "/proc/$busy/comm"
-    record perf.data -g -p "$busy" -- sleep 0.5 || true
+    # perf gives up if a thread ends while it attaches, so wait until the worker has come and gone.
+    wait_for grep -qs "^State:.Z" "/proc/$(wait_for pgrep -P "$busy")/status"
+    wait_for grep -qx "Threads:.1" "/proc/$busy/status"
+    record perf.data -g -p "$busy" -- bash -c "$(while_it_runs "$busy")" || true
     kill "$busy"
     at_least "$(trace-fold perf.data | share ';hot_in_(parent|thread|child)')" 80
 }

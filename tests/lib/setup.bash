@@ -95,6 +95,16 @@ wait_for() {
     return 1
 }
 
+# while_it_runs PID: a script that ends when the process has had 20 more ticks of user time, however
+# busy the machine is, or after some 30 seconds.
+while_it_runs() {
+    cat <<END
+ticks() { cut -d' ' -f14 /proc/$1/stat; }
+enough=\$((\$(ticks) + 20))
+for _ in {1..600}; do ((\$(ticks) < enough)) || break; sleep 0.05; done
+END
+}
+
 # take_maps [DIRECTORY]: moves there, or here, the maps that the processes of perf.data wrote in /tmp.
 take_maps() {
     local pid
