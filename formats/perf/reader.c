@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "formats/magic/magic.h"
 #include "formats/perf/abi.h"
 #include "formats/perf/order.h"
 #include "formats/perf/parts.h"
@@ -90,7 +91,22 @@ static void end_round(struct perf_reader *reader, struct input *input) {
     reader->round_start = input->position;
 }
 
-// Whatever follows a whole perf.data is taken for another input, but for the zeroes that pad a
+// Some versions of perf leave a few stray bytes after the last section. They hold control codes, as
+// text does not.
+static void skip_stray_bytes(struct input *input) {
+    struct cursor rest = input_peek(input, 2 * (size_t)MAGIC_SIZE);
+    bool is_text = true;
+    for (size_t stray = 0; stray < MAGIC_SIZE; stray++) {
+        if (!rest.left || starts_with_magic(rest, PERF_MAGIC) ||
+            starts_with_magic(rest, STREAM_MAGIC)) {
+            input_skip(input, is_text ? 0 : stray);
+            return;
+        }
+        is_text &= cursor_u8(&rest) >= '	';
+    }
+}
+
+// Whatever else follows a whole perf.data is taken for another input, but for the zeroes that pad a
 // copy.
 static void look_past_file(struct perf_reader *reader) {
     struct input *input = reader->context->input;
@@ -98,6 +114,7 @@ static void look_past_file(struct perf_reader *reader) {
         !reader->header.file_end || reader->parts.list.items[0]->records.input != input)
         return;
     input_skip(input, reader->header.file_end - input->position);
+    skip_stray_bytes(input);
     struct cursor rest = input_peek(input, 1);
     while (rest.left && !*rest.at)
         cursor_take(&rest, 1);

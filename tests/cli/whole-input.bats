@@ -101,6 +101,14 @@ END
     arrives folded 3000 'trace-json -q'
 }
 
+@test "the few stray bytes that perf may leave after its file are no damage, and hide no sequel" {
+    { cat "$RECORDINGS/demo.data" && printf '\x02\x20\x88\0'; } >stray
+    trace-fold -q --samples stray >one
+    trace-fold -q --samples "$RECORDINGS/demo.data" | diff - one
+    cat stray stray | trace-fold -q --samples >two
+    equal "$(total <two)" $((2 * $(total <one)))
+}
+
 @test "a pipe and a file give the same pprof" {
     need_perf
     record perf.data --all-user awk 'BEGIN { for (; i < 1e6; i++); }'
