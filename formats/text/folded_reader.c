@@ -6,6 +6,7 @@
 #include "formats/text/folded_frames.h"
 #include "formats/text/imported.h"
 #include "formats/text/lines.h"
+#include "formats/text/preview.h"
 
 struct folded_reader {
     const struct reader_context *context;
@@ -75,7 +76,7 @@ struct survey {
 // A title may itself end in a number. It is then told from a stack by the blank line below it.
 static struct survey take_survey(struct input *input) {
     struct input preview;
-    lines_preview(input, &preview);
+    preview_take(input, &preview);
     struct lines lines = lines_over(&preview);
     struct survey survey = {0};
     bool in_title = true, title_has_weight = false;

@@ -4,7 +4,7 @@
 
 #include "libtrace/base/text.h"
 
-enum { MOST_COMPLAINTS = 5, PREVIEW_SIZE = 1 << 18 };
+enum { MOST_COMPLAINTS = 5 };
 
 void lines_deinit(struct lines *lines) {
     array_deinit(&lines->complaints);
@@ -81,30 +81,6 @@ bool lines_next(struct lines *lines, struct line *line) {
     lines->last_size = 0;
     line->fault = "is longer than 8 MiB";
     return true;
-}
-
-// It ends after PREVIEW_LINES lines of content, so that it is the same however the bytes arrive,
-// and does not wait for a slow producer any longer than that.
-void lines_preview(struct input *input, struct input *preview) {
-    size_t size = 0, seen = 0, content = 0;
-    struct cursor bytes = input_peek(input, 1);
-    while (content < PREVIEW_LINES && size < PREVIEW_SIZE) {
-        const uint8_t *newline = memchr(bytes.at + seen, '\n', bytes.left - seen);
-        if (newline) {
-            struct span text =
-                span_trim(span_between((const char *)bytes.at + size, (const char *)newline));
-            content +=
-                text.size > 1 && !span_starts_with(text, "# ") && !span_find(text, "PERF_RECORD_");
-            size = seen = (size_t)(newline + 1 - bytes.at);
-            continue;
-        }
-        seen = bytes.left;
-        if (seen - size > MAX_LINE_SIZE || (bytes = input_peek(input, seen + 1)).left == seen) {
-            size = seen - size > MAX_LINE_SIZE ? size + MAX_LINE_SIZE + 1 : seen;
-            break;
-        }
-    }
-    input_init_memory(preview, input->name, bytes.at, size);
 }
 
 bool lines_take_title(struct lines *lines) {

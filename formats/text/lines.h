@@ -8,7 +8,6 @@
 enum {
     MAX_LINE_SIZE = 8 << 20,
     MOST_TITLE_LINES = 10,
-    PREVIEW_LINES = 200, // how many lines decide what a text is
 };
 
 struct line {
@@ -39,10 +38,6 @@ bool lines_await(struct lines *lines);
 
 // False at the end. The line is valid until the next call.
 bool lines_next(struct lines *lines, struct line *line);
-
-// Makes `preview` the whole lines at the start of the input, without using them up. It needs no
-// input_deinit, and is valid until the input is next read.
-void lines_preview(struct input *input, struct input *preview);
 
 // Counts a line before the first sample as a title. False once there are too many for that.
 bool lines_take_title(struct lines *lines);

@@ -1,6 +1,7 @@
 #include "formats/text/script_survey.h"
 
 #include "formats/text/lines.h"
+#include "formats/text/preview.h"
 #include "formats/text/script_syntax.h"
 
 // Where a line stands. A comment counts only if it could be a header.
@@ -101,7 +102,7 @@ static void count_comment(struct tally *tally, struct span text) {
 
 enum script_layout script_survey(struct input *input) {
     struct input preview;
-    lines_preview(input, &preview);
+    preview_take(input, &preview);
     struct lines lines = lines_over(&preview);
     struct tally tally = {0};
     for (struct line line;

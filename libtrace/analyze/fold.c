@@ -1,6 +1,9 @@
 #include "libtrace/analyze/fold.h"
 
+#include <fnmatch.h>
+
 #include "libtrace/base/text.h"
+#include "libtrace/model/names.h"
 
 void fold_init(struct fold *fold, const struct trace *trace, struct fold_options options) {
     *fold = (struct fold){.trace = trace, .options = options};
@@ -62,6 +65,35 @@ static void add_comm(struct fold *fold, const struct thread *thread) {
         buffer_format(&fold->text, "/%d", thread->tid);
 }
 
+static bool is_mangled(const char *text) {
+    if (!text_starts_with(text, "_Z") && !text_starts_with(text, "_R"))
+        return false;
+    AUTO_ARRAY struct buffer shown = {0};
+    name_add_short(&shown, text);
+    return strcmp(buffer_text(&shown), text) != 0;
+}
+
+// The byte that would make a reader take a thread's name for a function's, and tidy it; or NULL.
+static const char *misleading_byte(const char *text) {
+    size_t size = strlen(text), mark = strlen("_[k]");
+    if (text_starts_with(text, "py::") || strcmp(text, "??") == 0 || is_mangled(text))
+        return text;
+    if (size >= mark && fnmatch("_\\[[kji]]", text + size - mark, 0) == 0)
+        return text + size - 1;
+    return strstr(text, "$LT$") ?: strstr(text, "$u7b$");
+}
+
+static uint32_t take_root_name(struct fold *fold) {
+    for (const char *at; (at = misleading_byte(buffer_text(&fold->text)));) {
+        const char *text = fold->text.items;
+        AUTO_FREE char *escaped =
+            allocate_format("%.*s\\x%02x%s", (int)(at - text), text, (unsigned char)*at, at + 1);
+        fold->text.count = 0;
+        buffer_add_text(&fold->text, escaped);
+    }
+    return take_name(fold, false);
+}
+
 static uint32_t make_root(struct fold *fold, const struct thread *thread) {
     AUTO_ARRAY key_list root = {0};
     ARRAY_EACH(key, &fold->options.labels) {
@@ -72,7 +104,7 @@ static uint32_t make_root(struct fold *fold, const struct thread *thread) {
     if (!fold->options.no_comm)
         add_comm(fold, thread);
     if (fold->text.count)
-        array_push(&root, take_name(fold, false));
+        array_push(&root, take_root_name(fold));
     return interner_add(&fold->roots, root.items, root.count * sizeof *root.items);
 }
 

@@ -116,6 +116,7 @@ void input_start_sequel(struct input *input) {
     if (input_is_in_memory(input))
         cursor_take(&input->whole, input->position);
     input->position = 0;
+    input->preview_size = 0;
     input->has_sequel = false;
 }
 

@@ -16,7 +16,8 @@ struct input {
     int read_error;      // the errno that ended a pipe early, or 0
     struct cursor whole; // all of it, if input_is_in_memory
 
-    bool has_sequel; // a reader sets this if it ends where another recording starts
+    size_t preview_size; // the bytes at its start that tell a text's format, once that is settled
+    bool has_sequel;     // a reader sets this if it ends where another recording starts
 
     int descriptor;
     struct mapped_file mapped;

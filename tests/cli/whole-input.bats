@@ -99,6 +99,26 @@ END
     arrives text 4999 'trace-json -q -e cycles'
     seq -f 'main;work;a_longer_name_%.0f 1' 3000 >folded
     arrives folded 3000 'trace-json -q'
+    samples 3 cycles >text
+    arrives text 2 'trace-json -q'
+    echo 'main;work;some_callee 1' >folded
+    arrives folded 1 'trace-json -q'
+}
+
+@test "a title that comes long before the text does not decide its format" {
+    samples 3 cycles >text
+    { printf 'run 5\n\n' && sleep 0.5 && cat text; } | trace-fold -q >piped
+    trace-fold -q text | diff - piped
+}
+
+# shellcheck disable=SC2016 # the dollars are Rust's
+@test "a thread that is named as a function would be is not tidied when it is read back" {
+    for comm in _ZN3foo3barE py::a:b '??' 'a_[k]' 'a_[j]' 'a$LT$b$LT$' _Reaper; do
+        printf '%s  4100 10.000001: 1 cycles:\n\t11 f (/a)\n\n' "$comm" | trace-fold -q >folded
+        equal "$(printf %b "$(<folded)")" "$comm;f 1"
+        trace-fold -q folded | diff - folded
+    done
+    equal "$(<folded)" "_Reaper;f 1"
 }
 
 @test "the few stray bytes that perf may leave after its file are no damage, and hide no sequel" {
