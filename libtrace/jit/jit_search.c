@@ -151,9 +151,10 @@ uint32_t jit_search_inherited_entries(struct jit_search *search, module_id modul
     size_t at = 0;
     while (at < verdicts->inheritances.count && verdicts->inheritances.items[at].map != map)
         at++;
-    struct inheritance *known = array_at(&verdicts->inheritances, at);
-    if (!known->map)
-        *known = (struct inheritance){.map = map, .entries = UINT32_MAX};
+    if (at == verdicts->inheritances.count)
+        array_push(&verdicts->inheritances,
+                   (struct inheritance){.map = map, .entries = UINT32_MAX});
+    struct inheritance *known = &verdicts->inheritances.items[at];
     const struct jit_process *facts = facts_of(search, module);
     while (known->regions_checked < facts->regions.count) {
         uint32_t later =

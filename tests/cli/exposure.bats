@@ -13,6 +13,7 @@ COMMANDS=(trace-{fold,report,diagnose,json,annotate,filter,symbolize} "trace-exp
     ln perf.data hard && ln -s perf.data soft
     for command in "${COMMANDS[@]}"; do
         for output in perf.data "$PWD/./perf.data" hard soft; do
+            # shellcheck disable=SC2086 # a command and its options
             run -2 $command -o "$output" perf.data
             [[ $output == *"is also an input"* ]]
         done
@@ -40,6 +41,7 @@ COMMANDS=(trace-{fold,report,diagnose,json,annotate,filter,symbolize} "trace-exp
     trace-symbolize -q --no-symbols -o stream "$RECORDINGS/demo.data"
     cp stream before
     for command in "trace-filter --pid 1" trace-fold "trace-symbolize --no-snapshots"; do
+        # shellcheck disable=SC2086 # a command and its options
         run -2 $command -o stream stream
     done
     run -2 sh -c 'trace-symbolize stream >>stream'

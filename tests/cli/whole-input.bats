@@ -61,6 +61,7 @@ samples() {
     samples 2 cpu-clock >clock
     samples 3 page-faults >faults
     for command in trace-{fold,report,diagnose,annotate,diff} "trace-export --format pprof -o out"; do
+        # shellcheck disable=SC2086 # a command and its options
         run -2 $command -e cpu-clock -e page-faults clock faults
         [[ $output == *"cpu-clock counts nanoseconds and page-faults does not"* ]]
     done
