@@ -5,7 +5,7 @@
 
 #include "formats/stream/tags.h"
 
-enum { BLOCK_SIZE = 256 << 10, BLOCKS_IN_FLIGHT = 8, LEVEL = 1 };
+enum { BLOCKS_IN_FLIGHT = 8, LEVEL = 1 };
 
 struct block {
     struct task task;
@@ -72,7 +72,7 @@ void block_writer_add_record(struct block_writer *writer, unsigned tag, const vo
     buffer_add_varint(records, tag);
     buffer_add_varint(records, size);
     buffer_add(records, body, size);
-    if (records->count >= BLOCK_SIZE)
+    if (records->count >= FULL_BLOCK_SIZE)
         advance(writer);
 }
 

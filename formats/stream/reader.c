@@ -72,7 +72,9 @@ static bool stream_next(void *self, struct record *record) {
     struct stream_reader *reader = self;
     for (;;) {
         while (!reader->block.left) {
-            record->kind = RECORD_PAUSE;
+            size_t last_size = reader->blocks.records.count;
+            bool writer_paused = reader->in_stream && last_size && last_size < FULL_BLOCK_SIZE;
+            record->kind = writer_paused ? RECORD_PAUSE : RECORD_DELAY;
             if (!block_reader_awaits(&reader->blocks))
                 return true;
             if (!next_block(reader))

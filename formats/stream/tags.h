@@ -7,6 +7,9 @@
 
 enum { STREAM_VERSION = 1, STREAM_HEADER_SIZE = sizeof STREAM_MAGIC + 4 };
 
+// A writer ends a block sooner only at a pause in its input, and at its end.
+enum { FULL_BLOCK_SIZE = 256 << 10 };
+
 enum stream_tag {
     TAG_STRING = 1,
     TAG_RECORDING = 2,

@@ -35,7 +35,7 @@ struct pipeline {
 
     struct batch batch;
     bool finished;
-    bool paused;                              // the last batch ended early, for lack of input
+    bool paused, is_only_delayed;             // the last batch ended early, for lack of input
     const struct suspended_unwind *suspended; // of the last sample that was given
     ARRAY(uint64_t) event_samples;
 };
@@ -179,7 +179,9 @@ static void fill_batch(struct pipeline *pipeline) {
             pipeline->finished = !inputs_open_next(&pipeline->inputs);
             continue;
         }
-        pipeline->paused = record.kind == RECORD_PAUSE && pipeline->options->names_with_samples;
+        pipeline->is_only_delayed = record.kind == RECORD_DELAY;
+        pipeline->paused = (record.kind == RECORD_PAUSE || record.kind == RECORD_DELAY) &&
+                           pipeline->options->names_with_samples;
         if (pipeline->paused)
             break;
         size_t before = batch->samples.count;
@@ -216,7 +218,7 @@ enum pipeline_step pipeline_next(struct pipeline *pipeline, struct sample *sampl
             return PIPELINE_END;
         if (pipeline->paused) {
             pipeline->paused = false;
-            return PIPELINE_PAUSE;
+            return pipeline->is_only_delayed ? PIPELINE_DELAY : PIPELINE_PAUSE;
         }
         run_batch(pipeline);
     }

@@ -19,6 +19,8 @@ enum pipeline_step {
     // All that has arrived has been given, so this is the time to flush the output. Only with
     // `names_with_samples`.
     PIPELINE_PAUSE,
+    // The same, but ending a stream's block here would make its bytes depend on the pipe's pace.
+    PIPELINE_DELAY,
 };
 
 // An input that cannot be read, or only in part, leaves a recording with `damage`, and the next one

@@ -49,6 +49,7 @@ enum { GENERATED_CODE = 0, KERNEL_CODE_GONE = 0 };
 // Each kind names the member of `struct record` that it uses.
 enum record_kind {
     RECORD_PAUSE, // nothing more has arrived for now: see input_awaits
+    RECORD_DELAY, // the same, in a stream that was not itself written with a pause there
 
     // From streams and text, whose stacks need no replay.
     RECORD_WHOLE_SAMPLE, // whole

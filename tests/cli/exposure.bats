@@ -97,7 +97,7 @@ COMMANDS=(trace-{fold,report,diagnose,json,annotate,filter,symbolize} "trace-exp
     umask 022
     gcc -O1 "$PROGRAMS/sought.c" -o app
     env -i TOKEN=open-sesame "$(command -v perf)" record -q --no-buildid-cache --no-bpf-event \
-        -e cpu-clock:u -F 200 --call-graph dwarf,16384 ./app
+        -e cpu-clock:u -F 200 --call-graph dwarf,16384 --user-callchains ./app
     rm app
     trace-symbolize -q -o with perf.data
     zstd -dc with | grep -ac open-sesame

@@ -106,6 +106,16 @@ END
     arrives folded 1 'trace-json -q'
 }
 
+@test "a stream is rewritten to the same bytes at any pace, and its samples come out before the pipe closes" {
+    seq -f 'main;work;a_longer_name_%.0f 1' 30000 | trace-fold -q >folded
+    trace-symbolize -q -o stream folded
+    at_least "$(zstd -dc stream | wc -c)" 600000
+    half=$(($(stat -c %s stream) / 2))
+    { head -c $half stream && sleep 0.4 && tail -c +$((half + 1)) stream && sleep 0.4; } |
+        trace-symbolize -q | cmp - stream
+    arrives stream 30000 'trace-json -q'
+}
+
 @test "a title that comes long before the text does not decide its format" {
     samples 3 cycles >text
     { printf 'run 5\n\n' && sleep 0.5 && cat text; } | trace-fold -q >piped

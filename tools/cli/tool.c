@@ -173,8 +173,9 @@ bool tool_next(struct tool *tool, struct sample *sample) {
         output_check(tool->out);
     for (enum pipeline_step step;
          (step = chosen_samples_next(&tool->chosen, &tool->events, tool->pipeline, sample));) {
-        if (step == PIPELINE_PAUSE) {
-            flush(tool);
+        if (step != PIPELINE_SAMPLE) {
+            if (step == PIPELINE_PAUSE || !tool->stream)
+                flush(tool);
             continue;
         }
         if (!tool->keeps_events_apart && tool->events.names.count) {
