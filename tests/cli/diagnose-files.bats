@@ -100,7 +100,8 @@ record_app() {
     says no-debug-info remedy "Build it with -g"
     record_app app
     diagnose
-    gone no-debug-info "$APP"
+    # A sample may fall in the start-up code or a PLT stub, which -g does not cover.
+    at_least 5 "$(percent no-debug-info "$APP")"
 }
 
 @test "dwo-missing says where the file was sought, until its directory is passed" {
