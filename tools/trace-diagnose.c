@@ -40,6 +40,7 @@ int main(int argc, char **argv) {
     if (least_percent > 100)
         fail_usage("--fail-under takes a percentage up to 100, not %g", least_percent);
 
+    tool.options.finds_gaps = true;
     tool_open(&tool);
     struct diagnosis diagnosis;
     diagnosis_init(&diagnosis, tool.trace);

@@ -96,7 +96,7 @@ int main(int argc, char **argv) {
     if (!selection_init(&filter.selection, &by, &error))
         fail_usage("%s", error.message);
 
-    tool->options.writes_stream = tool->omits_notes = true;
+    tool->options.writes_stream = tool->options.finds_gaps = tool->omits_notes = true;
     tool_open(tool);
     filter.pruning = pruning_create(tool->trace, &prune);
     tool->stream = stream_writer_create(tool->trace, tool->out, tool->pool, true);

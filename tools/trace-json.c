@@ -13,7 +13,7 @@ static void write_info(struct tool *tool) {
 }
 
 static void write_samples(struct tool *tool) {
-    tool->options.names_with_samples = true;
+    tool->options.names_with_samples = tool->options.finds_gaps = true;
     tool_open(tool);
     struct json_samples *writer = json_samples_create(tool->trace, tool->out);
     for (struct sample sample; tool_next(tool, &sample);)

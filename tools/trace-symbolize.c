@@ -19,7 +19,7 @@ int main(int argc, char **argv) {
     tool_parse(&tool, &command, argc, argv);
     tool_check_labels(&tool.options.labels);
 
-    tool.options.writes_stream = true;
+    tool.options.writes_stream = tool.options.finds_gaps = true;
     tool.keeps_everything = !tool.no_snapshots;
     tool.options.searches_again = true;
     tool.options.depth = no_symbols ? LOOKUP_NONE : LOOKUP_LINES;

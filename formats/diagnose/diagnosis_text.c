@@ -188,7 +188,8 @@ static struct entry entry_for(const struct diagnosis_cause *cause) {
 typedef ARRAY(struct entry) entry_list;
 
 static bool is_unnamed(const struct diagnosis_finding *finding) {
-    return finding->tally.leaf_samples && reason_info(finding->reason)->family != FAMILY_LINE;
+    enum reason_family family = reason_info(finding->reason)->family;
+    return finding->tally.leaf_samples && family != FAMILY_LINE && family != FAMILY_DOUBT;
 }
 
 // What the entries leave out: first the unnamed leaves, so that the page accounts for them all.

@@ -44,6 +44,18 @@ static json_t *new_object(void) {
     return allocated(json_object());
 }
 
+static void put_doubts(const struct trace *trace, json_t *object, const struct finding *finding) {
+    json_put(object, "caller_missing", finding->skips_caller ? json_true() : NULL);
+    if (!finding->ambiguity)
+        return;
+    json_t *names = allocated(json_array());
+    struct frames others = trace_frames(trace, finding->other_names);
+    for (size_t i = 0; i < others.count; i++)
+        json_append(names, json_trace_text(trace, others.items[i].function));
+    json_put(object, "ambiguous", json_text(reason_slug(finding->ambiguity)));
+    json_put(object, "other_names", names);
+}
+
 static json_t *frame_object(const struct trace *trace, location_id id, const struct frame *frame,
                             bool inlined) {
     const struct location *location = trace_location(trace, id);
@@ -69,6 +81,8 @@ static json_t *frame_object(const struct trace *trace, location_id id, const str
     }
     json_put(object, "inlined", inlined ? json_true() : NULL);
     json_put(object, "guessed", flags & LOCATION_GUESSED ? json_true() : NULL);
+    if (!inlined)
+        put_doubts(trace, object, &location->finding);
     return object;
 }
 

@@ -13,6 +13,7 @@ enum perf_record_type {
     PERF_RECORD_MMAP2 = 10,
     PERF_RECORD_LOST_SAMPLES = 13,
     PERF_RECORD_KSYMBOL = 17,
+    PERF_RECORD_CALLCHAIN_DEFERRED = 22,
     PERF_RECORD_HEADER_ATTR = 64,
     PERF_RECORD_HEADER_EVENT_TYPE = 65,
     PERF_RECORD_HEADER_TRACING_DATA = 66,
@@ -44,6 +45,7 @@ enum perf_misc {
     MISC_COMM_EXEC = 1 << 13,
     MISC_FORK_SYNTHESIZED = 1 << 13,
     MISC_MMAP_BUILD_ID = 1 << 14,
+    MISC_EXACT_IP = 1 << 14,
     MISC_BUILD_ID_SIZE = 1 << 15,
     MISC_LOST_SAMPLES_FILTERED = 1 << 15,
 };
@@ -97,8 +99,7 @@ enum perf_event_type { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE
 enum perf_context {
     CONTEXT_KERNEL = -128,
     CONTEXT_USER = -512,
-    CONTEXT_USER_DEFERRED = -640,
-    CONTEXT_LOWEST = -4095
+    CONTEXT_USER_DEFERRED = -640, // a cookie follows, and the chain in a record of its own
 };
 
 enum perf_feature {

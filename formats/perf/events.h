@@ -10,6 +10,7 @@ struct perf_event {
     uint64_t config, period, flags;
     uint64_t sample_type, read_format, branch_type, user_registers;
     uint32_t snapshot_size, max_stack;
+    uint32_t deepest_chain; // of the samples that have been read, if max_stack is 0
     int32_t clock;
     string_id name; // as the recording gives it, or 0
     event_id id;    // 0 until perf_events_publish

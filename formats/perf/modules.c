@@ -3,7 +3,7 @@
 #include "formats/perf/abi.h"
 #include "libtrace/base/text.h"
 
-enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1 };
+enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1, PROTECTION_WRITE = 2 };
 
 // Linkers put fixed-address programs below this address. A mapping above it gets no `fixed_bias`,
 // so a library is one module wherever each process loaded it.
@@ -15,6 +15,10 @@ static const char KERNEL_NAME[] = "[kernel.kallsyms]";
 void perf_modules_deinit(struct perf_modules *modules) {
     map_deinit(&modules->build_ids);
     interner_deinit(&modules->module_numbers);
+    ARRAY_EACH(pieces, &modules->pieces)
+        array_deinit(pieces);
+    array_deinit(&modules->pieces);
+    map_deinit(&modules->pieces_by_file);
 }
 
 static string_id add_build_id(struct trace *trace, const uint8_t *bytes, size_t size) {
@@ -75,9 +79,11 @@ static module_id add_module(struct perf_modules *modules, struct module_facts fa
 
 static void add_mapping(struct perf_modules *modules, enum record_kind kind, int32_t pid,
                         struct mapping mapping) {
-    array_push(modules->out,
-               (struct record){
-                   .kind = kind, .task = {pid, pid}, .time = modules->time, .mapping = mapping});
+    array_push(modules->out, (struct record){.kind = kind,
+                                             .task = {pid, pid},
+                                             .time = modules->time,
+                                             .mapping = mapping,
+                                             .mapping_traits = modules->traits});
 }
 
 static void map_in_kernel(struct perf_modules *modules, struct module_facts facts, const char *path,
@@ -113,13 +119,34 @@ static bool is_anonymous(const char *path) {
     for (size_t i = 0; i < LENGTH(starts); i++)
         if (text_starts_with(path, starts[i]))
             return true;
-    return !*path;
+    return !*path || text_starts_with(text_base_name(path), "libhugetlbfs.tmp.");
 }
 
 // perf inject may give the path of its own temporary copy.
 static bool is_vdso(const char *path) {
     return strcmp(path, "[vdso]") == 0 || text_starts_with(path, "/tmp/perf-vdso.so-") ||
            text_starts_with(path, "/tmp/perf-vdso32.so-");
+}
+
+// Each library inside an archive is a module of its own. The first piece of a file that is mapped
+// has serial 0, and each later one that lies outside the earlier ones has its page number.
+static uint32_t serial_of_piece(struct perf_modules *modules, struct module_facts facts,
+                                const char *path, struct mapping mapping) {
+    enum { MOST_PIECES = 256, PAGE_BITS = 12 };
+    facts.kind = MODULE_FILE;
+    facts.path = trace_add_text(modules->trace, path);
+    if (!module_may_be_foreign(modules->trace, &facts) || map_get(&modules->build_ids, facts.path))
+        return 0;
+    uint64_t *number = map_at(&modules->pieces_by_file, map_key(facts.path, (uint32_t)facts.inode));
+    *number = *number ?: modules->pieces.count + 1;
+    struct file_pieces *pieces = array_at(&modules->pieces, *number - 1);
+    struct address_range piece = {mapping.offset, mapping.offset + mapping.end - mapping.start};
+    ARRAY_EACH(known, pieces)
+        if (piece.start < known->end && known->start < piece.end)
+            return known == pieces->items ? 0 : (uint32_t)(known->start >> PAGE_BITS) + 1;
+    if (pieces->count < MOST_PIECES)
+        array_push(pieces, piece);
+    return pieces->count == 1 ? 0 : (uint32_t)(piece.start >> PAGE_BITS) + 1;
 }
 
 static void map_in_process(struct perf_modules *modules, int32_t pid, struct module_facts facts,
@@ -141,6 +168,7 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
             add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? "[vdso]" : "[vdso32]");
     } else {
         facts.fixed_bias = mapping.start < FIXED_ADDRESS_LIMIT ? mapping.start - mapping.offset : 0;
+        facts.serial = serial_of_piece(modules, facts, path, mapping);
         mapping.module = add_module(modules, facts, MODULE_FILE, path);
     }
     add_mapping(modules, RECORD_MAP_CODE, pid, mapping);
@@ -163,11 +191,12 @@ bool perf_modules_map(struct perf_modules *modules, uint32_t type, uint16_t misc
         facts.inode = cursor_u64(&body);
         facts.inode_generation = cursor_u64(&body);
     }
-    if (type == PERF_RECORD_MMAP2)
-        cursor_u64(&body);
+    uint64_t protection = type == PERF_RECORD_MMAP2 ? cursor_u64(&body) : 0;
     const char *path = cursor_string(&body);
     if (body.overrun)
         return false;
+    modules->traits = (protection & PROTECTION_WRITE ? MAPPING_WRITABLE : 0U) |
+                      (is_anonymous(path) ? MAPPING_ANONYMOUS : 0U);
 
     unsigned mode = misc & MODE_MASK;
     // perf inject --mmap2-buildids calls a mapping a guest's if it meets it in a kernel sample.

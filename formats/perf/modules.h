@@ -9,6 +9,11 @@ struct record_queue {
     size_t count, capacity;
 };
 
+struct file_pieces {
+    struct address_range *items; // of offsets
+    size_t count, capacity;
+};
+
 // Set the first three fields, and zero the rest.
 struct perf_modules {
     struct trace *trace;
@@ -16,8 +21,11 @@ struct perf_modules {
     struct record_queue *out;
 
     uint64_t time;                  // of the perf record at hand
+    unsigned traits;                // of its mapping
     struct map build_ids;           // path -> the build ID that the header gives it
     struct interner module_numbers; // by the facts that the mappings give
+    struct map pieces_by_file;      // 1 + an index in `pieces`
+    ARRAY(struct file_pieces) pieces;
     bool kernel_mapped;
 };
 

@@ -5,7 +5,7 @@
 
 #include "formats/magic/magic.h"
 #include "formats/perf/abi.h"
-#include "formats/perf/order.h"
+#include "formats/perf/deferred.h"
 #include "formats/perf/parts.h"
 #include "formats/perf/sample.h"
 
@@ -17,12 +17,15 @@ struct perf_reader {
     struct perf_modules modules;
     struct perf_parts parts;
     struct order order;
+    struct deferred deferred;
     struct record_queue queue; // made, and not yet all given out
     size_t given;
     enum architecture architecture;
     struct error tail_damage; // what is wrong after the data, if nothing is in it
     uint64_t round_start, last_round_start;
     uint64_t lost_records, lost_samples;
+    struct perf_section data; // of a file
+    uint64_t last_time;       // 0 until it is asked for
     bool input_ended, input_cut;
 
     // What the last RECORD_SAMPLE points to.
@@ -53,10 +56,22 @@ static bool needs_ordering(uint32_t type) {
     case PERF_RECORD_LOST_SAMPLES:
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_KSYMBOL:
+    case PERF_RECORD_CALLCHAIN_DEFERRED:
         return true;
     default:
         return false;
     }
+}
+
+// This is done as samples are read, so that a chain is judged by those of the next round too.
+static void note_chain_depth(struct perf_event *event, const struct perf_record *record) {
+    struct perf_sample sample;
+    if (record->type == PERF_RECORD_SAMPLE && !event->max_stack &&
+        record->body.left / 8 > (event->deepest_chain ?: DEFAULT_MAX_STACK) &&
+        !(event->sample_type & SAMPLE_STACK_USER) &&
+        perf_sample_decode(event, ARCH_OTHER, record->misc, record->body, &sample) &&
+        sample.chain_depth > event->deepest_chain && sample.chain_depth >= DEFAULT_MAX_STACK)
+        event->deepest_chain = sample.chain_depth;
 }
 
 static void enqueue(struct perf_reader *reader, struct perf_part *part,
@@ -79,7 +94,9 @@ static void enqueue(struct perf_reader *reader, struct perf_part *part,
         give(reader, (struct record){.kind = RECORD_FIRST_TIME,
                                      .time = part->latest,
                                      .recording = reader->header.recording});
-    order_add(&reader->order, record, (uint32_t)(event - reader->events.list.items), part->latest);
+    uint32_t index = (uint32_t)(event - first);
+    note_chain_depth(&reader->events.list.items[index], record);
+    order_add(&reader->order, record, index, part->latest);
 }
 
 static void end_round(struct perf_reader *reader, struct input *input) {
@@ -217,6 +234,10 @@ static bool give_change(struct perf_reader *reader, const struct queued_record *
     case PERF_RECORD_THROTTLE:
         reader->recording->throttles++;
         break;
+    case PERF_RECORD_CALLCHAIN_DEFERRED:
+        cursor_u64(&body);
+        cursor_split(&body, cursor_u64(&body), 8);
+        break;
     default:
         // perf reports what the user's BPF --filter dropped as lost samples too.
         if (record->type == PERF_RECORD_LOST || !(record->misc & MISC_LOST_SAMPLES_FILTERED))
@@ -261,6 +282,13 @@ static bool give_sample(struct perf_reader *reader, const struct queued_record *
     if (!event->id || !perf_sample_decode(event, reader->architecture, record->misc,
                                           cursor_over(record->body, record->size), decoded))
         return false;
+    if (decoded->cookie) {
+        struct cursor chain;
+        if (!deferred_find_chain(&reader->deferred, record, decoded->task.tid, decoded->cookie,
+                                 &chain))
+            return true;
+        perf_sample_add_user_chain(decoded, chain);
+    }
     if (decoded->stack.kernel.present)
         perf_modules_ensure_kernel(&reader->modules);
     reader->periods.count = 0;
@@ -283,7 +311,8 @@ static bool give_sample(struct perf_reader *reader, const struct queued_record *
 static bool fill_queue(struct perf_reader *reader) {
     reader->queue.count = reader->given = 0;
     while (!reader->queue.count) {
-        const struct queued_record *record = order_take(&reader->order);
+        const struct queued_record *record =
+            deferred_take(&reader->deferred, &reader->order, reader->input_ended);
         if (record) {
             if (!(record->type == PERF_RECORD_SAMPLE ? give_sample : give_change)(reader, record))
                 reader_note_damage(reader->context, reader->header.recording,
@@ -313,6 +342,7 @@ static void perf_close(void *self) {
     array_deinit(&reader->queue);
     array_deinit(&reader->periods);
     order_deinit(&reader->order);
+    deferred_deinit(&reader->deferred);
     perf_parts_deinit(&reader->parts);
     perf_modules_deinit(&reader->modules);
     perf_events_deinit(&reader->events);
@@ -345,6 +375,7 @@ static bool open_file(struct perf_reader *reader, struct perf_part *first, struc
     perf_header_read_features(&reader->header, input->whole, data, &reader->tail_damage);
     input_skip(input, data.start);
     first->records.end = data.end;
+    reader->data = data;
     if (!reader->header.in_directory)
         return true;
     if (perf_parts_add_threads(&reader->parts, &reader->tail_damage) &&
@@ -382,11 +413,49 @@ static void *perf_open(const struct reader_context *context, struct error *error
     return NULL;
 }
 
+static uint64_t last_time_in(const struct perf_reader *reader, const struct perf_part *part,
+                             struct perf_section data) {
+    struct input again;
+    input_init_memory(&again, "", part->records.input->whole.at, part->records.input->whole.left);
+    input_skip(&again, data.start);
+    struct perf_records records;
+    perf_records_init(&records, &again, data.end);
+    struct perf_record record;
+    struct error unused;
+    uint64_t last = 0, time;
+    while (perf_records_next(&records, &record, &unused) == NEXT_RECORD) {
+        const struct perf_event *event =
+            needs_ordering(record.type)
+                ? perf_events_of_record(&reader->events, record.type, record.body)
+                : NULL;
+        if (event && perf_record_time(event, record.type, record.body, &time) && time != UINT64_MAX)
+            last = time > last ? time : last;
+    }
+    perf_records_deinit(&records);
+    input_deinit(&again);
+    return last;
+}
+
+static uint64_t perf_last_time(void *self) {
+    struct perf_reader *reader = self;
+    if (reader->last_time || !reader->data.end)
+        return reader->last_time;
+    for (size_t i = 0; i < reader->parts.list.count; i++) {
+        uint64_t last = last_time_in(reader, reader->parts.list.items[i],
+                                     i ? (struct perf_section){0, UINT64_MAX} : reader->data);
+        reader->last_time = last > reader->last_time ? last : reader->last_time;
+    }
+    return reader->last_time = reader->last_time ?: 1;
+}
+
 static bool perf_recognizes(struct input *input) {
     struct error unused;
     return S_ISDIR(input->status.st_mode) ||
            perf_container(input_peek(input, PIPE_HEADER_SIZE), &unused) != PERF_NOT;
 }
 
-const struct input_format perf_format = {
-    .recognizes = perf_recognizes, .open = perf_open, .next = perf_next, .close = perf_close};
+const struct input_format perf_format = {.recognizes = perf_recognizes,
+                                         .open = perf_open,
+                                         .next = perf_next,
+                                         .close = perf_close,
+                                         .last_time = perf_last_time};

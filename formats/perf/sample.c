@@ -2,7 +2,7 @@
 
 #include "formats/perf/abi.h"
 
-enum { DEFAULT_MAX_STACK = 127, REGISTERS_64_BIT = 2, BRANCH_SIZE = 24, NO_NUMBER = -1 };
+enum { REGISTERS_64_BIT = 2, BRANCH_SIZE = 24, NO_NUMBER = -1 };
 
 struct register_layout {
     const char *names[2];
@@ -62,13 +62,34 @@ bool perf_sample_next_counter(const struct perf_event *event, struct perf_sample
     return true;
 }
 
-// Takes the addresses up to the next change of mode.
-static struct cursor split_addresses(struct cursor *entries) {
-    struct cursor rest = *entries;
+// Takes the entries up to the next change of mode, and counts the addresses among them. powerpc
+// repeats the marker of the same mode at each signal frame and interrupt frame.
+static struct cursor split_mode(struct cursor *entries, int64_t context, uint32_t *depth) {
     size_t count = 0;
-    while (rest.left && cursor_u64(&rest) < (uint64_t)CONTEXT_LOWEST)
-        count++;
+    for (struct cursor rest = *entries; rest.left; count++) {
+        uint64_t word = cursor_u64(&rest);
+        if (!chain_word_is_marker(word))
+            ++*depth;
+        else if (word != (uint64_t)context)
+            break;
+    }
     return cursor_split(entries, count, 8);
+}
+
+// The kernel writes a lone 0 where a task has no registers of that mode.
+static void take_chain(struct chain *chain, struct cursor entries) {
+    uint64_t ip = cursor_u64(&entries);
+    while (chain_word_is_marker(ip))
+        ip = cursor_u64(&entries);
+    if (ip)
+        *chain = (struct chain){.present = true, .ip = ip, .callers = entries};
+}
+
+// Where the event leaves the limit to kernel.perf_event_max_stack, the recording does not have it.
+// It is then at least the deepest chain, and taken to be no lower than its default.
+static bool is_at_depth_limit(const struct perf_event *event, uint32_t depth) {
+    return event->max_stack ? depth == event->max_stack
+                            : depth >= DEFAULT_MAX_STACK && depth >= event->deepest_chain;
 }
 
 static struct chain *chain_of_mode(struct recorded_stack *stack, uint16_t misc) {
@@ -85,24 +106,21 @@ static struct chain *chain_of_mode(struct recorded_stack *stack, uint16_t misc) 
 }
 
 static void decode_call_chain(const struct perf_event *event, struct cursor entries,
-                              struct recorded_stack *stack) {
-    size_t depth = 0;
+                              struct perf_sample *sample) {
+    struct recorded_stack *stack = &sample->stack;
     // --call-graph dwarf excludes the user chain too, and takes a snapshot in its place.
     bool user_left_out =
         (event->flags & ATTR_EXCLUDE_CALLCHAIN_USER) && !(event->sample_type & SAMPLE_STACK_USER);
     for (int64_t context = CONTEXT_USER; entries.left; context = (int64_t)cursor_u64(&entries)) {
-        struct chain *chain = context == CONTEXT_KERNEL ? &stack->kernel
-                              : context == CONTEXT_USER ? &stack->user
-                                                        : NULL;
-        struct cursor addresses = split_addresses(&entries);
-        user_left_out |= context == CONTEXT_USER_DEFERRED;
-        depth += addresses.left / 8;
-        // The kernel writes a lone 0 where a task has no registers of that mode.
-        uint64_t ip = cursor_u64(&addresses);
-        if (chain && ip)
-            *chain = (struct chain){.present = true, .ip = ip, .callers = addresses};
+        if (context == CONTEXT_USER_DEFERRED) {
+            user_left_out = true;
+            sample->cookie = entries.left ? cursor_u64(&entries) : 0;
+        }
+        struct cursor part = split_mode(&entries, context, &sample->chain_depth);
+        if (context == CONTEXT_KERNEL || context == CONTEXT_USER)
+            take_chain(context == CONTEXT_KERNEL ? &stack->kernel : &stack->user, part);
     }
-    if (depth == (event->max_stack ? event->max_stack : DEFAULT_MAX_STACK))
+    if (is_at_depth_limit(event, sample->chain_depth))
         stack->end = REASON_DEPTH_LIMIT;
     else if (user_left_out)
         stack->end = REASON_USER_STACK_MISSING;
@@ -153,8 +171,13 @@ static void decode_snapshot(const struct perf_event *event, enum architecture ar
                             struct cursor *body, struct perf_sample *sample) {
     struct snapshot *snapshot = &sample->snapshot;
     uint64_t abi = decode_registers(event, architecture, body, snapshot);
-    if (!(event->sample_type & SAMPLE_STACK_USER))
+    if (!(event->sample_type & SAMPLE_STACK_USER)) {
+        if (architecture == ARCH_AARCH64 && abi == REGISTERS_64_BIT &&
+            event->sample_type & SAMPLE_CALLCHAIN &&
+            snapshot->known_registers >> AARCH64_LINK_REGISTER & 1)
+            sample->stack.link = snapshot->registers[AARCH64_LINK_REGISTER];
         return;
+    }
     uint64_t room = cursor_u64(body);
     snapshot->stack = cursor_take(body, room);
     snapshot->stack_size = optional(body, room);
@@ -172,6 +195,24 @@ static void decode_snapshot(const struct perf_event *event, enum architecture ar
         stack->end = abi == REGISTERS_64_BIT && architecture != ARCH_OTHER
                          ? REASON_NO_UNWIND_INFO
                          : REASON_OTHER_ARCHITECTURE;
+}
+
+// A software event may be asked to be precise too, but its registers are never late.
+static bool is_precise(const struct perf_event *event, uint16_t misc) {
+    bool was_asked = event->flags >> ATTR_PRECISE_SHIFT & 3 && event->type != TYPE_SOFTWARE &&
+                     event->type != TYPE_TRACEPOINT;
+    return (misc & MODE_MASK) == MODE_USER && (was_asked || misc & MISC_EXACT_IP);
+}
+
+void perf_sample_add_user_chain(struct perf_sample *sample, struct cursor entries) {
+    struct recorded_stack *stack = &sample->stack;
+    struct chain chain = {0};
+    take_chain(&chain, entries);
+    if (!chain.present)
+        return;
+    chain.ip = stack->user.present ? stack->user.ip : chain.ip;
+    stack->user = chain;
+    stack->end = REASON_CHAIN_END;
 }
 
 bool perf_sample_decode(const struct perf_event *event, enum architecture architecture,
@@ -197,9 +238,10 @@ bool perf_sample_decode(const struct perf_event *event, enum architecture archit
     }
 
     sample->stack = (struct recorded_stack){.end = REASON_NO_CALL_CHAINS};
+    sample->cookie = sample->chain_depth = 0;
     if (fields & SAMPLE_CALLCHAIN) {
         uint64_t count = cursor_u64(&body);
-        decode_call_chain(event, cursor_split(&body, count, 8), &sample->stack);
+        decode_call_chain(event, cursor_split(&body, count, 8), sample);
     }
     if (fields & SAMPLE_IP) {
         struct chain *leaf = chain_of_mode(&sample->stack, misc);
@@ -210,8 +252,10 @@ bool perf_sample_decode(const struct perf_event *event, enum architecture archit
         cursor_take(&body, cursor_u32(&body));
     if (fields & SAMPLE_BRANCH_STACK)
         decode_branches(event, &body, sample);
-    if (fields & SAMPLE_REGS_USER)
+    if (fields & SAMPLE_REGS_USER) {
         decode_snapshot(event, architecture, &body, sample);
+        sample->snapshot.is_precise = is_precise(event, misc);
+    }
     // All later fields, and any that newer kernels add, come after what we use.
     return !body.overrun;
 }

@@ -4,7 +4,7 @@
 #include "formats/perf/events.h"
 #include "libtrace/read/record.h"
 
-enum { LBR_DEPTH = 32 };
+enum { LBR_DEPTH = 32, DEFAULT_MAX_STACK = 127 };
 
 // It points into the record, and into itself.
 struct perf_sample {
@@ -12,6 +12,8 @@ struct perf_sample {
     uint64_t time, period;
     int32_t cpu;
     struct cursor counters; // under leader sampling, the values of the group
+    uint32_t chain_depth;
+    uint64_t cookie; // of the user call chain that comes later; 0 if none does
     struct recorded_stack stack;
     struct snapshot snapshot;
     uint64_t call_sites[LBR_DEPTH];
@@ -20,6 +22,9 @@ struct perf_sample {
 // False if the record is too short for its fields.
 bool perf_sample_decode(const struct perf_event *event, enum architecture architecture,
                         uint16_t misc, struct cursor body, struct perf_sample *sample);
+
+// Completes a sample that has a cookie. The entries must last as long as the sample.
+void perf_sample_add_user_chain(struct perf_sample *sample, struct cursor entries);
 
 // Takes the next of a sample's counters. False when there are no more.
 bool perf_sample_next_counter(const struct perf_event *event, struct perf_sample *sample,

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-enum { KNOWN_LOCATION_FLAGS = 2 * LOCATION_NO_OFFSET - 1, LONGEST_BUILD_ID = 128 };
+enum { KNOWN_LOCATION_FLAGS = 2 * LOCATION_CHAINED - 1, LONGEST_BUILD_ID = 128 };
 
 void stream_records_init(struct stream_records *records, const struct reader_context *context) {
     *records = (struct stream_records){.context = context, .trace = context->trace};
@@ -163,6 +163,17 @@ static uint32_t read_doubt(struct stream_records *records) {
     return 0;
 }
 
+static struct first_mapping get_first_mapping(struct stream_records *records) {
+    struct first_mapping first = {0};
+    if (!records->fields.left)
+        return first;
+    first.pid = get_signed(records);
+    first.range.start = get(records);
+    first.range.end = first.range.start + get(records);
+    first.offset = get(records);
+    return first;
+}
+
 static uint32_t read_module(struct stream_records *records) {
     struct module_facts facts = {.kind = get_known(records, MODULE_KIND_COUNT, MODULE_IMPORTED)};
     facts.path = get_string(records);
@@ -177,6 +188,7 @@ static uint32_t read_module(struct stream_records *records) {
     require(records, facts.kind != MODULE_JIT || (facts.recording && !facts.build_id));
     uint64_t mapping_time = get(records);
     facts.fixed_bias = get_if_there(records);
+    struct first_mapping first = get_first_mapping(records);
     struct build_id_doubt doubt = records->doubt;
     require(records, facts.kind == MODULE_FILE || !(doubt.is_upheld || doubt.unchecked_ctime));
     facts.build_id = records->doubted_build_id ?: facts.build_id;
@@ -185,15 +197,14 @@ static uint32_t read_module(struct stream_records *records) {
         return 0;
     module_id id = trace_add_doubted_module(records->trace, facts, doubt);
     struct module *module = trace_module(records->trace, id);
-    if (module->facts.recording == facts.recording)
+    if (module->facts.recording == facts.recording) {
         module->mapping_time = mapping_time;
+        module->first_mapping = first;
+    }
     return id;
 }
 
-static struct finding get_finding(struct stream_records *records) {
-    struct finding finding = {.depth = get_known(records, LOOKUP_LINES + 1, LOOKUP_LINES)};
-    finding.no_name = get_reason(records);
-    finding.no_lines = get_reason(records);
+static frames_id get_frames(struct stream_records *records) {
     records->frames.count = 0;
     for (size_t count = get_up_to(records, MAX_INLINE_DEPTH); count && !bad(records); count--) {
         struct frame frame = {.function = get_required(records, TAG_STRING)};
@@ -203,8 +214,21 @@ static struct finding get_finding(struct stream_records *records) {
         frame.kind = get_known(records, FRAME_KIND_COUNT, FRAME_JIT);
         array_push(&records->frames, frame);
     }
-    finding.frames = trace_add_frames(records->trace, records->frames.items, records->frames.count);
-    require(records, !finding.frames != !finding.no_name);
+    return trace_add_frames(records->trace, records->frames.items, records->frames.count);
+}
+
+static struct finding get_finding(struct stream_records *records) {
+    struct finding finding = {.depth = get_known(records, LOOKUP_LINES + 1, LOOKUP_LINES)};
+    finding.no_name = get_reason(records);
+    finding.no_lines = get_reason(records);
+    finding.frames = get_frames(records);
+    if (records->fields.left)
+        finding.skips_caller = get_flags(records, 1);
+    if (records->fields.left) {
+        finding.ambiguity = get_reason(records);
+        finding.other_names = get_frames(records);
+    }
+    require(records, !finding.frames != !finding.no_name && (finding.frames || !finding.ambiguity));
     return finding;
 }
 
@@ -223,6 +247,8 @@ static uint32_t read_location(struct stream_records *records) {
             ? trace_add_fixed_location(records->trace, facts, finding.frames, finding.no_name)
             : trace_add_location(records->trace, facts);
     trace_improve_finding(records->trace, id, finding);
+    if (facts.flags & LOCATION_FIXED)
+        trace_keep_doubts(records->trace, id, finding);
     return id;
 }
 
@@ -302,14 +328,16 @@ static uint32_t read_snapshot(struct stream_records *records) {
     struct snapshot *snapshot = &records->suspended.snapshot;
     snapshot->architecture = get_known(records, ARCH_COUNT, ARCH_OTHER);
     snapshot->pc = get(records);
-    snapshot->pc_flags = get_flags(records, LOCATION_RETURN | LOCATION_GUESSED);
+    snapshot->pc_flags = get_flags(records, LOCATION_RETURN | LOCATION_GUESSED | LOCATION_CHAINED);
     snapshot->known_registers = get_up_to(records, UINT32_MAX);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (snapshot->known_registers >> number & 1)
             snapshot->registers[number] = get(records);
     get_mappings(records);
     snapshot->stack_address = get(records);
-    snapshot->stack_is_cut = get_flags(records, 1);
+    uint32_t flags = get_flags(records, SNAPSHOT_CUT | SNAPSHOT_PRECISE);
+    snapshot->stack_is_cut = flags & SNAPSHOT_CUT;
+    snapshot->is_precise = flags & SNAPSHOT_PRECISE;
     // Its sample may be in the next block.
     struct cursor stack = cursor_split(&records->fields, get(records), 1);
     records->suspended_stack.count = 0;
@@ -368,6 +396,10 @@ static uint32_t read_search(struct stream_records *records) {
         attempt.outcome = get_reason(records);
         attempt.detail = get_string(records);
         trace_add_attempt(records->trace, id, attempt);
+    }
+    if (records->fields.left) {
+        module->member_offset = get(records);
+        module->found_build_id = get_build_id(records);
     }
     return 0;
 }

@@ -35,6 +35,7 @@ enum stream_tag {
 enum { LAST_DEFINING_TAG = TAG_THREAD };
 
 enum recording_flag { RECORDING_MONOTONIC = 1, RECORDING_SEARCHED = 2 };
+enum snapshot_flag { SNAPSHOT_CUT = 1, SNAPSHOT_PRECISE = 2 };
 
 // Signed numbers are stored so that those near zero are small.
 static inline uint64_t zigzag(int64_t value) {

@@ -134,6 +134,13 @@ static void define_module(struct stream_writer *writer, module_id id) {
     put(writer, facts->serial);
     put(writer, module->mapping_time);
     put(writer, facts->fixed_bias);
+    const struct first_mapping *first = &module->first_mapping;
+    if (first->range.end) {
+        put(writer, zigzag(first->pid));
+        put(writer, first->range.start);
+        put(writer, first->range.end - first->range.start);
+        put(writer, first->offset);
+    }
     if (module->doubt.is_upheld || module->doubt.unchecked_ctime) {
         size_t start = writer->fields.count;
         put_string(writer, module->doubt.is_upheld ? facts->build_id : 0);
@@ -175,11 +182,8 @@ static void put_module(struct stream_writer *writer, module_id id) {
     refer(writer, TAG_MODULE, id, define_module);
 }
 
-static void put_finding(struct stream_writer *writer, struct finding finding) {
-    put(writer, finding.depth);
-    put_reason(writer, finding.no_name);
-    put_reason(writer, finding.no_lines);
-    struct frames frames = trace_frames(writer->trace, finding.frames);
+static void put_frames(struct stream_writer *writer, frames_id id) {
+    struct frames frames = trace_frames(writer->trace, id);
     put(writer, frames.count);
     for (const struct frame *frame = frames.items; frames.count--; frame++) {
         put_string(writer, frame->function);
@@ -187,6 +191,19 @@ static void put_finding(struct stream_writer *writer, struct finding finding) {
         put_string(writer, frame->file);
         put(writer, frame->line);
         put(writer, frame->kind);
+    }
+}
+
+static void put_finding(struct stream_writer *writer, struct finding finding) {
+    put(writer, finding.depth);
+    put_reason(writer, finding.no_name);
+    put_reason(writer, finding.no_lines);
+    put_frames(writer, finding.frames);
+    if (finding.skips_caller || finding.ambiguity)
+        put(writer, finding.skips_caller);
+    if (finding.ambiguity) {
+        put_reason(writer, finding.ambiguity);
+        put_frames(writer, finding.other_names);
     }
 }
 
@@ -252,7 +269,8 @@ static void send_snapshot(struct stream_writer *writer, const struct suspended_u
         put(writer, suspended->mappings[i].offset);
     }
     put(writer, snapshot->stack_address);
-    put(writer, snapshot->stack_is_cut);
+    put(writer, (snapshot->stack_is_cut ? SNAPSHOT_CUT : 0U) |
+                    (snapshot->is_precise ? SNAPSHOT_PRECISE : 0U));
     put(writer, snapshot->stack_size);
     buffer_add(&writer->fields, snapshot->stack, snapshot->stack_size);
     send(writer, TAG_SNAPSHOT, 0);
@@ -283,7 +301,8 @@ void stream_writer_flush(struct stream_writer *writer) {
 static void send_search(struct stream_writer *writer, module_id id) {
     const struct module *module = trace_module(writer->trace, id);
     put_module(writer, id);
-    put_string(writer, module->found_build_id);
+    // A reader that knows nothing of archives would apply the archive's offsets to the member.
+    put_string(writer, module->member_offset ? 0 : module->found_build_id);
     put(writer, module->trust);
     put(writer, PART_COUNT);
     for (size_t part = 0; part < PART_COUNT; part++)
@@ -292,6 +311,10 @@ static void send_search(struct stream_writer *writer, module_id id) {
         put_string(writer, module->attempts.items[i].place);
         put_reason(writer, module->attempts.items[i].outcome);
         put_string(writer, module->attempts.items[i].detail);
+    }
+    if (module->member_offset) {
+        put(writer, module->member_offset);
+        put_string(writer, module->found_build_id);
     }
     send(writer, TAG_SEARCH, 0);
 }

@@ -153,9 +153,11 @@ static void push_location(struct pruning *pruning, const struct entry *entries, 
         pruning->frames.count = 0;
         for (size_t i = 0; i < count; i++)
             array_push(&pruning->frames, *entries[i].frame);
+        struct location whole = *trace_location(pruning->trace, location);
         location = trace_add_fixed_location(
-            pruning->trace, trace_location(pruning->trace, location)->facts,
+            pruning->trace, whole.facts,
             trace_add_frames(pruning->trace, pruning->frames.items, count), REASON_NONE);
+        trace_keep_doubts(pruning->trace, location, whole.finding);
     }
     stack_builder_push(&pruning->new, location, pruning->old.biases.items[entries->position]);
 }

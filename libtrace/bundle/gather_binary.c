@@ -43,9 +43,8 @@ static void put_files(const struct bundled_module *bundled, const struct bundle_
 
 static void put_alternate(const struct bundled_module *bundled) {
     const struct elf_file *debug = bundled->binary->debug, *alternate = bundled->binary->alternate;
-    struct cursor link =
-        elf_file_section_bytes(debug, elf_file_section(debug, ".gnu_debugaltlink"));
-    const char *name = cursor_string(&link);
+    struct cursor link;
+    const char *name = elf_file_alternate(debug, &link);
     struct bundle_key key = bundle_key_of_build_id(build_id_from_bytes(link.at, link.left).hex);
     if (!*key.digits.hex)
         return;
@@ -77,7 +76,8 @@ static enum entry_outcome put_link(const struct bundled_module *bundled, struct 
 
 static void link_module(const struct bundled_module *bundled, struct bundle_key key) {
     enum trust trust = bundled->module->trust ?: TRUST_PATH;
-    if (put_link(bundled, (struct bundle_link){trust, key}) != ENTRY_CONFLICT)
+    if (put_link(bundled, (struct bundle_link){trust, key, bundled->module->member_offset}) !=
+        ENTRY_CONFLICT)
         return;
     put_link(bundled, (struct bundle_link){0});
     gathering_remark(bundled->gathering, REMARK_AMBIGUOUS, bundled->path);

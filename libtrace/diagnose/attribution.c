@@ -39,3 +39,21 @@ struct attribution attribution_measure(const struct trace *trace, const uint64_t
     map_deinit(&numbers);
     return attribution;
 }
+
+double attribution_share_in_doubt(const struct trace *trace, const uint64_t *stack_samples,
+                                  size_t stack_limit, enum reason ambiguity) {
+    bool any = false;
+    ARRAY_EACH(location, &trace->locations)
+        any |= location->finding.ambiguity == ambiguity;
+    double all = 0, doubtful = 0;
+    for (stack_id id = 1; any && id < stack_limit; id++) {
+        struct stack stack = trace_stack(trace, id);
+        size_t sure = 0;
+        while (sure < stack.depth &&
+               trace_location(trace, stack.locations[sure])->finding.ambiguity != ambiguity)
+            sure++;
+        all += (double)stack_samples[id];
+        doubtful += sure < stack.depth ? (double)stack_samples[id] : 0;
+    }
+    return doubtful ? doubtful / all : 0;
+}

@@ -18,3 +18,7 @@ struct attribution {
 // `stack_samples` is indexed by stack. A sample with no address at all does not count.
 struct attribution attribution_measure(const struct trace *trace, const uint64_t *stack_samples,
                                        size_t stack_limit);
+
+// The share, from 0 to 1, of those samples in which any frame has this ambiguity.
+double attribution_share_in_doubt(const struct trace *trace, const uint64_t *stack_samples,
+                                  size_t stack_limit, enum reason ambiguity);

@@ -87,6 +87,12 @@ static struct impact impact_of(const struct diagnosis *diagnosis,
     case REASON_CHAIN_END:
     case REASON_MID_EXEC:
         return weigh(IMPACT_SAMPLES, tally->samples, all, doubt_weight, mild_share);
+    case REASON_CALLER_MISSING:
+        return weigh(IMPACT_SAMPLES, tally->samples, all, doubt_weight, mild_share);
+    case REASON_CODE_FOLDED:
+    case REASON_JIT_MAP_REUSED:
+        return weigh(IMPACT_SAMPLES, tally->samples, all, doubt_weight,
+                     tally->leaf_samples ? serious_share : mild_share);
     case REASON_MAPPING_LOST:
         return weigh_unnamed(tally, all, cut_weight);
     default:

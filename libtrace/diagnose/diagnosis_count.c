@@ -85,6 +85,7 @@ static struct finding_key finding_key_of(struct counter *counter, struct part_ke
     case REASON_SNAPSHOT_INCOMPLETE:
     case REASON_DEPTH_LIMIT:
     case REASON_OTHER_STACK:
+    case REASON_REGISTERS_LATE:
     case REASON_KERNEL_SYMBOLS_MISSING:
     case REASON_NOT_SYMBOLIZED:
         return key;
@@ -157,6 +158,14 @@ static struct module_count *module_count_for(struct counter *counter, module_id 
     return count;
 }
 
+static void count_doubt(struct counter *counter, location_id id, enum reason reason,
+                        enum position position) {
+    const struct location *location = trace_location(counter->trace, id);
+    struct part_key key = {reason, location->facts.module,
+                           trace_outer_function(counter->trace, id)};
+    count_part(counter, part_number(counter, key), position);
+}
+
 static void count_location(struct counter *counter, location_id id, enum position position) {
     const struct location *location = trace_location(counter->trace, id);
     module_id module = location->facts.module;
@@ -169,6 +178,10 @@ static void count_location(struct counter *counter, location_id id, enum positio
     }
     const struct finding *found = &location->finding;
     enum reason reason = found->frames ? found->no_lines : found->no_name ?: REASON_NOT_SYMBOLIZED;
+    if (found->ambiguity)
+        count_doubt(counter, id, found->ambiguity, position);
+    if (reason == found->ambiguity)
+        return;
     // Junk at the end of a stack counts as the reason why it ends, or not at all.
     if (!reason || (reason == REASON_BAD_ADDRESS && position != AT_LEAF))
         return;
@@ -185,11 +198,9 @@ static void count_end(struct counter *counter, struct stack stack, size_t depth_
         return;
     }
     if (key.reason != REASON_NO_CALL_CHAINS && reason_cuts_stack(key.reason) && depth_in_code) {
-        const struct location *last =
-            trace_location(counter->trace, stack.locations[depth_in_code - 1]);
-        struct frames frames = trace_frames(counter->trace, last->finding.frames);
-        key.module = last->facts.module;
-        key.function = frames.count ? frames.items[frames.count - 1].function : 0;
+        location_id last = stack.locations[depth_in_code - 1];
+        key.module = trace_location(counter->trace, last)->facts.module;
+        key.function = trace_outer_function(counter->trace, last);
     }
     if (key.reason)
         count_part(counter, part_number(counter, key), AT_CALLER);
@@ -210,6 +221,8 @@ static void count_row(struct counter *counter) {
     for (size_t i = 0; i < stack.depth; i++) {
         enum position outer = i + START_UP_FRAMES >= in_code ? AT_START_UP : AT_CALLER;
         count_location(counter, stack.locations[i], i ? outer : AT_LEAF);
+        if (trace_location(counter->trace, stack.locations[i])->finding.skips_caller)
+            count_doubt(counter, stack.locations[i], REASON_CALLER_MISSING, AT_CALLER);
     }
     count_end(counter, stack, in_code);
 }

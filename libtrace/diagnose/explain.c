@@ -9,6 +9,8 @@ static void explain_by_reason(struct subject *subject) {
     enum reason reason = subject->finding->reason;
     if (reason == REASON_PYTHON_FRAMES_MISSING)
         explain_python(subject);
+    else if (reason_info(reason)->family == FAMILY_DOUBT)
+        explain_doubt(subject);
     else if (reason_cuts_stack(reason))
         explain_cut_stack(subject);
     else if (!subject->finding->module || reason == REASON_NOT_SYMBOLIZED)

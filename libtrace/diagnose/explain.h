@@ -9,5 +9,6 @@ void explain(const struct diagnosis *diagnosis, struct diagnosis_finding *findin
 void explain_file(struct subject *subject);
 void explain_generated_code(struct subject *subject);
 void explain_cut_stack(struct subject *subject);
+void explain_doubt(struct subject *subject);
 void explain_recording(struct subject *subject);
 void explain_python(struct subject *subject);

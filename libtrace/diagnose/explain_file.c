@@ -278,6 +278,12 @@ void explain_file(struct subject *subject) {
         *many = "# files are damaged";
         explain_unusable(subject, REASON_NOT_ELF, "is damaged");
         break;
+    case REASON_FILE_NOT_ELF:
+        *many = "Code in # files that are not ELF has no names";
+        say(subject->title, "%s is not an ELF file, and no perf map names its code", subject->name);
+        say(subject->evidence, "Only the runtime that mapped %s knows its functions.",
+            subject->path);
+        break;
     case REASON_STRIPPED:
         *many = "# files lack symbols";
         explain_stripped(subject);

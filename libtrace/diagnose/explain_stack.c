@@ -4,7 +4,7 @@
 #include "libtrace/diagnose/figures.h"
 #include "libtrace/diagnose/provenance.h"
 
-enum { LARGEST_SNAPSHOT = 65528, LONGEST_FUNCTION = 70 };
+enum { LARGEST_SNAPSHOT = 65528 };
 
 static const struct perf_edit to_dwarf = {.drop = "g call-graph", .add = "--call-graph dwarf"};
 static const struct perf_edit to_frame_pointers = {.drop = "g call-graph", .add = "-g"};
@@ -185,6 +185,11 @@ void explain_cut_stack(struct subject *subject) {
         say(subject->evidence, "%s.", reason_info(REASON_OTHER_ARCHITECTURE)->sentence);
         advise(subject, "Build with -fno-omit-frame-pointer, and record with -g",
                to_frame_pointers);
+        break;
+    case REASON_REGISTERS_LATE:
+        say(subject->title, "Precise samples on a return have lost their callers");
+        say(subject->evidence,
+            "The CPU gave the registers from after the return. The build is not at fault.");
         break;
     case REASON_DEPTH_LIMIT:
         say(subject->title, "Stacks are deeper than a walk may go");

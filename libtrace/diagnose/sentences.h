@@ -4,6 +4,9 @@
 #include "libtrace/diagnose/diagnosis.h"
 #include "libtrace/diagnose/perf_command.h"
 
+// A function's name is cut here.
+enum { LONGEST_FUNCTION = 70 };
+
 // A finding, with what its words most often need.
 struct subject {
     const struct diagnosis *diagnosis;

@@ -110,7 +110,8 @@ struct decoded disassembler_decode(struct disassembler *disassembler, struct cur
         add_x86_operands(text, instruction);
     else
         buffer_add_text(text, instruction->op_str);
-    bool transfers = shape.flow != FLOW_NEXT && shape.flow != FLOW_END;
+    bool transfers =
+        shape.flow != FLOW_NEXT && shape.flow != FLOW_RETURN && shape.flow != FLOW_TRAP;
     decoded.has_target = transfers && ends_with_address(instruction->op_str, decoded.target);
     if (is_x86 && transfers && !decoded.has_target)
         decoded.slot = slot_of(code, size, address);

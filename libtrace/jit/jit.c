@@ -40,19 +40,53 @@ static struct jit_entry entry_of(struct jit_names *names, const struct location 
                        location_lookup_offset(location), location->facts.version);
 }
 
+static struct frame outermost(const struct trace *trace, frames_id id) {
+    struct frames frames = trace_frames(trace, id);
+    return frames.items[frames.count - 1];
+}
+
+// A perf map has no times, so a sample may have been in any function that it lists at the address.
+static frames_id earlier_names(struct trace *trace, struct jit_entry entry, uint64_t address,
+                               frames_id shown) {
+    enum { MOST_COMPARED = 32 };
+    struct frame found[MAX_OTHER_NAMES + 1] = {outermost(trace, shown)};
+    size_t count = 1;
+    uint32_t number = entry.map_line;
+    for (int i = 0; i < MOST_COMPARED && count < LENGTH(found) && number &&
+                    (number = jit_ranges_last(&entry.map->entries, address, number - 1));
+         i++) {
+        found[count] =
+            outermost(trace, jit_frames_from_text(trace, perf_map_name(entry.map, number)));
+        size_t same = 0;
+        while (found[same].function != found[count].function)
+            same++;
+        count += same == count;
+    }
+    return trace_add_frames(trace, found + 1, count - 1);
+}
+
 static struct finding finding_of(struct jit_names *names, const struct location *location) {
     struct jit_entry entry = entry_of(names, location);
     if (!entry.name.left)
         return (struct finding){.no_name = entry.missing, .depth = LOOKUP_LINES};
-    if (!entry.dump)
-        return (struct finding){.frames = jit_frames_from_text(names->trace, entry.name),
+    if (!entry.dump) {
+        frames_id frames = jit_frames_from_text(names->trace, entry.name);
+        frames_id others =
+            earlier_names(names->trace, entry, location_lookup_offset(location), frames);
+        return (struct finding){.frames = frames,
                                 .no_lines = REASON_JIT_NO_LINES,
-                                .depth = LOOKUP_LINES};
+                                .depth = LOOKUP_LINES,
+                                .ambiguity = others ? REASON_JIT_MAP_REUSED : REASON_NONE,
+                                .other_names = others};
+    }
     struct frame frame = jit_frame_from_text(names->trace, entry.name);
     const struct jit_dump_line *line =
         jit_dump_line_at(entry.dump, entry.body, location_lookup_offset(location));
-    if (line && line->file.left)
-        frame.file = trace_add_bytes(names->trace, line->file.at, line->file.left);
+    if (line && line->file.left) {
+        AUTO_ARRAY struct buffer path = {0};
+        jit_add_path(&path, line->file);
+        frame.file = trace_add_bytes(names->trace, path.items, path.count);
+    }
     if (line && frame.file)
         frame.line = line->line;
     return (struct finding){.frames = trace_add_frames(names->trace, &frame, 1),

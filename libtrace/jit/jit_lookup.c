@@ -89,7 +89,11 @@ static struct jit_entry map_entry(struct jit_search *search, const struct trace 
     if (may_be_successors(search, lineage.module, address) ||
         (only && may_be_predecessors(search, trace, lineage.module, file, address)))
         return (struct jit_entry){.missing = REASON_JIT_MAP_STALE};
+    module_id previous = only ? 0 : jit_search_predecessor(search, lineage.module);
+    bool has_own_past = !only && !(previous && jit_search_has_mapped(search, previous, address));
     return (struct jit_entry){.name = perf_map_name(file->map, number),
+                              .map = file->map,
+                              .map_line = has_own_past ? number : 0,
                               .extent = jit_ranges_get(&file->map->entries, number)};
 }
 

@@ -12,6 +12,8 @@ struct jit_entry {
     struct address_range extent;
     const struct jit_dump *dump; // with `body`, if it is known which body of a dump it is
     uint32_t body;
+    const struct perf_map *map; // with `map_line`, if the lines before that are of this program too
+    uint32_t map_line;
 };
 
 struct jit_entry jit_look_up(struct jit_search *search, const struct trace *trace, module_id module,

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 #include "libtrace/base/text.h"
+#include "libtrace/locate/live_process.h"
 
 void jit_places_deinit(struct jit_places *places) {
     ARRAY_EACH(place, places)
@@ -77,6 +78,23 @@ static void add_beside_recording(const struct trace *trace, module_id module,
         add(directories, allocate_format("%s", directory), JIT_FROM_BESIDE);
 }
 
+static void add_in_container(const struct trace *trace, module_id id, const char *path,
+                             enum jit_origin origin, struct jit_places *places) {
+    const struct module *module = trace_module(trace, id);
+    AUTO_FREE char *root = live_process_root(trace, module, module->process->pid);
+    if (root)
+        add(places, joined(root, path), origin);
+}
+
+// A map that is met under two paths would count as two.
+static bool is_our_tmp(const struct trace *trace, module_id module) {
+    AUTO_FREE char *path =
+        allocate_format("/proc/%" PRId32 "/root/tmp", trace_module(trace, module)->process->pid);
+    struct stat theirs, ours;
+    return stat(path, &theirs) == 0 && stat("/tmp", &ours) == 0 && theirs.st_dev == ours.st_dev &&
+           theirs.st_ino == ours.st_ino;
+}
+
 void jit_places_of_maps(const struct trace *trace, const struct search_options *options,
                         module_id module, struct jit_places *directories) {
     ARRAY_EACH(path, &options->symbol_paths)
@@ -87,6 +105,8 @@ void jit_places_of_maps(const struct trace *trace, const struct search_options *
         return;
     add_beside_recording(trace, module, directories);
     add(directories, allocate_format("/tmp"), JIT_FROM_TMP);
+    if (!is_our_tmp(trace, module))
+        add_in_container(trace, module, "tmp", JIT_FROM_TMP, directories);
 }
 
 static void add_bundles(const struct trace *trace, const struct search_options *options,
@@ -133,8 +153,10 @@ void jit_places_of_file(const struct trace *trace, const struct search_options *
     } else {
         if (options->sysroot)
             add(places, joined(options->sysroot, target), JIT_FROM_USER);
-        if (!options->no_default_paths)
+        if (!options->no_default_paths) {
             add(places, allocate_format("%s", target), JIT_FROM_USER);
+            add_in_container(trace, module, target, JIT_FROM_USER, places);
+        }
     }
     jit_places_deinit(&directories);
 }

@@ -25,6 +25,14 @@ struct symbol {
     uint64_t start, size; // `start` is a linker address
 };
 
+// What Go's own table says of the frame at one instruction.
+struct go_frame {
+    const char *function;
+    int32_t size;     // how far the stack pointer is below where it was on entry
+    bool is_root;     // Go's own stack traces end here
+    bool moves_stack; // the function sets the stack pointer in a way that `size` does not follow
+};
+
 // The linker address of the code at an offset in a MODULE_FILE or MODULE_VDSO, whose facts give
 // `fixed_bias`. A separate debug file has lost its file offsets, so with only such a file this
 // fails unless they can be worked out from its segments.

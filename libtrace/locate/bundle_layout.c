@@ -72,7 +72,10 @@ char *bundle_stem_of_module(const struct trace *trace, const struct module *modu
                         module->process ? module->process->start_time : module->mapping_time,
                         trace_text(trace, facts->host), trace_text(trace, facts->kernel_release),
                         trace_text(trace, facts->path), trace_text(trace, command));
-    struct bundle_key key = bundle_key_of_content(cursor_over(text, strlen(text)));
+    bool is_piece = facts->kind == MODULE_FILE && facts->serial;
+    AUTO_FREE char *whole = is_piece ? allocate_format("%s\n%" PRIu32, text, facts->serial) : NULL;
+    struct bundle_key key =
+        bundle_key_of_content(cursor_over(whole ?: text, strlen(whole ?: text)));
     return allocate_format("recorded/%.2s/%s", key.digits.hex, key.digits.hex + 2);
 }
 
@@ -83,15 +86,19 @@ char *bundle_split_ending(uint64_t unit_id) {
 char *bundle_link_text(const struct bundle_link *link) {
     if (!link->trust)
         return allocate_format("%s\n", trust_words[TRUST_NONE]);
-    return allocate_format("%s %s %s\n", trust_words[link->trust],
+    // A reader that knows nothing of archives then knows no such trust, and leaves the link alone.
+    AUTO_FREE char *member =
+        link->member_offset ? allocate_format("@%" PRIx64, link->member_offset) : NULL;
+    return allocate_format("%s%s %s %s\n", trust_words[link->trust], member ?: "",
                            link->key.is_hash ? "content" : "build-id", link->key.digits.hex);
 }
 
 struct bundle_link bundle_link_parse(const char *text) {
     AUTO_FREE char *line = allocated(strndup(text, strcspn(text, "\n")));
     char *rest = line;
-    const char *word = strsep(&rest, " "), *kind = strsep(&rest, " "), *hex = strsep(&rest, " ");
-    struct bundle_link link = {0};
+    char *member = strsep(&rest, " ");
+    const char *word = strsep(&member, "@"), *kind = strsep(&rest, " "), *hex = strsep(&rest, " ");
+    struct bundle_link link = {.member_offset = member ? strtoull(member, NULL, 16) : 0};
     if (!hex || !build_id_spellings(hex).count)
         return link;
     memcpy(link.key.digits.hex, hex, strlen(hex));

@@ -43,6 +43,7 @@ char *bundle_split_ending(uint64_t unit_id);
 struct bundle_link {
     enum trust trust; // TRUST_NONE if there is no link, or it leads nowhere
     struct bundle_key key;
+    uint64_t member_offset; // as in struct module
 };
 
 char *bundle_link_text(const struct bundle_link *link);

@@ -160,3 +160,31 @@ bool candidate_has_build_id(const struct elf_file *file, const char *id, struct 
     return build_id_matches(id, file->build_id) ||
            error_set(detail, "%s", *file->build_id ? file->build_id : "no build ID");
 }
+
+// strip rewrites the headers, which lie at the start of the first segment.
+static bool holds_loaded_bytes_of(const struct elf_file *file, const struct elf_file *other) {
+    uint64_t headers = other->header.e_ehsize + other->segments.count * other->header.e_phentsize;
+    ARRAY_EACH(segment, &other->segments) {
+        uint64_t skipped = segment->p_offset ? 0 : headers;
+        if (segment->p_type != PT_LOAD || segment->p_filesz <= skipped)
+            continue;
+        uint64_t size = segment->p_filesz - skipped;
+        struct cursor theirs = cursor_range(other->bytes, segment->p_offset + skipped, size);
+        struct cursor ours = elf_file_bytes_at(file, segment->p_vaddr + skipped);
+        if (theirs.left != size || ours.left < size || memcmp(ours.at, theirs.at, size) != 0)
+            return false;
+    }
+    return true;
+}
+
+uint64_t candidate_code_size(const struct elf_file *file) {
+    uint64_t size = 0;
+    ARRAY_EACH(segment, &file->segments)
+        size += segment->p_type == PT_LOAD && segment->p_flags & PF_X ? segment->p_filesz : 0;
+    return size;
+}
+
+bool candidate_is_twin(const struct elf_file *file, const struct elf_file *other) {
+    return candidate_code_size(other) && candidate_code_size(file) == candidate_code_size(other) &&
+           holds_loaded_bytes_of(file, other);
+}

@@ -28,3 +28,8 @@ void candidate_describe(const struct elf_file *file, struct error *detail);
 
 // Whether the file has the recorded build ID. If not, `detail` says which it has.
 bool candidate_has_build_id(const struct elf_file *file, const char *id, struct error *detail);
+
+// Whether both load the same bytes, as a program does before and after strip. Twins have the same
+// size of code.
+bool candidate_is_twin(const struct elf_file *file, const struct elf_file *other);
+uint64_t candidate_code_size(const struct elf_file *file);

@@ -45,7 +45,11 @@ static bool starts_as_elf(const char *path) {
     return read(descriptor, magic, SELFMAG) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
 }
 
-// The key of a name starts with a slash, which sets it apart from a build ID.
+static char *code_size_key(uint64_t size) {
+    return allocate_format("=%llu", (unsigned long long)size);
+}
+
+// The key of a name starts with a slash, which sets it apart from a build ID or a size.
 static void index_file(struct walk *walk, const char *path) {
     AUTO_FREE char *name = allocate_format("/%s", text_base_name(path));
     size_t length = candidate_unpacked_length(name);
@@ -61,6 +65,10 @@ static void index_file(struct walk *walk, const char *path) {
     add(walk->index, name, length, path);
     if (file && *file->build_id)
         add(walk->index, build_id_key(file->build_id).hex, RECORDED_ID_DIGITS, path);
+    if (file && !*file->build_id && candidate_code_size(file)) {
+        AUTO_FREE char *key = code_size_key(candidate_code_size(file));
+        add(walk->index, key, strlen(key), path);
+    }
     elf_file_close(file);
 }
 
@@ -158,5 +166,11 @@ struct path_list directory_index_with_build_id(const struct directory_index *ind
 
 struct path_list directory_index_with_name(const struct directory_index *index, const char *name) {
     AUTO_FREE char *key = allocate_format("/%s", name);
+    return look_up(index, key);
+}
+
+struct path_list directory_index_with_code_size(const struct directory_index *index,
+                                                uint64_t size) {
+    AUTO_FREE char *key = code_size_key(size);
     return look_up(index, key);
 }

@@ -28,3 +28,6 @@ struct path_list directory_index_with_build_id(const struct directory_index *ind
 
 // A compressed kernel module is listed under its name up to ".ko".
 struct path_list directory_index_with_name(const struct directory_index *index, const char *name);
+
+// The files without a build ID that have this candidate_code_size.
+struct path_list directory_index_with_code_size(const struct directory_index *index, uint64_t size);

@@ -6,6 +6,8 @@
 #include "libtrace/base/file.h"
 #include "libtrace/base/text.h"
 
+const char elf_file_other_kind[] = "not an ELF file";
+
 static bool read_segments(struct elf_file *file) {
     size_t count;
     if (elf_getphdrnum(file->elf, &count) != 0)
@@ -31,12 +33,33 @@ static void read_sections(struct elf_file *file) {
     }
 }
 
+// DWARF 5, 7.3.6. Returns the name, if the file is of the wanted kind.
+static const char *read_debug_sup(const struct elf_file *file, bool is_supplement,
+                                  struct cursor *checksum) {
+    struct cursor section = elf_file_section_bytes(file, elf_file_section(file, ".debug_sup"));
+    cursor_u16(&section);
+    bool is_wanted = cursor_u8(&section) == is_supplement;
+    const char *name = cursor_string(&section);
+    uint64_t size = cursor_varint(&section);
+    *checksum = cursor_split(&section, is_wanted ? size : 0, 1);
+    return name;
+}
+
+const char *elf_file_alternate(const struct elf_file *file, struct cursor *build_id) {
+    *build_id = elf_file_section_bytes(file, elf_file_section(file, ".gnu_debugaltlink"));
+    return build_id->left ? cursor_string(build_id) : read_debug_sup(file, false, build_id);
+}
+
 static void read_build_id(struct elf_file *file) {
     const void *bytes;
     ssize_t size = dwelf_elf_gnu_build_id(file->elf, &bytes);
     struct buffer hex = {0};
+    struct cursor id = cursor_over(NULL, 0);
     if (size > 0)
-        text_add_hex(&hex, bytes, (size_t)size);
+        id = cursor_over(bytes, (size_t)size);
+    else
+        read_debug_sup(file, true, &id);
+    text_add_hex(&hex, id.at, id.left);
     buffer_text(&hex);
     file->build_id = hex.items;
 }
@@ -45,7 +68,10 @@ static struct elf_file *finish_opening(struct elf_file *file, struct error *erro
     elf_version(EV_CURRENT);
     file->elf = elf_file_handle(file);
     if (!file->elf || elf_kind(file->elf) != ELF_K_ELF) {
-        error_set(error, "not an ELF file");
+        bool has_magic =
+            file->bytes.left >= SELFMAG && memcmp(file->bytes.at, ELFMAG, SELFMAG) == 0;
+        error_set(error, "%s",
+                  has_magic ? "damaged ELF file: no whole header" : elf_file_other_kind);
     } else if (!gelf_getehdr(file->elf, &file->header) || !read_segments(file)) {
         error_set(error, "damaged ELF file: %s", elf_errmsg(-1));
     } else {
@@ -57,7 +83,7 @@ static struct elf_file *finish_opening(struct elf_file *file, struct error *erro
     return NULL;
 }
 
-struct elf_file *elf_file_open(const char *path, enum reason *outcome, struct error *error) {
+static struct elf_file *map_file(const char *path, enum reason *outcome, struct error *error) {
     struct stat status;
     AUTO_CLOSE int descriptor = file_open_regular(path, &status);
     if (descriptor < 0) {
@@ -85,10 +111,54 @@ struct elf_file *elf_file_open(const char *path, enum reason *outcome, struct er
     file->status = status;
     file->mapped = mapped;
     file->bytes = cursor_over(mapped.bytes, mapped.size);
-    file = finish_opening(file, error);
-    if (file)
+    return file;
+}
+
+struct elf_file *elf_file_open(const char *path, enum reason *outcome, struct error *error) {
+    struct elf_file *file = map_file(path, outcome, error);
+    if (file && (file = finish_opening(file, error)))
         *outcome = REASON_FOUND;
     return file;
+}
+
+static void include(uint64_t *end, uint64_t offset, uint64_t size) {
+    *end = offset + size > *end ? offset + size : *end;
+}
+
+static uint64_t member_size(const struct elf_file *file) {
+    uint64_t end = 0;
+    include(&end, file->header.e_shoff, (uint64_t)file->sections.count * file->header.e_shentsize);
+    ARRAY_EACH(segment, &file->segments)
+        include(&end, segment->p_offset, segment->p_filesz);
+    ARRAY_EACH(section, &file->sections)
+        if (section->header.sh_type != SHT_NOBITS)
+            include(&end, section->header.sh_offset, section->header.sh_size);
+    return end < file->bytes.left ? end : file->bytes.left;
+}
+
+// A member can be mapped only if it starts on a page, and its header comes before its code.
+struct elf_file *elf_file_open_member(const char *path, uint64_t code_offset) {
+    enum { PAGE = 4096, FURTHEST = 1 << 30 };
+    enum reason outcome;
+    struct error error;
+    struct elf_file *file = map_file(path, &outcome, &error);
+    if (!file)
+        return NULL;
+    uint64_t start = code_offset < file->bytes.left ? code_offset / PAGE * PAGE : 0;
+    for (; start && code_offset - start < FURTHEST; start -= PAGE) {
+        struct cursor magic = cursor_range(file->bytes, start, SELFMAG);
+        if (magic.left && memcmp(magic.at, ELFMAG, SELFMAG) == 0)
+            break;
+    }
+    file->member_offset = start;
+    cursor_take(&file->bytes, start);
+    if (!(file = finish_opening(file, &error)))
+        return NULL;
+    file->bytes.left = member_size(file);
+    if (start && code_offset - start < file->bytes.left)
+        return file;
+    elf_file_close(file);
+    return NULL;
 }
 
 struct elf_file *elf_file_from_memory(const char *name, void *bytes, size_t size,

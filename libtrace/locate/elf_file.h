@@ -21,7 +21,8 @@ struct elf_file {
     struct stat status;        // zeroed for a file from memory
     struct mapped_file mapped; // zeroed for a file from memory
     struct cursor bytes;
-    char *build_id; // in lower-case hex; "" if it has none
+    uint64_t member_offset; // of `bytes` in the file at `path`, if that is an archive
+    char *build_id; // in lower-case hex; "" if it has none. A .debug_sup checksum counts as one
     GElf_Ehdr header;
     ARRAY(GElf_Phdr) segments;
     ARRAY(struct elf_section) sections; // by index
@@ -30,6 +31,13 @@ struct elf_file {
 
 // Returns NULL with REASON_ABSENT, REASON_UNREADABLE or REASON_NOT_ELF, and the detail in `error`.
 struct elf_file *elf_file_open(const char *path, enum reason *outcome, struct error *error);
+
+// That detail, for a file that does not even start as ELF does.
+extern const char elf_file_other_kind[];
+
+// The ELF file inside an uncompressed archive, such as an APK or a JAR, whose code is at an offset
+// in the archive. NULL if there is none.
+struct elf_file *elf_file_open_member(const char *path, uint64_t code_offset);
 
 // Takes over `bytes`, which came from malloc, even when it fails. `name` becomes the path.
 struct elf_file *elf_file_from_memory(const char *name, void *bytes, size_t size,
@@ -47,6 +55,10 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
 // A section's bytes as they are stored, which may be compressed. Empty for NULL.
 struct cursor elf_file_section_bytes(const struct elf_file *file,
                                      const struct elf_section *section);
+
+// The file that dwz has moved shared DWARF to, by .gnu_debugaltlink or .debug_sup. Returns its
+// name, and its build ID, which is empty if there is no such file.
+const char *elf_file_alternate(const struct elf_file *file, struct cursor *build_id);
 
 // The address that the linker gave to the code at a file offset. Segments may share a page of the
 // file, so this goes through the executable one. Not for a separate debug file: see binary.h.

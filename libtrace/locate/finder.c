@@ -48,15 +48,18 @@ static void add_symbol_path(struct finder *finder, const char *directory) {
                         strerror(errno));
         return;
     }
+    struct stat status;
     unsigned version = bundle_version(directory);
     if (version > BUNDLE_VERSION)
         listener_notice(&finder->options->listener,
                         "symbol path %s: a bundle of format %u, in which files may be overlooked; "
                         "upgrade tracesym",
                         directory, version);
-    array_push(&finder->symbol_paths,
-               (struct symbol_path){.directory = without_final_slashes(directory),
-                                    .is_bundle = version > 0});
+    array_push(
+        &finder->symbol_paths,
+        (struct symbol_path){.directory = without_final_slashes(directory),
+                             .is_bundle = version > 0,
+                             .is_file = stat(directory, &status) == 0 && S_ISREG(status.st_mode)});
 }
 
 struct finder *finder_create(struct trace *trace, const struct search_options *options,

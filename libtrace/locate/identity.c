@@ -21,14 +21,14 @@ const char identity_too_new[] = "written or touched after it was mapped";
 // perf's own clock drifts from the system's, and a program is often built just before it is run.
 static const uint64_t clock_doubt = 2 * SECOND;
 
-static bool is_this_host(const struct trace *trace, const struct module *module) {
+bool identity_is_this_host(const struct trace *trace, const struct module *module) {
     struct utsname here;
     return uname(&here) == 0 && strcmp(here.nodename, trace_text(trace, module->facts.host)) == 0;
 }
 
 bool identity_is_this_kernel(const struct trace *trace, const struct module *module) {
     struct utsname here;
-    return is_this_host(trace, module) && uname(&here) == 0 &&
+    return identity_is_this_host(trace, module) && uname(&here) == 0 &&
            strcmp(here.release, trace_text(trace, module->facts.kernel_release)) == 0;
 }
 
@@ -36,7 +36,7 @@ bool identity_is_this_kernel(const struct trace *trace, const struct module *mod
 // counts from boot, and on the recording's host that boot was this one or an earlier one.
 static uint64_t latest_by_uptime(const struct trace *trace, const struct module *module) {
     const uint64_t time = module->mapping_time, worst_drift = time / 10000;
-    if (time < SECOND || !is_this_host(trace, module))
+    if (time < SECOND || !identity_is_this_host(trace, module))
         return 0;
     return nanoseconds_monotonic_offset() + time + worst_drift + clock_doubt;
 }
@@ -66,7 +66,7 @@ static uint64_t mapped_by(const struct trace *trace, const struct module *module
 bool identity_is_this_boot(const struct trace *trace, const struct module *module) {
     uint64_t now = nanoseconds_now(CLOCK_REALTIME), uptime = nanoseconds_now(CLOCK_BOOTTIME);
     uint64_t began = trace_recording(trace, module->facts.recording)->wall_clock_offset;
-    return is_this_host(trace, module) && began && began + uptime + 2 * SECOND >= now;
+    return identity_is_this_host(trace, module) && began && began + uptime + 2 * SECOND >= now;
 }
 
 struct recorded_file identity_of_module(const struct trace *trace, const struct module *module) {
@@ -75,7 +75,7 @@ struct recorded_file identity_of_module(const struct trace *trace, const struct 
         // perf inject writes 1, whatever it is.
         .generation = module_is_injected(trace, module) ? 0 : module->facts.inode_generation,
         .mapped_by = mapped_by(trace, module),
-        .same_host = is_this_host(trace, module),
+        .same_host = identity_is_this_host(trace, module),
     };
 }
 
@@ -141,29 +141,46 @@ enum trust identity_check(const struct recorded_file *mapped, const struct elf_f
     return same_inode ? TRUST_INODE : TRUST_PATH;
 }
 
+// A recording from a pipe, or a copy, does not show when it was made. It may be of this boot.
+static uint64_t presumed_clock_offset(const struct recording *recording) {
+    return recording->wall_clock_offset ?: nanoseconds_monotonic_offset();
+}
+
 uint64_t identity_suspect_ctime(const struct trace *trace, const struct module *module) {
     const struct recording *recording = trace_recording(trace, module->facts.recording);
     struct stat present;
     // perf inject's thousands of files are all made after the recording.
     if (module->facts.kind != MODULE_FILE || module_is_injected(trace, module) ||
-        !recording->wall_clock_offset || stat(trace_text(trace, module->facts.path), &present) != 0)
+        !(recording->wall_clock_offset || module->mapping_time) ||
+        !identity_is_this_host(trace, module) ||
+        stat(trace_text(trace, module->facts.path), &present) != 0)
         return 0;
     uint64_t ctime = nanoseconds_of(present.st_ctim);
-    bool changed_since = ctime + clock_doubt >= recording->wall_clock_offset + module->mapping_time;
+    bool changed_since =
+        ctime + clock_doubt >= presumed_clock_offset(recording) + module->mapping_time;
     // A mapping without a time belongs to a process that perf attached to. Such a process is
     // usually alive at the end, and perf then reads the file inside that process's own root.
     bool is_another = module->mapping_time && module->facts.inode &&
                       module->facts.inode != present.st_ino && identity_is_this_boot(trace, module);
-    bool was_there_at_the_end = ctime <= recording->input_mtime;
-    return (changed_since || is_another) && was_there_at_the_end && is_this_host(trace, module)
-               ? ctime
-               : 0;
+    return changed_since || is_another ? ctime : 0;
+}
+
+bool identity_needs_last_time(const struct recording *recording) {
+    return !recording->wall_clock_offset || !recording->input_mtime;
+}
+
+bool identity_was_there_at_end(const struct recording *recording, uint64_t last_time,
+                               uint64_t ctime) {
+    if (recording->input_mtime && ctime > recording->input_mtime)
+        return false;
+    return !identity_needs_last_time(recording) ||
+           (last_time && ctime <= presumed_clock_offset(recording) + last_time + clock_doubt);
 }
 
 void identity_settle_doubt(const struct trace *trace, struct module *module) {
     uint64_t ctime = module->doubt.unchecked_ctime;
     module->doubt.unchecked_ctime = 0;
-    if (!ctime || !is_this_host(trace, module))
+    if (!ctime || !identity_is_this_host(trace, module))
         return;
     enum reason outcome;
     struct error objection;

@@ -199,12 +199,28 @@ static void try_symbol_path(struct search *search, const struct symbol_path *pat
     try_directory(search, path->directory, kernel);
 }
 
+// perf record --kcore makes a directory, of which the user may have named the file "data".
+static void try_recorded_listing(struct search *search) {
+    struct trace *trace = search->finder->trace;
+    const char *input =
+        trace_text(trace, trace_recording(trace, search->module->facts.recording)->input_path);
+    if (!*input)
+        return;
+    const char *name = text_base_name(input);
+    AUTO_FREE char *inside = allocate_format("%s/kcore_dir/kallsyms", input);
+    AUTO_FREE char *beside = allocate_format("%.*skcore_dir/kallsyms", (int)(name - input), input);
+    try_listing(search, inside, TRUST_PATH, IF_PRESENT);
+    if (strcmp(name, "data") == 0)
+        try_listing(search, beside, TRUST_PATH, IF_PRESENT);
+}
+
 void kernel_search_listing(struct search *search) {
     struct finder *finder = search->finder;
     if (finder->options->kallsyms) {
         try_given_listing(search, finder->options->kallsyms);
         return;
     }
+    try_recorded_listing(search);
     const struct module *kernel = kernel_of(search);
     bool uses_defaults = !finder->options->no_default_paths;
     // Without a recorded build ID the running kernel is tried first, because it may supply the ID

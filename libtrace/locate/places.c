@@ -3,6 +3,7 @@
 
 #include "libtrace/base/text.h"
 #include "libtrace/locate/bundle_layout.h"
+#include "libtrace/locate/live_process.h"
 #include "libtrace/locate/root.h"
 #include "libtrace/locate/search.h"
 
@@ -172,6 +173,36 @@ static void try_indexed(struct search *search, struct symbol_path *path) {
         search_record(search, path->directory, REASON_ABSENT, "no file under it has the build ID");
 }
 
+static void try_twins(struct search *search, struct symbol_path *path) {
+    const struct elf_file *code = search->found.code;
+    if (code && !*search->build_id && is_kind(search, MODULE_FILE) && !search_is_done(search))
+        try_each(search,
+                 directory_index_with_code_size(indexed(search->finder, path),
+                                                candidate_code_size(code)),
+                 AS_TWIN);
+}
+
+// Where no build ID can tell, a file that is given under the module's name is taken on trust.
+static void try_given_file(struct search *search, const struct symbol_path *path) {
+    const struct elf_file *code = search->found.code;
+    if (!path->is_file || *search->build_id || !is_kind(search, MODULE_FILE) ||
+        strcmp(text_base_name(path->directory), text_base_name(search->path)) != 0)
+        return;
+    struct binary before = search->found;
+    if (search_try(search, NULL, BY_USER, "%s", path->directory) != REASON_FOUND)
+        return;
+    const struct elf_file *given = search->found.symbols != before.symbols ? search->found.symbols
+                                   : search->found.debug != before.debug   ? search->found.debug
+                                                                           : NULL;
+    if (!code || !given || candidate_is_twin(given, code))
+        return;
+    search->module->trust = TRUST_USER;
+    if (candidate_content(given) & HAS_CODE)
+        listener_notice(&search->finder->options->listener,
+                        "%s: used as told, though its code differs from that of %s",
+                        path->directory, code->path);
+}
+
 // Beyond a .build-id tree, a bundle has debug files that lack a build ID, and symbol tables that
 // came from a third file.
 static void try_bundle_stem(struct search *search, const char *directory,
@@ -180,7 +211,9 @@ static void try_bundle_stem(struct search *search, const char *directory,
     if (!search->found.code)
         search_try(search, NULL, IF_PRESENT | (key->is_hash ? BY_PATH : 0), "%s/%s", directory,
                    stem);
-    unsigned how = IF_PRESENT | (read_debug_link(search) ? BY_LINK_CRC : 0);
+    unsigned how = IF_PRESENT | (read_debug_link(search) ? BY_LINK_CRC | AS_TWIN
+                                 : key->is_hash          ? BY_PATH
+                                                         : 0);
     search_try(search, NULL, how, "%s/%s.debug", directory, stem);
     search_try(search, NULL, how, "%s/%s.symbols", directory, stem);
 }
@@ -203,6 +236,7 @@ static bool follow_bundle_link(struct search *search) {
             search_record(search, place, REASON_OTHER_FILE, "it names no single file");
         if (!link.trust)
             continue;
+        search->module->member_offset = link.member_offset;
         search_adopt_build_id(search, link.key.is_hash ? "" : link.key.digits.hex, link.trust);
         if (link.key.is_hash)
             try_bundle_stem(search, path->directory, &link.key);
@@ -224,6 +258,9 @@ static void try_symbol_path(struct search *search, struct symbol_path *path) {
                        text_base_name(search->path));
     }
     try_indexed(search, path);
+    if (!path->is_file ||
+        strcmp(text_base_name(path->directory), text_base_name(search->path)) != 0)
+        try_twins(search, path);
 }
 
 // Without a recorded build ID, the code must first be found by its inode or path. Its own build ID
@@ -277,6 +314,26 @@ static void try_everywhere(struct search *search) {
     }
 }
 
+// Only root may follow map_files. Others can reach a deleted program, though no library, by exe.
+static void try_live_process(struct search *search) {
+    struct trace *trace = search->finder->trace;
+    if (search->found.code || !is_kind(search, MODULE_FILE) || !uses_defaults(search))
+        return;
+    AUTO_FREE char *mapped = live_process_mapping(trace, search->module);
+    if (!mapped)
+        return;
+    int32_t pid = search->module->first_mapping.pid;
+    AUTO_FREE char *inside = live_process_root(trace, search->module, pid);
+    search->live_root = inside ? search_text(search, trace_add_text(trace, inside)) : NULL;
+    unsigned how = IF_PRESENT | (*search->build_id ? 0 : BY_INODE | AS_MAPPED);
+    if (inside && !search->was_deleted)
+        try_recorded_path(search, search->live_root, how);
+    if (!search->found.code)
+        search_try(search, NULL, how, "%s", mapped);
+    if (!search->found.code)
+        search_try(search, NULL, how, "/proc/%d/exe", pid);
+}
+
 static void try_given_vmlinux(struct search *search) {
     const char *path = search->finder->options->vmlinux;
     if (path && search_try(search, NULL, BY_USER, "%s", path) == REASON_OTHER_BUILD)
@@ -294,10 +351,20 @@ void places_search(struct search *search) {
         kernel_search_listing(search);
     if (is_kind(search, MODULE_VDSO) && uses_defaults(search))
         kernel_try_own_vdso(search);
-    if (!is_identified)
+    if (!is_identified) {
         identify(search);
+        try_live_process(search);
+    }
+    ARRAY_EACH(path, &search->finder->symbol_paths)
+        try_given_file(search, path);
     const struct elf_file *code = search->found.code;
     try_everywhere(search);
+    if (is_identified)
+        try_live_process(search);
+    if (search->live_root) {
+        try_beside_code(search);
+        try_debug_directory(search, search->live_root, 0);
+    }
     // A debug file without a build ID is known only from the code's .gnu_debuglink. If the code was
     // found just now, the symbol paths are searched again for that name.
     if (search->found.code != code && read_debug_link(search))
@@ -326,6 +393,8 @@ void places_search_alternate(struct search *search) {
         search_try(search, search->finder->sysroot, 0, "%s", link);
     if (link[0] == '/' && uses_defaults(search))
         search_try(search, NULL, 0, "%s", link);
+    if (link[0] == '/' && search->live_root)
+        search_try(search, search->live_root, 0, "%s", link);
     if (link[0] != '/')
         try_relative_link(search, link);
     try_everywhere(search);

@@ -40,7 +40,7 @@ static bool are_twins(const struct elf_file *a, const struct elf_file *b) {
     if (a->bytes.left != b->bytes.left || strcmp(a->build_id, b->build_id) != 0)
         return false;
     if (a->status.st_ino && a->status.st_ino == b->status.st_ino &&
-        a->status.st_dev == b->status.st_dev)
+        a->member_offset == b->member_offset && a->status.st_dev == b->status.st_dev)
         return true;
     return *a->build_id && memcmp(a->bytes.at, b->bytes.at, a->bytes.left) == 0;
 }
@@ -101,6 +101,8 @@ void search_accept(struct search *search, const char *place, struct elf_file *fi
     candidate_describe(file, &detail);
     search_record(search, place, REASON_FOUND, detail.message);
     AUTO_FREE char *path = allocated(strdup(file->path));
+    if (file->member_offset)
+        search->module->member_offset = file->member_offset;
     const struct elf_file *kept = keep(search->finder, file);
     if (search->wants_alternate) {
         search->found.alternate = kept;
@@ -123,7 +125,7 @@ static bool has_recorded(const struct search *search, const char *place, const c
 static enum trust check_inode(const struct search *search, const char *place,
                               const struct elf_file *file, unsigned how, struct error *detail) {
     struct recorded_file mapped = identity_of_module(search->finder->trace, search->module);
-    mapped.at_own_path = (how & AT_OWN_PATH) && !search->was_deleted;
+    mapped.at_own_path = how & AS_MAPPED || (how & AT_OWN_PATH && !search->was_deleted);
     if (has_recorded(search, place, identity_too_new))
         mapped.mapped_by = 1;
     return identity_check(&mapped, file, detail);
@@ -140,34 +142,52 @@ static enum trust judge(const struct search *search, const char *place, const st
     bool excused = !*file->build_id && (how & (BY_LINK_CRC | BY_USER));
     if (*search->build_id && !excused)
         return candidate_has_build_id(file, search->build_id, detail) ? TRUST_BUILD_ID : TRUST_NONE;
+    if (how & BY_USER && *file->build_id && search->found.code) {
+        error_set(detail, "%s, but the recorded file has no build ID", file->build_id);
+        return TRUST_NONE;
+    }
+    if (how & AS_TWIN && search->found.code && candidate_is_twin(file, search->found.code))
+        return search->module->trust;
     if (how & BY_LINK_CRC) {
         if (libdeflate_crc32(0, file->bytes.at, file->bytes.left) == search->link_crc)
             return search->module->trust;
         error_set(detail, "its CRC is not the one in .gnu_debuglink");
         return TRUST_NONE;
     }
-    error_set(detail, "no build ID was recorded");
+    error_set(detail, how & AS_TWIN ? "it loads other bytes than the recorded file"
+                                    : "no build ID was recorded");
     return trust;
 }
 
-static void blame(struct search *search, enum reason outcome) {
-    if (search->found.missing || outcome == REASON_ABSENT)
-        return;
-    search->found.missing = outcome == REASON_UNREADABLE ? REASON_FILE_UNREADABLE
-                            : outcome == REASON_NOT_ELF  ? REASON_FILE_DAMAGED
-                                                         : REASON_FILE_CHANGED;
+static bool may_be_foreign(const struct search *search) {
+    return !search->wants_alternate &&
+           module_may_be_foreign(search->finder->trace, &search->module->facts);
 }
 
-static struct elf_file *open_inside(const char *root, const char *path, enum reason *outcome,
-                                    struct error *detail) {
-    if (!root)
-        return candidate_open(path, outcome, detail);
-    AUTO_FREE char *resolved = root_resolve(root, path);
-    if (resolved)
-        return candidate_open(resolved, outcome, detail);
-    *outcome = errno == EACCES || errno == ELOOP ? REASON_UNREADABLE : REASON_ABSENT;
-    error_set(detail, "%s", strerror(errno));
-    return NULL;
+static void blame(struct search *search, enum reason outcome, const char *detail) {
+    if (search->found.missing || outcome == REASON_ABSENT)
+        return;
+    bool is_foreign = may_be_foreign(search) && strcmp(detail, elf_file_other_kind) == 0;
+    search->found.missing = outcome == REASON_UNREADABLE ? REASON_FILE_UNREADABLE
+                            : outcome != REASON_NOT_ELF  ? REASON_FILE_CHANGED
+                            : is_foreign                 ? REASON_FILE_NOT_ELF
+                                                         : REASON_FILE_DAMAGED;
+}
+
+static struct elf_file *open_inside(const struct search *search, const char *root, const char *path,
+                                    unsigned how, enum reason *outcome, struct error *detail) {
+    AUTO_FREE char *resolved = root ? root_resolve(root, path) : NULL;
+    if (root && !resolved) {
+        *outcome = errno == EACCES || errno == ELOOP ? REASON_UNREADABLE : REASON_ABSENT;
+        error_set(detail, "%s", strerror(errno));
+        return NULL;
+    }
+    struct elf_file *file = candidate_open(resolved ?: path, outcome, detail);
+    bool may_be_archive = *outcome == REASON_NOT_ELF && may_be_foreign(search) &&
+                          how & (BY_INODE | BY_PATH | BY_USER | AT_OWN_PATH);
+    return may_be_archive
+               ? elf_file_open_member(resolved ?: path, search->module->first_mapping.offset)
+               : file;
 }
 
 static void set_origin(struct origin *origin, const char *root, const char *path) {
@@ -180,7 +200,7 @@ static enum reason try_path(struct search *search, const char *root, const char 
     AUTO_FREE char *place = allocate_format("%s%s", root ? root : "", path);
     struct error detail;
     enum reason outcome;
-    struct elf_file *file = open_inside(root, path, &outcome, &detail);
+    struct elf_file *file = open_inside(search, root, path, how, &outcome, &detail);
     enum trust trust = file ? judge(search, place, file, how, &outcome, &detail) : TRUST_NONE;
     if (trust) {
         struct binary before = search->found;
@@ -195,7 +215,7 @@ static enum reason try_path(struct search *search, const char *root, const char 
     if (outcome != REASON_ABSENT || !(how & IF_PRESENT))
         search_record(search, place, outcome, outcome == REASON_ABSENT ? "" : detail.message);
     if (how & AT_OWN_PATH)
-        blame(search, outcome);
+        blame(search, outcome, detail.message);
     return outcome;
 }
 
@@ -214,9 +234,8 @@ const char *search_turn_to_alternate(struct search *search) {
     const struct elf_file *debug = search->found.debug;
     if (!debug || search->found.alternate)
         return NULL;
-    struct cursor link =
-        elf_file_section_bytes(debug, elf_file_section(debug, ".gnu_debugaltlink"));
-    const char *name = cursor_string(&link);
+    struct cursor link;
+    const char *name = elf_file_alternate(debug, &link);
     search->alternate_id = build_id_from_bytes(link.at, link.left);
     if (!*search->alternate_id.hex)
         return NULL;

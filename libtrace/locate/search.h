@@ -10,7 +10,7 @@
 struct symbol_path {
     char *directory;
     struct directory_index index;
-    bool is_indexed, is_bundle;
+    bool is_indexed, is_bundle, is_file;
 };
 
 // Modules that were recorded with one build ID, and have a file at their path.
@@ -60,6 +60,7 @@ struct search {
         const char *root; // NULL for this machine's
         char *path;
     } code_origin, debug_origin;
+    const char *live_root; // of the container in which the module is still in use, or NULL
 
     // What a candidate must have: the module's build ID, or that of its dwz file.
     const char *build_id;
@@ -77,6 +78,8 @@ enum candidacy {
     BY_USER = 8,
     AT_OWN_PATH = 16, // what is wrong with it is why the module has no file
     IF_PRESENT = 32,  // its absence is not worth an attempt
+    AS_TWIN = 64,     // by loading the same bytes as the code that was found
+    AS_MAPPED = 128,  // a running process has it where the module was
 };
 
 static inline const char *search_text(const struct search *search, string_id id) {

@@ -41,12 +41,27 @@ static const char *after_v8_tag(const char *text) {
     return NULL;
 }
 
+void jit_add_path(struct buffer *out, struct cursor text) {
+    static const char scheme[] = "file://";
+    const char *at = (const char *)text.at, *end = at + text.left;
+    bool is_url = text.left > strlen(scheme) && memcmp(at, "file:///", strlen(scheme) + 1) == 0;
+    for (at += is_url ? strlen(scheme) : 0; at < end; at++) {
+        bool is_escape = is_url && *at == '%' && end - at > 2 && isxdigit((unsigned char)at[1]) &&
+                         isxdigit((unsigned char)at[2]);
+        char byte = is_escape ? (char)strtol((char[]){at[1], at[2], 0}, NULL, 16) : 0;
+        array_push(out, byte ?: *at);
+        at += byte ? 2 : 0;
+    }
+}
+
 // JS:*fib /srv/app.js:3:13, where the mark says which tier compiled it. The place stays in the
 // name, as many functions share a name or have none.
 static bool read_v8(const char *text, struct reading *reading) {
     const char *name = after_v8_tag(text);
     if (!name)
         return false;
+    // An "o" before the mark is for code that replaced a running loop.
+    name += *name == 'o' && name[1] && strchr("~^+*", name[1]);
     name += strspn(name, "~^+*'");
     // Names may hold spaces ("get size"), and so may paths.
     const char *end = name + strlen(name), *space = strstr(name, " /");
@@ -56,11 +71,24 @@ static bool read_v8(const char *text, struct reading *reading) {
         return false;
     if (space == name)
         buffer_add_text(&reading->function, "<anonymous>");
-    buffer_add_text(&reading->function, name);
-    const char *file = space + 1;
-    buffer_add(&reading->file, file,
-               (size_t)(before_number(file, before_number(file, end)) - file));
+    const char *file = space + 1, *place = before_number(file, before_number(file, end));
+    jit_add_path(&reading->file, cursor_over(file, (size_t)(place - file)));
+    buffer_add(&reading->function, name, (size_t)(file - name));
+    buffer_add_text(&reading->function, buffer_text(&reading->file));
+    buffer_add_text(&reading->function, place);
     return true;
+}
+
+// .NET: instance int32 [app] Shop.Cart::Total(int32)[OptimizedTier1], with the assembly and the
+// tier.
+static bool read_dotnet(const char *text, struct reading *reading) {
+    const char *assembly = strstr(text, " [");
+    const char *name = assembly ? assembly + 2 + strcspn(assembly + 2, " ]") : "";
+    const char *method = text_starts_with(name, "] ") ? strstr(name, "::") : NULL;
+    const char *arguments = method ? strchr(method, '(') : NULL;
+    if (arguments)
+        buffer_add(&reading->function, name + 2, (size_t)(arguments - name - 2));
+    return arguments;
 }
 
 // HotSpot: int java.lang.String.indexOf(int, int)
@@ -76,15 +104,17 @@ static bool read_java(const char *text, struct reading *reading) {
     return true;
 }
 
-// perf-map-agent: Ljava/lang/String;::indexOf, or Ljava/lang/String;.indexOf(II)I
+// perf-map-agent: Ljava/lang/String;::indexOf, or Ljava/lang/String;.indexOf(II)I. perf's own
+// agent: Ljava/lang/String;indexOf(II)I
 static bool read_java_descriptor(const char *text, struct reading *reading) {
     const char *end = text + strcspn(text, "; (");
-    if (*text != 'L' || end == text + 1 ||
-        !(text_starts_with(end, ";::") || text_starts_with(end, ";.")))
+    if (*text != 'L' || end == text + 1 || *end != ';')
+        return false;
+    const char *method = end + (text_starts_with(end, ";::") ? 3 : end[1] == '.' ? 2 : 1);
+    if (method == end + 1 && (*method == '(' || method[strcspn(method, "; (")] != '('))
         return false;
     for (const char *at = text + 1; at < end; at++)
         array_push(&reading->function, *at == '/' ? '.' : *at);
-    const char *method = end + strlen(end[1] == '.' ? ";." : ";::");
     buffer_add_text(&reading->function, ".");
     buffer_add(&reading->function, method, strcspn(method, "("));
     return true;
@@ -118,8 +148,9 @@ struct frame jit_frame_from_text(struct trace *trace, struct cursor text) {
     struct reading reading = {0};
     bool python = jit_text_is_python(text);
     bool read = python ? read_python(whole, &reading)
-                       : read_v8(whole, &reading) || read_java(whole, &reading) ||
-                             read_java_descriptor(whole, &reading) || read_mangled(whole, &reading);
+                       : read_v8(whole, &reading) || read_dotnet(whole, &reading) ||
+                             read_java(whole, &reading) || read_java_descriptor(whole, &reading) ||
+                             read_mangled(whole, &reading);
     if (python)
         frame.kind = FRAME_PYTHON;
     if (read && reading.function.count)

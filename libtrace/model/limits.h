@@ -1,6 +1,9 @@
 // The limits on input, all far above real use. tracesym(7) states them.
 #pragma once
 
+// Of the functions that a name may also stand for, this many are kept.
+enum { MAX_OTHER_NAMES = 8 };
+
 enum {
     MAX_STACK_DEPTH = 16384,   // locations in a stack
     MAX_INLINE_DEPTH = 1024,   // frames at a location

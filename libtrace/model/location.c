@@ -63,6 +63,7 @@ static int worth(const struct trace *trace, struct finding finding) {
     case REASON_FILE_UNREADABLE:
     case REASON_FILE_DAMAGED:
     case REASON_FILE_CHANGED:
+    case REASON_FILE_NOT_ELF:
     case REASON_JIT_MAP_STALE:
         return 2;
     default:
@@ -73,9 +74,22 @@ static int worth(const struct trace *trace, struct finding finding) {
 void trace_improve_finding(struct trace *trace, location_id location, struct finding finding) {
     struct finding *known = &trace->locations.items[location].finding;
     enum lookup_depth depth = finding.depth > known->depth ? finding.depth : known->depth;
+    bool skips_caller = finding.skips_caller || known->skips_caller;
     if (worth(trace, finding) > worth(trace, *known))
         *known = finding;
     known->depth = depth;
+    known->skips_caller = skips_caller;
+}
+
+void trace_mark_skipped_caller(struct trace *trace, location_id location) {
+    trace->locations.items[location].finding.skips_caller = true;
+}
+
+void trace_keep_doubts(struct trace *trace, location_id location, struct finding from) {
+    struct finding *finding = &trace->locations.items[location].finding;
+    finding->ambiguity = from.ambiguity;
+    finding->other_names = from.other_names;
+    finding->skips_caller = from.skips_caller;
 }
 
 enum frame_kind trace_location_kind(const struct trace *trace, location_id location) {

@@ -28,6 +28,7 @@ enum location_flag {
     LOCATION_GUESSED = 4, // the unwinder got here without unwind info
     LOCATION_FIXED = 8,   // its frames are facts, from imported text or a filter: never looked up
     LOCATION_NO_OFFSET = 16, // imported without an address
+    LOCATION_CHAINED = 32,   // in user space, and the kernel went on from it by the frame pointer
 };
 
 ASSERT_NO_PADDING
@@ -51,6 +52,9 @@ struct finding {
     enum reason no_name;  // why `frames` is 0
     enum reason no_lines; // why the frames have no lines, after LOOKUP_LINES
     enum lookup_depth depth;
+    enum reason ambiguity; // why the outermost frame may be another function's; else 0
+    frames_id other_names; // some of those functions
+    uint32_t skips_caller; // it is LOCATION_CHAINED but has no frame, so its caller was passed over
 };
 END_NO_PADDING
 
@@ -77,6 +81,11 @@ location_id trace_add_fixed_location(struct trace *trace, struct location_facts 
 // Stores a finding, unless the location has a better one: a later search never loses a name, or
 // trades the reason from a file that was seen for "file-missing".
 void trace_improve_finding(struct trace *trace, location_id location, struct finding finding);
+
+void trace_mark_skipped_caller(struct trace *trace, location_id location);
+
+// Gives a fixed location the ambiguity and the skipped caller of the finding that it was made from.
+void trace_keep_doubts(struct trace *trace, location_id location, struct finding from);
 
 // The offset of a byte inside the instruction that the location stands for.
 static inline uint64_t location_facts_lookup_offset(struct location_facts facts) {

@@ -53,6 +53,12 @@ bool module_is_kernel(const struct module *module) {
     return kind == MODULE_KERNEL || kind == MODULE_KERNEL_MODULE || kind == MODULE_KERNEL_SYMBOL;
 }
 
+bool module_may_be_foreign(const struct trace *trace, const struct module_facts *facts) {
+    const char *path = trace_text(trace, facts->path);
+    return facts->kind == MODULE_FILE && !facts->build_id && *path == '/' &&
+           !strstr(text_base_name(path), ".so");
+}
+
 bool module_is_injected(const struct trace *trace, const struct module *module) {
     const char *name = text_base_name(trace_text(trace, module->facts.path));
     return text_starts_with(name, "jitted-") && text_ends_with(name, ".so");

@@ -10,7 +10,7 @@
 
 // Each kind says what the offset of a location in it counts from. Streams store these numbers.
 enum module_kind {
-    MODULE_FILE,          // the start of the ELF file
+    MODULE_FILE,          // the start of the file
     MODULE_VDSO,          // the start of its image
     MODULE_KERNEL,        // its `anchor` symbol; with none, the offset is the address
     MODULE_KERNEL_MODULE, // the start of its text in memory
@@ -75,17 +75,26 @@ struct build_id_doubt {
     uint64_t unchecked_ctime;
 };
 
+// The first mapping of a MODULE_FILE. Zeroed, it is not known.
+struct first_mapping {
+    struct address_range range;
+    uint64_t offset;
+    int32_t pid;
+};
+
 struct module {
     struct module_facts facts;
     struct jit_process *process; // MODULE_JIT only
     uint64_t mapping_time;       // when it was first mapped, on the clock of facts.recording; 0 if
                                  // unknown. A file that was written later is not this one
+    struct first_mapping first_mapping;
 
     // Findings.
     struct build_id_doubt doubt;
     string_id
         found_build_id; // where none was recorded or it is in doubt, that of the file we accepted
     string_id part_file[PART_COUNT]; // the file that gave each part; 0 if none did
+    uint64_t member_offset;          // where the ELF file starts, if the path is that of an archive
     enum trust trust;                // how the file was matched
     ARRAY(struct attempt) attempts;  // in the order they were made
 };
@@ -111,6 +120,10 @@ string_id module_build_id(const struct module *module);
 bool module_has_files(const struct trace *trace, module_id module);
 
 bool module_is_kernel(const struct module *module);
+
+// Whether a mapped file shows no sign of being ELF, by its build ID or its name. It may be an
+// archive that holds libraries, or a runtime's own kind of code, such as a .NET assembly.
+bool module_may_be_foreign(const struct trace *trace, const struct module_facts *facts);
 
 // Whether it is one of the files that `perf inject --jit` makes of each generated function.
 bool module_is_injected(const struct trace *trace, const struct module *module);

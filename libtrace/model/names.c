@@ -78,9 +78,21 @@ static bool add_short_cxx(struct buffer *out, const char *name, size_t size) {
     return true;
 }
 
+static bool add_short_d(struct buffer *out, const char *name, size_t size) {
+    size_t start = out->count;
+    if (!demangle_d(out, name, size))
+        return false;
+    // Only qualifiers such as " const" follow the arguments. A template's end in ").name".
+    const char *close = memrchr(out->items + start, ')', out->count - start);
+    if (close && !memchr(close, '.', (size_t)(out->items + out->count - close)))
+        drop_arguments(out, start);
+    return true;
+}
+
 void name_add_short(struct buffer *out, const char *symbol) {
     size_t size = without_tails(symbol, without_version(symbol));
-    if (!demangle_rust(out, symbol, size, false) && !add_short_cxx(out, symbol, size))
+    if (!demangle_rust(out, symbol, size, false) && !add_short_cxx(out, symbol, size) &&
+        !add_short_d(out, symbol, size) && !demangle_ocaml(out, symbol, size))
         buffer_add(out, symbol, size);
     if (text_ends_with(symbol + size, "@plt"))
         buffer_add_text(out, "@plt");
@@ -88,9 +100,24 @@ void name_add_short(struct buffer *out, const char *symbol) {
 
 void name_add_whole(struct buffer *out, const char *symbol) {
     size_t unversioned = without_version(symbol), bare = without_tails(symbol, unversioned);
-    if (demangle_rust(out, symbol, bare, true))
+    if (demangle_rust(out, symbol, bare, true) || demangle_d(out, symbol, bare) ||
+        demangle_ocaml(out, symbol, bare))
         symbol += bare;
     else if (demangle_cxx(out, symbol, unversioned, true))
         symbol += unversioned;
     buffer_add_text(out, symbol);
+}
+
+bool name_may_be_ada(const char *symbol) {
+    return (islower((unsigned char)*symbol) && strstr(symbol, "__")) ||
+           text_starts_with(symbol, "_ada_");
+}
+
+bool name_add_ada(struct buffer *out, const char *symbol) {
+    size_t size = without_tails(symbol, without_version(symbol));
+    if (!demangle_ada(out, symbol, size))
+        return false;
+    if (text_ends_with(symbol + size, "@plt"))
+        buffer_add_text(out, "@plt");
+    return true;
 }

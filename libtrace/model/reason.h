@@ -16,6 +16,7 @@ enum reason_family {
     FAMILY_ATTEMPT,   // Why not this file?
     FAMILY_NAME,      // Why no function?
     FAMILY_LINE,      // Why no line?
+    FAMILY_DOUBT,     // Why may a name or a caller mislead?
 };
 
 struct reason_info {

@@ -6,12 +6,12 @@
 #include <stddef.h>
 
 #include "libtrace/base/arena.h"
-#include "libtrace/model/ids.h"
+#include "libtrace/model/location.h"
 
 // Streams store these numbers.
 enum architecture { ARCH_OTHER, ARCH_X86_64, ARCH_AARCH64, ARCH_COUNT };
 
-enum { REGISTER_COUNT = 32 };
+enum { REGISTER_COUNT = 32, AARCH64_LINK_REGISTER = 30 };
 
 // A module placed in a process: `start` is at `offset` in it.
 struct mapping {
@@ -22,13 +22,14 @@ struct mapping {
 struct snapshot {
     enum architecture architecture;
     uint64_t pc;
-    uint32_t pc_flags;                  // LOCATION_RETURN and LOCATION_GUESSED, of the pc's frame
+    uint32_t pc_flags;                  // the location flags of the pc's frame
     uint32_t known_registers;           // bit N is set if registers[N] holds a value
     uint64_t registers[REGISTER_COUNT]; // by DWARF number
     uint64_t stack_address;             // of stack[0]
     const uint8_t *stack;
     size_t stack_size;
     bool stack_is_cut; // the copy filled all the room that it had, so the real stack may go on
+    bool is_precise;   // the registers may be those from after the instruction at `pc`
 };
 
 // A walk that stopped for lack of a file, with all that is needed to resume it later.
@@ -38,6 +39,12 @@ struct suspended_unwind {
     const struct mapping *mappings; // those that its words point into, in order of address
     size_t mapping_count;
 };
+
+// Such a one has no stack, but only the link register, which may hold a caller that the chain
+// lacks.
+static inline bool suspended_unwind_is_of_chain(const struct suspended_unwind *suspended) {
+    return suspended->snapshot.pc_flags & LOCATION_CHAINED;
+}
 
 // A copy that owns its stack and mappings, all in the arena.
 struct suspended_unwind *suspended_unwind_copy(const struct suspended_unwind *suspended,

@@ -14,10 +14,11 @@ void stack_builder_load(struct stack_builder *builder, const struct trace *trace
     struct stack loaded = trace_stack(trace, stack);
     const uint64_t *biases = interner_bytes(&trace->placements, placement);
     size_t count = interner_size(&trace->placements, placement) / sizeof *biases;
+    size_t recorded_depth = interner_size(&trace->stacks, stack) / sizeof(location_id) - 1;
     stack_builder_truncate(builder, 0);
     for (size_t i = 0, run = 0; i < loaded.depth; i++) {
-        if (i && (count == loaded.depth || module_of(trace, loaded.locations[i]) !=
-                                               module_of(trace, loaded.locations[i - 1])))
+        if (i && (count == recorded_depth || module_of(trace, loaded.locations[i]) !=
+                                                 module_of(trace, loaded.locations[i - 1])))
             run++;
         stack_builder_push(builder, loaded.locations[i], run < count ? biases[run] : 0);
     }
@@ -27,6 +28,12 @@ stack_id trace_add_stack(struct trace *trace, struct stack_builder *builder, enu
     array_push(&builder->locations, end);
     size_t size = builder->locations.count-- * sizeof(location_id);
     return interner_add(&trace->stacks, builder->locations.items, size);
+}
+
+void trace_correct_stack(struct trace *trace, stack_id stack, struct stack_builder *builder,
+                         enum reason end) {
+    stack_id corrected = trace_corrected_stack(trace, trace_add_stack(trace, builder, end));
+    *array_at(&trace->corrected_stacks, stack) = corrected;
 }
 
 void stack_queue_deinit(struct stack_queue *queue) {
@@ -75,11 +82,6 @@ placement_id trace_add_placement(struct trace *trace, const struct stack_builder
                             builder->locations.count);
 }
 
-static const char *outer_function(const struct trace *trace, location_id location) {
-    struct frames frames = trace_location_frames(trace, location);
-    return frames.count ? trace_text(trace, frames.items[frames.count - 1].function) : NULL;
-}
-
 static bool starts_a_thread(const char *function) {
     static const char *const entries[] = {"_start",
                                           "main",
@@ -104,18 +106,19 @@ static bool starts_a_thread(const char *function) {
 
 enum reason trace_stack_end(const struct trace *trace, stack_id stack) {
     struct stack known = trace_stack(trace, stack);
-    if (known.end != REASON_CHAIN_END && known.end != REASON_BAD_ADDRESS)
+    if (!stack_may_be_whole(known))
         return known.end;
     // The C library calls main without a frame pointer, so a whole chain may run on into junk.
     size_t depth = known.depth;
     if (depth && !module_of(trace, known.locations[depth - 1]))
         depth--;
     for (size_t outer = 1; outer <= 2 && outer <= depth; outer++) {
-        const char *function = outer_function(trace, known.locations[depth - outer]);
-        if (function && starts_a_thread(function))
+        string_id function = trace_outer_function(trace, known.locations[depth - outer]);
+        if (starts_a_thread(trace_text(trace, function)))
             return REASON_ROOT;
     }
-    if (known.end == REASON_CHAIN_END && depth && outer_function(trace, known.locations[depth - 1]))
+    if (known.end == REASON_CHAIN_END && depth &&
+        trace_outer_function(trace, known.locations[depth - 1]))
         return REASON_NO_UNWIND_INFO;
     return known.end;
 }

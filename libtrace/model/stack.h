@@ -2,6 +2,7 @@
 // it; a sample's placement holds what to add to each offset to get the address in that process.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "libtrace/base/interner.h"
@@ -13,6 +14,13 @@ struct stack {
     size_t depth;
     enum reason end; // as recorded; trace_stack_end gives the one to show
 };
+
+// Whether it is a call chain that has yet to be judged by its outermost frames. One that is as deep
+// as the kernel's limit may have reached the root just there.
+static inline bool stack_may_be_whole(struct stack stack) {
+    return stack.end == REASON_CHAIN_END || stack.end == REASON_BAD_ADDRESS ||
+           stack.end == REASON_DEPTH_LIMIT;
+}
 
 // A stack being put together, leaf first. Zeroed, it is empty; it can be used again and again.
 struct stack_builder {
@@ -37,6 +45,11 @@ void stack_builder_load(struct stack_builder *builder, const struct trace *trace
                         placement_id placement);
 
 stack_id trace_add_stack(struct trace *trace, struct stack_builder *builder, enum reason end);
+
+// Makes the builder's stack stand for an earlier one, whose id samples may hold already. Its
+// locations have the modules of that one's, and it may be shorter.
+void trace_correct_stack(struct trace *trace, stack_id stack, struct stack_builder *builder,
+                         enum reason end);
 
 // Stacks that wait to be added together, which is quicker. Zeroed, it is empty.
 struct stack_queue {

@@ -36,6 +36,7 @@ void trace_destroy(struct trace *trace) {
     interner_deinit(&trace->stacks);
     interner_deinit(&trace->placements);
     map_deinit(&trace->event_by_name);
+    array_deinit(&trace->corrected_stacks);
     interner_deinit(&trace->module_keys);
     interner_deinit(&trace->attempt_keys);
     array_deinit(&trace->module_by_key);

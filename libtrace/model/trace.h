@@ -22,6 +22,7 @@ struct trace {
 
     // For the model's own use.
     struct map event_by_name;
+    ARRAY(stack_id) corrected_stacks; // by stack: see trace_correct_stack
     struct interner module_keys, attempt_keys, fixed_keys;
     ARRAY(module_id) module_by_key;
     ARRAY(location_id) fixed_by_key;
@@ -78,8 +79,20 @@ static inline struct frames trace_location_frames(const struct trace *trace, loc
     return trace_frames(trace, trace_location(trace, id)->finding.frames);
 }
 
+// The function that the location's other frames were inlined into; 0 if it has no name.
+static inline string_id trace_outer_function(const struct trace *trace, location_id id) {
+    struct frames frames = trace_location_frames(trace, id);
+    return frames.count ? frames.items[frames.count - 1].function : 0;
+}
+
+// The stack that trace_correct_stack put in the place of this one, or else this one.
+static inline stack_id trace_corrected_stack(const struct trace *trace, stack_id id) {
+    return id < trace->corrected_stacks.count ? trace->corrected_stacks.items[id] ?: id : id;
+}
+
 // `id` is not 0: every sample has a stack, if only an empty one.
 static inline struct stack trace_stack(const struct trace *trace, stack_id id) {
+    id = trace_corrected_stack(trace, id);
     const location_id *words = interner_bytes(&trace->stacks, id);
     size_t depth = interner_size(&trace->stacks, id) / sizeof *words - 1;
     return (struct stack){words, depth, (enum reason)words[depth]};

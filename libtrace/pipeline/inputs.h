@@ -30,6 +30,12 @@ static inline bool inputs_read(struct inputs *inputs, struct record *record) {
     return inputs->reader && inputs->format->next(inputs->reader, record);
 }
 
+// The time of the last record of the recording at hand, or 0. It may take a pass over the input.
+static inline uint64_t inputs_last_time(struct inputs *inputs) {
+    return inputs->reader && inputs->format->last_time ? inputs->format->last_time(inputs->reader)
+                                                       : 0;
+}
+
 // Closes the input as damaged if its file has become shorter, and returns whether it did.
 bool inputs_close_if_shrunk(struct inputs *inputs);
 

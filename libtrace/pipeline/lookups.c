@@ -35,12 +35,18 @@ static struct module_code code_of(void *context, module_id module) {
     if (facts->kind == MODULE_FILE || facts->kind == MODULE_VDSO)
         code.binary =
             lookups_only_convert(lookups) ? &nothing : finder_find(lookups->finder, module);
+    code.member_offset = trace_module(lookups->trace, module)->member_offset;
     return code;
 }
 
 static bool symbol_at(void *context, module_id module, uint64_t address, struct symbol *symbol) {
     const struct lookups *lookups = context;
     return symbolizer_symbol_at(lookups->symbolizer, module, address, symbol);
+}
+
+static bool go_frame_at(void *context, module_id module, uint64_t address, struct go_frame *frame) {
+    const struct lookups *lookups = context;
+    return symbolizer_go_frame_at(lookups->symbolizer, module, address, frame);
 }
 
 static enum generated_code generated_at(void *context, module_id module, uint64_t address,
@@ -64,7 +70,7 @@ static bool is_python(void *context, module_id id) {
 }
 
 struct unwind_info lookups_unwind_info(struct lookups *lookups) {
-    return (struct unwind_info){lookups, code_of, symbol_at, generated_at, is_python};
+    return (struct unwind_info){lookups, code_of, symbol_at, go_frame_at, generated_at, is_python};
 }
 
 bool lookups_may_search_for(const struct lookups *lookups, const struct sample *sample) {

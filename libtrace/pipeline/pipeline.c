@@ -5,7 +5,7 @@
 #include "libtrace/locate/identity.h"
 #include "libtrace/locate/recording_clock.h"
 #include "libtrace/pipeline/inputs.h"
-#include "libtrace/pipeline/naming.h"
+#include "libtrace/pipeline/review.h"
 #include "libtrace/pipeline/stacks.h"
 #include "libtrace/replay/replay.h"
 
@@ -32,6 +32,7 @@ struct pipeline {
     struct replay *replay;
     struct stacks *stacks;
     struct naming naming;
+    struct review review;
 
     struct batch batch;
     bool finished;
@@ -53,6 +54,8 @@ struct pipeline *pipeline_create(struct trace *trace, struct pool *pool,
     pipeline->replay = replay_create(trace);
     pipeline->stacks = stacks_create(&pipeline->lookups);
     pipeline->naming.lookups = &pipeline->lookups;
+    pipeline->review =
+        (struct review){.naming = &pipeline->naming, .unwinder = stacks_unwinder(pipeline->stacks)};
     return pipeline;
 }
 
@@ -60,6 +63,7 @@ void pipeline_destroy(struct pipeline *pipeline) {
     inputs_close(&pipeline->inputs);
     replay_destroy(pipeline->replay);
     stacks_destroy(pipeline->stacks);
+    review_deinit(&pipeline->review);
     naming_deinit(&pipeline->naming);
     lookups_deinit(&pipeline->lookups);
     array_deinit(&pipeline->batch.samples);
@@ -127,13 +131,21 @@ static void add_recorded_sample(struct pipeline *pipeline, const struct record *
     raw_sample_deinit(&raw);
 }
 
+static uint64_t suspect_ctime(struct pipeline *pipeline, const struct module *mapped) {
+    const struct recording *recording = trace_recording(pipeline->trace, mapped->facts.recording);
+    uint64_t ctime = identity_suspect_ctime(pipeline->trace, mapped);
+    uint64_t last_time =
+        ctime && identity_needs_last_time(recording) ? inputs_last_time(&pipeline->inputs) : 0;
+    return identity_was_there_at_end(recording, last_time, ctime) ? ctime : 0;
+}
+
 // A build ID that was read by path is checked before the module is added, because mappings of an
 // old file and of its replacement must not become one module. A run that only converts opens no
 // binary, and leaves the rest of that check to the run that searches.
 static module_id add_module(struct pipeline *pipeline, const struct record *record) {
     struct module mapped = {.facts = record->module.facts, .mapping_time = record->time};
     if (record->module.build_id_is_by_path)
-        mapped.doubt.unchecked_ctime = identity_suspect_ctime(pipeline->trace, &mapped);
+        mapped.doubt.unchecked_ctime = suspect_ctime(pipeline, &mapped);
     if (!lookups_only_convert(&pipeline->lookups))
         identity_settle_doubt(pipeline->trace, &mapped);
     module_id id = trace_add_doubted_module(pipeline->trace, mapped.facts, mapped.doubt);
@@ -205,10 +217,17 @@ static void run_batch(struct pipeline *pipeline) {
     if (batch->unfinished.count)
         stacks_resume(pipeline->stacks, batch->samples.items, batch->unfinished.items,
                       batch->unfinished.count);
-    ARRAY_EACH(sample, &batch->samples)
+    ARRAY_EACH(sample, &batch->samples) {
         naming_add_sample(&pipeline->naming, sample);
-    if ((pipeline->options->names_with_samples && batch->samples.count) || pipeline->finished)
+        review_add_sample(&pipeline->review, sample);
+    }
+    if ((pipeline->options->names_with_samples && batch->samples.count) || pipeline->finished) {
         naming_run(&pipeline->naming);
+        review_run(&pipeline->review);
+    }
+    if (pipeline->options->names_with_samples)
+        ARRAY_EACH(sample, &batch->samples)
+            review_apply(&pipeline->review, sample);
 }
 
 enum pipeline_step pipeline_next(struct pipeline *pipeline, struct sample *sample) {

@@ -1,7 +1,7 @@
 #include "libtrace/pipeline/stacks.h"
 
+#include "libtrace/model/limits.h"
 #include "libtrace/replay/replay.h"
-#include "libtrace/unwind/unwinder.h"
 
 struct stacks {
     const struct lookups *lookups;
@@ -31,6 +31,10 @@ void stacks_destroy(struct stacks *stacks) {
     stack_queue_deinit(&stacks->queue);
     array_deinit(&stacks->modules);
     free(stacks);
+}
+
+struct unwinder *stacks_unwinder(const struct stacks *stacks) {
+    return stacks->unwinder;
 }
 
 // Queues the raw stack after the frames that the sample had already. Until `commit`, the new frames
@@ -102,6 +106,27 @@ const struct suspended_unwind *stacks_suspend(struct stacks *stacks, const struc
     return &stacks->suspended;
 }
 
+// Puts the caller from the link register after the leaf of a call chain, whose other frames stay.
+static void insert_caller(struct stacks *stacks, size_t leaf, struct sample *sample) {
+    struct trace *trace = stacks->trace;
+    struct stack_builder old = {0}, *new = &stacks->builder;
+    stack_builder_load(&old, trace, sample->stack, sample->placement);
+    stack_builder_load(new, trace, sample->stack, sample->placement);
+    stack_builder_truncate(new, leaf);
+    bool has_more =
+        trace_location(trace, old.locations.items[leaf])->facts.flags & LOCATION_CHAINED;
+    ARRAY_EACH(place, &stacks->raw_stack.places) {
+        struct location_facts facts = sites_facts(unwinder_sites(stacks->unwinder), place->site);
+        facts.flags |= has_more && facts.flags & LOCATION_RETURN ? LOCATION_CHAINED : 0;
+        stack_builder_push(new, trace_add_location(trace, facts), place->bias);
+    }
+    for (size_t i = leaf + 1; i < old.locations.count; i++)
+        stack_builder_push(new, old.locations.items[i], old.biases.items[i]);
+    sample->placement = trace_add_placement(trace, new);
+    sample->stack = trace_add_stack(trace, new, trace_stack(trace, sample->stack).end);
+    stack_builder_deinit(&old);
+}
+
 // Walks on, and gives the sample the new stack unless that is worse than the one it has. Returns
 // whether a file is still wanted, and then `suspended` has moved on to where that is.
 static bool resume(struct stacks *stacks, struct suspended_unwind *suspended,
@@ -113,6 +138,12 @@ static bool resume(struct stacks *stacks, struct suspended_unwind *suspended,
     const struct raw_stack *walked = &stacks->raw_stack;
     replay_suspended(stacks->trace, sample, suspended, &raw);
     unwinder_run(stacks->unwinder, &raw, NULL, &stacks->raw_stack);
+    if (suspended_unwind_is_of_chain(suspended)) {
+        if (walked->places.count > 1 && old_depth < MAX_STACK_DEPTH)
+            insert_caller(stacks, suspended->depth, sample);
+        raw_sample_deinit(&raw);
+        return walked->wanted;
+    }
     bool is_worse =
         walked->end == REASON_NO_MAPPING ||
         (walked->end != REASON_ROOT && raw.frames_known + walked->places.count < old_depth);

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "libtrace/pipeline/lookups.h"
-#include "libtrace/replay/raw_sample.h"
+#include "libtrace/unwind/unwinder.h"
 
 // `lookups` outlives it.
 struct stacks *stacks_create(struct lookups *lookups);
 void stacks_destroy(struct stacks *stacks);
+
+struct unwinder *stacks_unwinder(const struct stacks *stacks);
 
 // Unwinds the raw sample, and returns its sample with a placement. The stack is queued, and its
 // place in the queue stands in for it in the sample.

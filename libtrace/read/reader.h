@@ -25,6 +25,8 @@ struct input_format {
     // False at the end.
     bool (*next)(void *reader, struct record *record);
     void (*close)(void *reader);
+    // The time of the recording's last record, or 0. It may read all of the input, and be NULL.
+    uint64_t (*last_time)(void *reader);
 };
 
 // Adds a recording that came from the context's input.

@@ -17,6 +17,12 @@ struct chain {
     struct cursor callers;
 };
 
+// Among the callers, such a word is no address. It says that the next one is where a signal or an
+// interrupt stopped the code, and so no return address.
+static inline bool chain_word_is_marker(uint64_t word) {
+    return word >= (uint64_t)-4095;
+}
+
 // What was recorded of a sample's stack. The first of `snapshot`, `call_sites` and `user.callers`
 // that is there gives the callers in user space.
 struct recorded_stack {
@@ -24,6 +30,7 @@ struct recorded_stack {
     const struct snapshot *snapshot;
     const uint64_t *call_sites; // the call instructions in an LBR call stack, innermost first
     size_t call_site_count;
+    uint64_t link;   // AArch64's link register at `user.ip`, if it came with a chain; else 0
     enum reason end; // why the chains end, if nothing is wrong with them
 };
 
@@ -70,6 +77,8 @@ enum record_kind {
     RECORD_LOSS, // from here on some records may be missing
 };
 
+enum mapping_trait { MAPPING_ANONYMOUS = 1, MAPPING_WRITABLE = 2 };
+
 // What it points to is valid until the reader is next called.
 struct record {
     enum record_kind kind;
@@ -86,7 +95,10 @@ struct record {
             struct module_facts facts;
             bool build_id_is_by_path; // see struct build_id_doubt
         } module;
-        struct mapping mapping;
+        struct {
+            struct mapping mapping;
+            unsigned mapping_traits; // a set of `enum mapping_trait`
+        };
         string_id text;
         struct {
             struct task_ids parent;

@@ -2,12 +2,15 @@
 
 #include <stdio.h>
 
+#include "libtrace/replay/moved_text.h"
+
 struct process {
     int32_t pid;
     string_id comm;
     uint64_t start_time;
     struct image image;
     struct image replaced; // what ran before an exec, until the new program is seen to run
+    struct moved_text moved;
     bool in_exec, has_vdso;
     bool has_one_thread;     // it was seen to start, and has not been seen to have another
     size_t exit_number;      // its place in `exited`, counting from 1; 0 while it runs
@@ -48,6 +51,7 @@ static void forget_recording(struct replay *replay) {
     ARRAY_EACH(process, &replay->processes) {
         image_deinit(&(*process)->image);
         image_deinit(&(*process)->replaced);
+        moved_text_deinit(&(*process)->moved);
         free(*process);
     }
     image_deinit(&replay->kernel);
@@ -169,6 +173,7 @@ static void finish_exec(struct process *process) {
 static void start_image(struct replay *replay, struct process *process, uint64_t time) {
     end_jit(replay, process, time);
     finish_exec(process);
+    moved_text_deinit(&process->moved);
     process->inherited_jit = 0;
     process->exit_number = 0;
     process->start_time = time;
@@ -188,6 +193,7 @@ static void fork_task(struct replay *replay, struct task_ids child, struct task_
             const struct process *from = creator.process;
             process->image.code = space_copy(&from->image.code);
             process->image.injected = space_copy(&from->image.injected);
+            process->moved = moved_text_copy(&from->moved);
             process->inherited_jit = from->image.generated ?: from->inherited_jit;
         }
     }
@@ -241,39 +247,73 @@ static bool all_generated(const struct image *image, uint64_t start, uint64_t en
     return mapping && mapping->module == GENERATED_CODE && mapping->end >= end;
 }
 
-static void map_code(struct replay *replay, int32_t pid, struct mapping mapping) {
-    struct process *process = process_of(replay, pid);
+static void add_region(struct replay *replay, struct process *process, struct mapping mapping) {
+    array_push(&start_jit(replay, process)->regions,
+               (struct address_range){mapping.start, mapping.end});
+}
+
+// These two return whether any mapping was replaced.
+static bool map_generated(struct replay *replay, struct process *process, struct mapping mapping,
+                          bool is_writable) {
+    struct space *code = &process->image.code;
+    struct mapping file;
+    bool is_moved = moved_text_find(&process->moved, code, mapping, is_writable, &file);
+    if (is_moved && file.start == mapping.start && file.end == mapping.end)
+        return space_map(code, file);
+    // A JIT that flips its pages between writable and executable maps them again and again.
+    if (process->image.generated && all_generated(&process->image, mapping.start, mapping.end))
+        return false;
+    mapping.offset = mapping.start;
+    add_region(replay, process, mapping);
+    bool changed = space_map(code, mapping);
+    if (is_moved)
+        space_map(code, file);
+    return changed;
+}
+
+static bool map_file(struct replay *replay, struct process *process, struct mapping mapping) {
     struct image *image = &process->image;
+    struct module *module = trace_module(replay->trace, mapping.module);
+    if (module_is_injected(replay->trace, module))
+        return space_map(&image->injected, mapping) || space_find(&image->code, mapping.start);
+    if (module->facts.kind == MODULE_FILE && !process->moved.program)
+        process->moved.program = mapping.module;
+    if (module->facts.kind == MODULE_FILE && !module->first_mapping.range.end &&
+        module->facts.recording == replay->recording)
+        module->first_mapping =
+            (struct first_mapping){{mapping.start, mapping.end}, mapping.offset, process->pid};
+    // If the file is not ELF, the process's perf map may name its code.
+    if (mapping.module != process->moved.program &&
+        module_may_be_foreign(replay->trace, &module->facts))
+        add_region(replay, process, mapping);
+    note_loaded(replay, process, mapping.module);
+    bool changed =
+        space_map(&image->code, moved_text_widen(&process->moved, &image->code, mapping));
+    return space_unmap(&image->injected, mapping.start, mapping.end) || changed;
+}
+
+static void map_code(struct replay *replay, int32_t pid, struct mapping mapping, unsigned traits) {
+    struct process *process = process_of(replay, pid);
     // The vdso is the last thing that exec maps, so anything after it is the new program's doing.
     if (process->in_exec && process->has_vdso && mapping.module != GENERATED_CODE)
         finish_exec(process);
     process->has_vdso |= trace_module(replay->trace, mapping.module)->facts.kind == MODULE_VDSO;
-    bool changed;
-    if (mapping.module == GENERATED_CODE) {
-        // A JIT that flips its pages between writable and executable maps them again and again.
-        if (process->image.generated && all_generated(image, mapping.start, mapping.end))
-            return;
-        mapping.offset = mapping.start;
-        array_push(&start_jit(replay, process)->regions,
-                   (struct address_range){mapping.start, mapping.end});
-        changed = space_map(&image->code, mapping);
-    } else if (module_is_injected(replay->trace, trace_module(replay->trace, mapping.module))) {
-        changed = space_map(&image->injected, mapping);
-        changed |= space_find(&image->code, mapping.start) != NULL;
-    } else {
-        note_loaded(replay, process, mapping.module);
-        changed = space_map(&image->code, mapping);
-        changed |= space_unmap(&image->injected, mapping.start, mapping.end);
-    }
-    if (changed)
-        image->version = ++replay->last_version;
+    if (mapping.module == GENERATED_CODE
+            ? map_generated(replay, process, mapping, traits & MAPPING_WRITABLE)
+            : map_file(replay, process, mapping))
+        process->image.version = ++replay->last_version;
 }
 
-static void map_data(struct replay *replay, int32_t pid, uint64_t start, uint64_t end) {
-    struct image *image = &process_of(replay, pid)->image;
+static void map_data(struct replay *replay, int32_t pid, struct mapping data, unsigned traits) {
+    struct process *process = process_of(replay, pid);
+    struct image *image = &process->image;
+    struct mapping file;
+    if (traits & MAPPING_ANONYMOUS &&
+        moved_text_find(&process->moved, &image->code, data, true, &file))
+        return;
     // Generated code that is made writable for a moment is still on other threads' stacks.
-    const struct mapping *first = space_find_from(&image->code, start);
-    if (first && first->module != GENERATED_CODE && space_unmap(&image->code, start, end))
+    const struct mapping *first = space_find_from(&image->code, data.start);
+    if (first && first->module != GENERATED_CODE && space_unmap(&image->code, data.start, data.end))
         image->version = ++replay->last_version;
 }
 
@@ -319,10 +359,10 @@ void replay_apply(struct replay *replay, const struct record *record) {
         replay->kernel.version = ++replay->last_version;
         break;
     case RECORD_MAP_CODE:
-        map_code(replay, pid, mapping_of(replay, record));
+        map_code(replay, pid, mapping_of(replay, record), record->mapping_traits);
         break;
     case RECORD_MAP_DATA:
-        map_data(replay, pid, record->mapping.start, record->mapping.end);
+        map_data(replay, pid, record->mapping, record->mapping_traits);
         break;
     case RECORD_MAP_KERNEL:
         map_kernel(replay, mapping_of(replay, record));
@@ -397,6 +437,10 @@ void replay_suspended(const struct trace *trace, const struct sample *sample,
                                .stack = {.user = {.present = true, .ip = suspended->snapshot.pc},
                                          .snapshot = &suspended->snapshot},
                                .frames_known = suspended->depth};
+    if (suspended_unwind_is_of_chain(suspended)) {
+        raw->stack.snapshot = NULL;
+        raw->stack.link = suspended->snapshot.registers[AARCH64_LINK_REGISTER];
+    }
     for (size_t i = 0; i < suspended->mapping_count; i++) {
         struct mapping mapping = suspended->mappings[i];
         bool is_injected = module_is_injected(trace, trace_module(trace, mapping.module));

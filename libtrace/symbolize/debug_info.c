@@ -8,6 +8,7 @@
 
 // A reader starts by stepping over the header of every unit, which a few units do not repay.
 enum { UNITS_PER_READER = 8 };
+enum { MOST_UNITS_ASKED = 16 };
 
 struct unit_range {
     uint64_t start, end;
@@ -162,7 +163,7 @@ static void group_by_unit(const struct debug_info *debug, struct unit_queries al
     ARRAY_EACH(range, &debug->ranges)
         for (size_t i = unit_queries_from(all, range->start);
              i < all.count && all.items[i].address < range->end; i++)
-            if (!all.items[i].unit)
+            if (!all.items[i].unit && range->unit > all.items[i].last_unit)
                 all.items[i].unit = range->unit;
     array_sort(&all, by_unit_and_address);
     uint32_t unit = 0;
@@ -184,8 +185,6 @@ static void run_workers(struct debug_info *debug, struct batch *batch) {
         struct worker *worker = &debug->workers[i];
         worker->task = (struct task){.run = work, .argument = worker};
         worker->debug = debug;
-        arena_deinit(&worker->reader.frames);
-        worker->reader.frames = (struct arena){0};
         if (i)
             pool_submit(debug->pool, &worker->task);
     }
@@ -194,17 +193,37 @@ static void run_workers(struct debug_info *debug, struct batch *batch) {
     debug->batch = NULL;
 }
 
+// gold leaves the DWARF of every function that it folded, so another unit may have the wanted one.
+static size_t keep_unanswered(const struct debug_query *askers, struct unit_queries all) {
+    size_t kept = 0;
+    ARRAY_EACH(query, &all)
+        if (query->unit && askers[query->asker].answer.no_lines == REASON_CODE_FOLDED)
+            all.items[kept++] = (struct unit_query){.address = query->address,
+                                                    .asker = query->asker,
+                                                    .only_function = query->only_function,
+                                                    .last_unit = query->unit};
+    return kept;
+}
+
 void debug_info_look_up(struct debug_info *debug, struct debug_query *queries, size_t count) {
     debug->prefetched = true;
     pool_await(debug->pool, &debug->loading);
     AUTO_FREE struct unit_query *sorted = allocate_zeroed(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++) {
-        sorted[i] = (struct unit_query){.address = queries[i].address, .asker = i};
+        sorted[i] = (struct unit_query){
+            .address = queries[i].address, .asker = i, .only_function = queries[i].only_function};
         queries[i].answer = (struct debug_answer){
             .no_lines = debug->damaged ? REASON_DEBUG_INFO_DAMAGED : REASON_NO_DEBUG_INFO};
     }
-    struct batch batch = {.askers = queries};
-    group_by_unit(debug, (struct unit_queries){sorted, count}, &batch);
-    run_workers(debug, &batch);
-    array_deinit(&batch.units);
+    for (unsigned i = 0; i < pool_threads(debug->pool); i++) {
+        arena_deinit(&debug->workers[i].reader.frames);
+        debug->workers[i].reader.frames = (struct arena){0};
+    }
+    for (int round = 0; count && round < MOST_UNITS_ASKED; round++) {
+        struct batch batch = {.askers = queries};
+        group_by_unit(debug, (struct unit_queries){sorted, count}, &batch);
+        run_workers(debug, &batch);
+        array_deinit(&batch.units);
+        count = keep_unanswered(queries, (struct unit_queries){sorted, count});
+    }
 }

@@ -4,12 +4,7 @@
 
 #include "libtrace/base/pool.h"
 #include "libtrace/locate/finder.h"
-
-struct source_frame {
-    const char *function; // mangled if DWARF has that. NULL, in the outermost only, if unknown
-    const char *file;     // "" if unknown
-    uint32_t line;
-};
+#include "libtrace/symbolize/source_frame.h"
 
 // Texts last as long as the debug_info, and `frames` until the next look-up.
 struct debug_answer {
@@ -22,6 +17,9 @@ struct debug_answer {
 
 struct debug_query {
     uint64_t address; // a linker address; for a .ko file, as module_layout.h has it
+    // If several functions were folded there, the short name of the one whose lines are wanted. The
+    // answer is REASON_CODE_FOLDED if DWARF has only the others.
+    const char *only_function;
     struct debug_answer answer;
 };
 

@@ -4,6 +4,7 @@
 #include "libtrace/locate/elf_table.h"
 #include "libtrace/locate/mini_debug_info.h"
 #include "libtrace/locate/module_layout.h"
+#include "libtrace/symbolize/folded_code.h"
 #include "libtrace/symbolize/plt.h"
 #include "libtrace/symbolize/vdso.h"
 
@@ -112,7 +113,9 @@ static bool symtab_repeats_dynsym(const struct binary *binary) {
 
 void elf_symbols_init(struct elf_symbols *symbols, const struct binary *binary, bool is_vdso) {
     struct symbol_table resolvers = {0};
-    *symbols = (struct elf_symbols){.extents = function_extents_of(binary->code)};
+    *symbols = (struct elf_symbols){.extents = function_extents_of(binary->code),
+                                    .go = go_table_of(binary->code),
+                                    .linker_can_fold = folded_code_is_possible(binary)};
     add_table(symbols, &resolvers, binary->symbols, SHT_SYMTAB);
     const struct elf_section *mini =
         binary->code && !binary->symbols ? elf_file_section(binary->code, ".gnu_debugdata") : NULL;

@@ -1,14 +1,18 @@
-// The functions that a binary's ELF files name: .symtab, .dynsym, MiniDebugInfo and PLT stubs.
+// The functions that a binary's ELF files name: .symtab, .dynsym, MiniDebugInfo, PLT stubs and
+// Go's own table.
 #pragma once
 
 #include "libtrace/locate/binary.h"
 #include "libtrace/symbolize/function_extents.h"
+#include "libtrace/symbolize/go_table.h"
 #include "libtrace/symbolize/symbol_table.h"
 
 struct elf_symbols {
     struct symbol_table table; // by linker address; for a .ko file, as module_layout.h has it
     struct elf_file *mini;     // unpacked MiniDebugInfo, which names point into
     struct function_extents extents;
+    struct go_table go;
+    bool linker_can_fold;
     bool damaged; // a table could not be read
 };
 

@@ -186,24 +186,34 @@ static enum step run_opcode(const struct line_table *table, struct cursor *progr
     return STEP_SETS_STATE;
 }
 
-// Returns how many queries the sequence answered.
+// Each function that was folded has left its sequence, which starts at or just after its
+// declaration.
+static uint64_t distance_from_declaration(const struct unit_query *query, struct row first) {
+    return (uint64_t)(first.file != query->declared_file) << 32 |
+           (first.line - query->declared_line);
+}
+
+// Returns how many queries the sequence answered for good.
 static size_t run_sequence(const struct line_table *table, struct cursor *program,
                            struct address_range code, struct unit_queries queries) {
-    struct row row = {.file = 1, .line = 1}, previous = {0};
+    struct row row = {.file = 1, .line = 1}, previous = {0}, first = {0};
     size_t next = queries.count, answered = 0;
     for (bool started = false; program->left;) {
         enum step step = run_opcode(table, program, &row);
         if (step == STEP_SETS_STATE)
             continue;
+        first = started ? first : row;
         if (!started && address_is_kept(code, row.address))
             next = unit_queries_from(queries, row.address);
         for (; next < queries.count && queries.items[next].address < row.address; next++) {
             struct unit_query *query = &queries.items[next];
-            if (!query->has_row) {
+            uint64_t distance = query->only_function ? distance_from_declaration(query, first) : 0;
+            if (!query->has_row || distance < query->row_distance) {
                 query->has_row = true;
+                query->row_distance = distance;
                 query->file = previous.file;
                 query->line = previous.line;
-                answered++;
+                answered += !query->only_function;
             }
         }
         if (step == STEP_ENDS_SEQUENCE)

@@ -101,6 +101,23 @@ const struct elf_symbols *name_store_symbols(struct name_store *store,
     return &tables->symbols;
 }
 
+static bool mentions_gnat(const struct elf_file *file, const char *section) {
+    static const char prefix[] = "__gnat_";
+    struct cursor names =
+        file ? elf_file_section_bytes(file, elf_file_section(file, section)) : cursor_over(NULL, 0);
+    return names.left && memmem(names.at, names.left, prefix, strlen(prefix));
+}
+
+bool name_store_is_ada(struct binary_tables *tables) {
+    const struct binary *binary = tables->binary;
+    if (tables->ada == ADA_UNASKED)
+        tables->ada =
+            mentions_gnat(binary->code, ".dynstr") || mentions_gnat(binary->symbols, ".strtab")
+                ? IS_ADA
+                : IS_NOT_ADA;
+    return tables->ada == IS_ADA;
+}
+
 // Without an anchor the offset is an address of that boot, which fits the image only if the kernel
 // cannot move itself.
 static bool find_image_anchor(const struct elf_file *image, const char *anchor, uint64_t *address) {
@@ -120,7 +137,8 @@ bool name_store_address(struct name_store *store, struct module_names *names, ui
     const struct binary *binary = names->tables->binary;
     const struct module_facts *facts = &names->module->facts;
     if (!module_is_kernel(names->module))
-        return binary_offset_to_address(binary, facts->fixed_bias, offset, address);
+        return binary_offset_to_address(binary, facts->fixed_bias,
+                                        offset - names->module->member_offset, address);
     if (!binary->symbols)
         return false;
     if (facts->kind == MODULE_KERNEL_MODULE) {

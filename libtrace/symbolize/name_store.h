@@ -14,6 +14,7 @@ struct binary_tables {
     // For this module's own use.
     struct task loading;
     struct elf_symbols symbols;
+    enum { ADA_UNASKED, IS_ADA, IS_NOT_ADA } ada;
     bool is_vdso, prefetched, loaded;
 };
 
@@ -48,6 +49,9 @@ void name_store_prefetch(struct name_store *store, struct module_names *names);
 // The linker address in the binary's files of an offset in the module.
 bool name_store_address(struct name_store *store, struct module_names *names, uint64_t offset,
                         uint64_t *address);
+
+// Whether the binary has or needs symbols of GNAT's runtime. The first call reads all its names.
+bool name_store_is_ada(struct binary_tables *tables);
 
 // These two wait for what they need.
 const struct elf_symbols *name_store_symbols(struct name_store *store,

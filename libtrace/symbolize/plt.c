@@ -19,7 +19,7 @@ struct plt {
     size_t unnamed;
 };
 
-enum { UNNAMED = 1 };
+enum { UNNAMED = 1, LONGEST_RETPOLINE = 32 };
 
 bool section_is_plt(const struct elf_section *section) {
     static const char *const names[] = {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"};
@@ -44,8 +44,9 @@ static uint64_t x86_64_slot(const struct plt *plt, struct cursor code, uint64_t 
                    : 0;
     if (skip(&code, "\x41\xbb")) // mold's mov to r11d
         cursor_u32(&code);
-    skip(&code, "\xf2");          // bnd
-    if (!skip(&code, "\xff\x25")) // jmp *slot(%rip)
+    skip(&code, "\xf2"); // bnd
+    // jmp *slot(%rip), or mov slot(%rip),%r11 in lld's retpoline
+    if (!skip(&code, "\xff\x25") && !skip(&code, "\x4c\x8b\x1d"))
         return 0;
     int32_t distance = (int32_t)cursor_u32(&code);
     return address + (uint64_t)(code.at - start) + (uint64_t)distance;
@@ -82,7 +83,9 @@ static void find_stubs(struct plt *plt, const struct stub_form *form,
         if (!slot || slot == previous_slot)
             continue;
         previous_slot = slot;
-        uint64_t size = code.left < form->longest ? code.left : form->longest;
+        struct cursor start = code;
+        uint64_t longest = skip(&start, "\x4c\x8b\x1d") ? LONGEST_RETPOLINE : form->longest;
+        uint64_t size = code.left < longest ? code.left : longest;
         array_push(&plt->stubs, (struct stub){address, address + size, slot});
         uint64_t *name = map_at(&plt->name_by_slot, slot);
         plt->unnamed += !*name;

@@ -148,3 +148,13 @@ const struct table_symbol *symbol_table_find(const struct symbol_table *table, u
             best = &symbols[after];
     return best;
 }
+
+struct symbol_run symbol_table_starting_with(const struct symbol_table *table,
+                                             const struct table_symbol *symbol) {
+    const struct table_symbol *first = symbol, *after = symbol + 1, *all = table->symbols.items;
+    while (first > all && first[-1].start == symbol->start)
+        first--;
+    while (after < all + table->symbols.count && after->start == symbol->start)
+        after++;
+    return (struct symbol_run){first, (size_t)(after - first)};
+}

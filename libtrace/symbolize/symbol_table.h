@@ -45,3 +45,12 @@ bool symbol_table_gap(const struct symbol_table *table, uint64_t address, uint64
 
 // The innermost symbol that covers the address, under its best-known alias; or NULL.
 const struct table_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
+
+struct symbol_run {
+    const struct table_symbol *items;
+    size_t count;
+};
+
+// All that start where this one does, in the order they were added.
+struct symbol_run symbol_table_starting_with(const struct symbol_table *table,
+                                             const struct table_symbol *symbol);

@@ -5,7 +5,10 @@
 #include "libtrace/base/text.h"
 #include "libtrace/model/jit_frame.h"
 #include "libtrace/model/names.h"
+#include "libtrace/symbolize/folded_code.h"
 #include "libtrace/symbolize/name_store.h"
+#include "libtrace/unwind/go_runtime.h"
+#include "libtrace/unwind/landmarks.h"
 
 // A program can have thousands of .dwo files, and they go missing together.
 enum { MOST_SPLIT_ATTEMPTS = 8 };
@@ -23,9 +26,12 @@ struct job {
 struct progress {
     struct job *job;
     const char *symbol;
-    size_t query;      // 1 + its index in the job; 0 if DWARF is not asked
-    bool placed;       // it has an address in the binary's files
-    bool false_caller; // it is a return address that no call comes before
+    const char *go_function; // as Go's table has it, which a stripped file has too
+    uint64_t address;
+    const struct table_symbol *folded; // if other functions share its code
+    size_t query;                      // 1 + its index in the job; 0 if DWARF is not asked
+    bool placed;                       // it has an address in the binary's files
+    bool false_caller;                 // it is a return address that no call comes before
 };
 
 struct symbolizer {
@@ -37,6 +43,7 @@ struct symbolizer {
     struct map id_by_text;                   // keyed by where a table keeps the text
     ARRAY(string_id) function_by_symbol;
     ARRAY(struct frame) frames;
+    struct source_frames go_frames;
     struct buffer name;
 };
 
@@ -59,6 +66,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer) {
     map_deinit(&symbolizer->id_by_text);
     array_deinit(&symbolizer->function_by_symbol);
     array_deinit(&symbolizer->frames);
+    array_deinit(&symbolizer->go_frames);
     array_deinit(&symbolizer->name);
     free(symbolizer);
 }
@@ -75,7 +83,9 @@ void symbolizer_prefetch(struct symbolizer *symbolizer, module_id module) {
     if (!names)
         return;
     name_store_prefetch(&symbolizer->store, names);
-    if (symbolizer->depth == LOOKUP_LINES && names->tables->debug)
+    const struct elf_file *code = names->tables->binary->code;
+    if (symbolizer->depth == LOOKUP_LINES && names->tables->debug &&
+        !(code && go_runtime_is_in(code)))
         debug_info_prefetch(names->tables->debug);
 }
 
@@ -88,7 +98,42 @@ bool symbolizer_symbol_at(struct symbolizer *symbolizer, module_id module, uint6
     const struct table_symbol *found = symbol_table_find(&symbols->table, address);
     if (found)
         *symbol = (struct symbol){found->name, found->start, found->end - found->start};
-    return found;
+    return found || go_table_symbol(&symbols->go, address, symbol);
+}
+
+bool symbolizer_go_frame_at(struct symbolizer *symbolizer, module_id module, uint64_t address,
+                            struct go_frame *frame) {
+    struct module_names *names = names_of(symbolizer, module);
+    return names && go_table_frame(&name_store_symbols(&symbolizer->store, names->tables)->go,
+                                   address, frame);
+}
+
+static string_id add_text(struct symbolizer *symbolizer, const char *text) {
+    uint64_t *id = map_at(&symbolizer->id_by_text, (uintptr_t)text);
+    if (!*id)
+        *id = trace_add_text(symbolizer->trace, text);
+    return (string_id)*id;
+}
+
+static string_id short_name(struct symbolizer *symbolizer, string_id symbol) {
+    string_id *function = array_at(&symbolizer->function_by_symbol, symbol);
+    if (!*function) {
+        symbolizer->name.count = 0;
+        name_add_short(&symbolizer->name, trace_text(symbolizer->trace, symbol));
+        *function = trace_add_text(symbolizer->trace, buffer_text(&symbolizer->name));
+    }
+    return *function;
+}
+
+// Only the binary shows that a name such as "shop__cart__total" is Ada's, and not C's.
+static string_id function_of(struct symbolizer *symbolizer, const struct progress *progress,
+                             string_id symbol) {
+    const char *text = trace_text(symbolizer->trace, symbol);
+    symbolizer->name.count = 0;
+    if (progress->job && name_may_be_ada(text) && name_store_is_ada(progress->job->tables) &&
+        name_add_ada(&symbolizer->name, text))
+        return trace_add_text(symbolizer->trace, buffer_text(&symbolizer->name));
+    return short_name(symbolizer, symbol);
 }
 
 static void run_job(void *argument) {
@@ -106,6 +151,15 @@ static struct job *job_for(struct symbolizer *symbolizer, struct binary_tables *
     return *job;
 }
 
+// Whether a supposed return address is the first byte of a function, with no call before it.
+static bool is_bare_start(const struct binary *binary, const struct elf_symbols *symbols,
+                          uint64_t address) {
+    const struct table_symbol *next = symbol_table_find(&symbols->table, address);
+    const struct abi *abi = binary->code ? abi_of_machine(binary->code->header.e_machine) : NULL;
+    return next && next->start == address && abi && binary->code->header.e_type != ET_REL &&
+           !landmark_follows_call(abi, binary->code, address);
+}
+
 static struct progress ask_tables(struct symbolizer *symbolizer, const struct location *location) {
     struct module_names *names = names_of(symbolizer, location->facts.module);
     if (!names)
@@ -118,17 +172,37 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
         return progress;
     const struct elf_symbols *symbols = name_store_symbols(&symbolizer->store, names->tables);
     const struct table_symbol *symbol = symbol_table_find(&symbols->table, address);
+    struct go_frame go_frame;
+    progress.address = address;
+    if (go_table_frame(&symbols->go, address, &go_frame)) {
+        progress.go_function = go_frame.function;
+        progress.symbol = symbol ? symbol->name : go_frame.function;
+        return progress;
+    }
     bool is_return = location->facts.flags & LOCATION_RETURN;
-    if (!symbol && is_return)
+    bool is_neighbour = is_return && symbol && symbol->end == address + 1 &&
+                        !module_is_kernel(names->module) &&
+                        is_bare_start(names->tables->binary, symbols, address + 1);
+    if (is_neighbour || (!symbol && is_return))
         symbol = elf_symbols_signal_return(symbols, address + 1);
     // Frame-pointer walks pick up pointers to functions, which must not cost a look into DWARF.
-    if (!symbol && elf_symbols_is_padding(symbols, address)) {
+    if (!symbol && (is_neighbour || elf_symbols_is_padding(symbols, address))) {
         progress.false_caller = is_return;
         return progress;
     }
     progress.symbol = symbol ? symbol->name : NULL;
+    struct debug_query query = {.address = address};
+    struct folded_code folded =
+        symbol ? folded_code_at(&symbols->table, symbol, symbols->linker_can_fold)
+               : (struct folded_code){0};
+    if (folded.count) {
+        progress.folded = symbol;
+        progress.symbol = folded.names[0];
+        query.only_function = trace_text(
+            symbolizer->trace, short_name(symbolizer, add_text(symbolizer, progress.symbol)));
+    }
     if (names->tables->debug && (!symbol || symbolizer->depth == LOOKUP_LINES)) {
-        array_push(&progress.job->queries, (struct debug_query){.address = address});
+        array_push(&progress.job->queries, query);
         progress.query = progress.job->queries.count;
     }
     return progress;
@@ -151,10 +225,24 @@ static const char *from_recorded_symbol(struct symbolizer *symbolizer,
                : NULL;
 }
 
+// Go's linker lists the C functions that it links, without their frames or lines.
+static const char *from_go_table(struct symbolizer *symbolizer, const struct location *location) {
+    struct module_names *names = names_of(symbolizer, location->facts.module);
+    struct symbol symbol;
+    uint64_t address;
+    if (!names || !names->tables->binary->code || !go_runtime_is_in(names->tables->binary->code) ||
+        !name_store_address(&symbolizer->store, names, location_lookup_offset(location), &address))
+        return NULL;
+    return go_table_symbol(&name_store_symbols(&symbolizer->store, names->tables)->go, address,
+                           &symbol)
+               ? symbol.name
+               : NULL;
+}
+
 // For a location that the ELF symbol table does not name, in the order they are asked. They run
 // while the pool reads DWARF, whose name is the last resort.
 static const char *(*const name_providers[])(struct symbolizer *, const struct location *) = {
-    from_kernel_listing, from_recorded_symbol};
+    from_kernel_listing, from_recorded_symbol, from_go_table};
 
 static bool is_intact(const struct binary *binary) {
     return (!binary->code || elf_file_is_intact(binary->code)) &&
@@ -163,15 +251,8 @@ static bool is_intact(const struct binary *binary) {
            (!binary->alternate || elf_file_is_intact(binary->alternate));
 }
 
-static string_id add_text(struct symbolizer *symbolizer, const char *text) {
-    uint64_t *id = map_at(&symbolizer->id_by_text, (uintptr_t)text);
-    if (!*id)
-        *id = trace_add_text(symbolizer->trace, text);
-    return (string_id)*id;
-}
-
-static void add_frame(struct symbolizer *symbolizer, struct source_frame source,
-                      enum frame_kind kind) {
+static void add_frame(struct symbolizer *symbolizer, const struct progress *progress,
+                      struct source_frame source, enum frame_kind kind) {
     struct frame frame = {.symbol = add_text(symbolizer, source.function),
                           .file = add_text(symbolizer, source.file),
                           .line = source.line,
@@ -184,34 +265,31 @@ static void add_frame(struct symbolizer *symbolizer, struct source_frame source,
         array_push(&symbolizer->frames, generated);
         return;
     }
-    string_id *function = array_at(&symbolizer->function_by_symbol, frame.symbol);
-    if (!*function) {
-        symbolizer->name.count = 0;
-        name_add_short(&symbolizer->name, trace_text(symbolizer->trace, frame.symbol));
-        *function = trace_add_text(symbolizer->trace, buffer_text(&symbolizer->name));
-    }
-    frame.function = *function;
+    frame.function = function_of(symbolizer, progress, frame.symbol);
     array_push(&symbolizer->frames, frame);
 }
 
 // The symbol table names the outermost frame wherever it can, so that both depths agree.
-static frames_id add_frames(struct symbolizer *symbolizer, const char *symbol,
+static frames_id add_frames(struct symbolizer *symbolizer, const struct progress *progress,
                             struct debug_answer answer, enum frame_kind kind) {
     struct source_frame outermost = {.file = ""};
     if (answer.count)
         outermost = answer.frames[answer.count - 1];
-    if (symbol)
-        outermost.function = symbol;
+    if (progress->symbol)
+        outermost.function = progress->symbol;
     if (!outermost.function || !*outermost.function)
         return 0;
     symbolizer->frames.count = 0;
     if (symbolizer->depth == LOOKUP_LINES) {
         for (size_t i = 0; i + 1 < answer.count; i++)
-            add_frame(symbolizer, answer.frames[i], kind);
+            add_frame(symbolizer, progress, answer.frames[i], kind);
     } else {
         outermost = (struct source_frame){.function = outermost.function, .file = ""};
     }
-    add_frame(symbolizer, outermost, kind);
+    add_frame(symbolizer, progress, outermost, kind);
+    if (progress->go_function)
+        symbolizer->frames.items[symbolizer->frames.count - 1].function =
+            short_name(symbolizer, add_text(symbolizer, progress->go_function));
     return trace_add_frames(symbolizer->trace, symbolizer->frames.items, symbolizer->frames.count);
 }
 
@@ -250,6 +328,30 @@ static enum frame_kind kind_in(const struct trace *trace, const struct module *m
     return module_is_injected(trace, module) ? FRAME_JIT : FRAME_NATIVE;
 }
 
+static struct debug_answer answer_from_go(struct symbolizer *symbolizer,
+                                          const struct progress *progress) {
+    const struct go_table *table =
+        &name_store_symbols(&symbolizer->store, progress->job->tables)->go;
+    symbolizer->go_frames.count = 0;
+    bool is_read = go_table_add_frames(table, progress->address, &symbolizer->go_frames);
+    return (struct debug_answer){.frames = symbolizer->go_frames.items,
+                                 .count = symbolizer->go_frames.count,
+                                 .no_lines = is_read ? REASON_NONE : REASON_NO_DEBUG_INFO};
+}
+
+static frames_id add_other_names(struct symbolizer *symbolizer, const struct progress *progress,
+                                 enum frame_kind kind) {
+    const struct elf_symbols *symbols =
+        name_store_symbols(&symbolizer->store, progress->job->tables);
+    struct folded_code folded =
+        folded_code_at(&symbols->table, progress->folded, symbols->linker_can_fold);
+    symbolizer->frames.count = 0;
+    for (size_t i = 1; i < folded.count; i++)
+        add_frame(symbolizer, progress,
+                  (struct source_frame){.function = folded.names[i], .file = ""}, kind);
+    return trace_add_frames(symbolizer->trace, symbolizer->frames.items, symbolizer->frames.count);
+}
+
 static void store_finding(struct symbolizer *symbolizer, location_id location,
                           const struct progress *progress) {
     module_id id = trace_location(symbolizer->trace, location)->facts.module;
@@ -257,16 +359,23 @@ static void store_finding(struct symbolizer *symbolizer, location_id location,
     struct debug_answer answer = {.no_lines = REASON_NO_DEBUG_INFO};
     if (progress->query)
         answer = progress->job->queries.items[progress->query - 1].answer;
+    else if (progress->go_function && symbolizer->depth == LOOKUP_LINES)
+        answer = answer_from_go(symbolizer, progress);
     if (progress->query && answer.split_place)
         note_split_attempt(symbolizer, id, progress->job, answer);
     struct finding finding = {.depth = symbolizer->depth};
     if (!progress->job || progress->job->intact)
         finding.frames =
-            add_frames(symbolizer, progress->symbol, answer, kind_in(symbolizer->trace, module));
+            add_frames(symbolizer, progress, answer, kind_in(symbolizer->trace, module));
     if (!finding.frames)
         finding.no_name = why_unnamed(symbolizer, module, progress);
     else if (symbolizer->depth == LOOKUP_LINES)
         finding.no_lines = answer.no_lines;
+    if (finding.frames && progress->folded) {
+        finding.ambiguity = REASON_CODE_FOLDED;
+        finding.other_names =
+            add_other_names(symbolizer, progress, kind_in(symbolizer->trace, module));
+    }
     trace_improve_finding(symbolizer->trace, location, finding);
 }
 

@@ -20,3 +20,5 @@ void symbolizer_run(struct symbolizer *symbolizer, const location_id *locations,
 // The function symbol that covers a linker address in a MODULE_FILE or MODULE_VDSO.
 bool symbolizer_symbol_at(struct symbolizer *symbolizer, module_id module, uint64_t address,
                           struct symbol *symbol);
+bool symbolizer_go_frame_at(struct symbolizer *symbolizer, module_id module, uint64_t address,
+                            struct go_frame *frame);

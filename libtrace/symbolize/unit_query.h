@@ -10,6 +10,12 @@ struct unit_query {
     uint32_t scope; // the innermost function around it, in the unit's scopes; 0 if none
     uint32_t file, line;
     bool has_row;
+
+    // For folded code, which several units, functions and sequences of lines may claim.
+    const char *only_function;
+    uint32_t last_unit;                    // the last that was asked in vain
+    uint32_t declared_file, declared_line; // of that function
+    uint64_t row_distance;                 // from there to the first line of the row's sequence
 };
 
 // In order of address.

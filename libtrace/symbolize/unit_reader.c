@@ -64,6 +64,10 @@ static struct source_frame call_site(struct unit *unit, Dwarf_Die *call) {
 static struct debug_answer answer(struct unit *unit, const struct unit_query *query) {
     struct unit_reader *reader = unit->reader;
     struct debug_answer answer = unit->blank;
+    if (query->only_function && !query->scope) {
+        answer.no_lines = answer.no_lines ?: REASON_CODE_FOLDED;
+        return answer;
+    }
     struct source_frame frame = {.file = ""};
     if (query->has_row)
         frame = (struct source_frame){.file = path_of(unit, query->file), .line = query->line};
@@ -90,7 +94,7 @@ static struct debug_answer answer(struct unit *unit, const struct unit_query *qu
     return answer;
 }
 
-static void find_rows(struct unit *unit, Dwarf_Die *die, struct unit_queries queries) {
+static void open_lines(struct unit *unit, Dwarf_Die *die) {
     const struct debug_files *files = unit->reader->files;
     const char *directory = die_text(die, DW_AT_comp_dir);
     uint64_t offset;
@@ -101,15 +105,34 @@ static void find_rows(struct unit *unit, Dwarf_Die *die, struct unit_queries que
         unit->blank.no_lines = REASON_DEBUG_INFO_DAMAGED;
         return;
     }
-    line_table_find(&unit->lines, files->code, queries);
     if (!directory && files->lacks_alternate && dwarf_hasattr(die, DW_AT_comp_dir))
         unit->blank.no_lines = REASON_DWZ_MISSING;
+}
+
+static uint32_t inherited_number(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+    return (uint32_t)number;
+}
+
+static void note_declaration(struct unit_reader *reader, struct unit_query *query) {
+    struct scope *scope = &reader->scopes.items[query->scope];
+    while (scope->outer)
+        scope = &reader->scopes.items[scope->outer];
+    query->declared_file = inherited_number(&scope->die, DW_AT_decl_file);
+    query->declared_line = inherited_number(&scope->die, DW_AT_decl_line);
 }
 
 static void answer_all(struct unit *unit, Dwarf_Die *die, uint64_t split_base,
                        struct unit_queries queries, struct debug_query *askers) {
     struct unit_reader *reader = unit->reader;
-    unit_scopes_find(&reader->scopes, die, split_base, reader->files->code, queries);
+    unit_scopes_find(&reader->scopes, die, split_base, reader->files->code, queries, unit->names,
+                     &reader->texts);
+    ARRAY_EACH(query, &queries)
+        if (query->only_function && query->scope)
+            note_declaration(reader, query);
+    line_table_find(&unit->lines, reader->files->code, queries);
     ARRAY_EACH(query, &queries)
         askers[query->asker].answer = answer(unit, query);
 }
@@ -141,7 +164,7 @@ void unit_reader_answer(struct unit_reader *reader, uint64_t offset, struct unit
     if (!dwarf_offdie(reader->main.dwarf, offset, &die))
         return;
     struct unit unit = {.reader = reader, .names = &reader->names};
-    find_rows(&unit, &die, queries);
+    open_lines(&unit, &die);
     if (unit_is_skeleton(&die))
         answer_split(&unit, &die, queries, askers);
     else

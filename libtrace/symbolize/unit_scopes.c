@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "libtrace/model/limits.h"
+#include "libtrace/model/names.h"
 
 struct walk {
     struct scopes *scopes;
@@ -11,7 +12,15 @@ struct walk {
     uint64_t split_base;
     size_t homeless; // queries that are in no function yet
     bool exhaustive;
+    struct die_names *names;
+    struct interner *texts;
 };
+
+static bool is_named(struct walk *walk, Dwarf_Die *die, const char *wanted) {
+    AUTO_ARRAY struct buffer name = {0};
+    name_add_short(&name, die_names_find(walk->names, die, walk->texts) ?: "");
+    return strcmp(buffer_text(&name), wanted) == 0;
+}
 
 // Moves the queries in the entry's ranges from the outer scope into a new one, which it returns.
 // 0 if there are none.
@@ -27,7 +36,8 @@ static uint32_t claim(struct walk *walk, Dwarf_Die *die, uint32_t outer) {
         for (size_t i = unit_queries_from(walk->queries, start + shift);
              i < walk->queries.count && walk->queries.items[i].address < end + shift; i++) {
             struct unit_query *query = &walk->queries.items[i];
-            if (query->scope != outer)
+            if (query->scope != outer ||
+                (!outer && query->only_function && !is_named(walk, die, query->only_function)))
                 continue;
             if (!scope) {
                 scope = (uint32_t)walk->scopes->count;
@@ -85,8 +95,9 @@ static char *walk_children(struct walk *walk, Dwarf_Die *parent, uint32_t outer,
 }
 
 void unit_scopes_find(struct scopes *scopes, Dwarf_Die *unit, uint64_t split_base,
-                      struct address_range code, struct unit_queries queries) {
-    struct walk walk = {scopes, queries, code, split_base, queries.count, false};
+                      struct address_range code, struct unit_queries queries,
+                      struct die_names *names, struct interner *texts) {
+    struct walk walk = {scopes, queries, code, split_base, queries.count, false, names, texts};
     scopes->count = 0;
     array_at(scopes, 0);
     walk_children(&walk, unit, 0, 0);

@@ -3,6 +3,7 @@
 
 #include <elfutils/libdw.h>
 
+#include "libtrace/symbolize/die_names.h"
 #include "libtrace/symbolize/unit_query.h"
 
 struct scope {
@@ -16,6 +17,7 @@ struct scopes {
 };
 
 // Sets the `scope` of each query that is in a function. `split_base` is, for a unit in a .dwo file,
-// the address that its skeleton starts at; else 0.
+// the address that its skeleton starts at; else 0. `names` and `texts` are as for die_names_find.
 void unit_scopes_find(struct scopes *scopes, Dwarf_Die *unit, uint64_t split_base,
-                      struct address_range code, struct unit_queries queries);
+                      struct address_range code, struct unit_queries queries,
+                      struct die_names *names, struct interner *texts);

@@ -26,7 +26,7 @@ static const struct abi x86_64 = {
     .address_mask = UINT64_MAX,
     .frame_record_is_on_top = true,
     .decode = instruction_decode_x86_64,
-    .longest_call = 8,
+    .call_sizes = {5, 2, 3, 6, 4, 7, 8},
     .python_trampolines = {CODE(X86_64_TRAMPOLINE), CODE(X86_64_FRAMED_TRAMPOLINE),
                            CODE(ENDBR64 X86_64_TRAMPOLINE), CODE(ENDBR64 X86_64_FRAMED_TRAMPOLINE)},
     .clones = {CODE("\xb8\x38\x00\x00\x00" X86_64_CLONE),
@@ -58,7 +58,7 @@ static const struct abi aarch64 = {
     // Linux maps nothing above 48 bits unless a program asks for it.
     .address_mask = (UINT64_C(1) << 48) - 1,
     .decode = instruction_decode_aarch64,
-    .longest_call = 4,
+    .call_sizes = {4},
     .python_trampolines = {CODE(AARCH64_TRAMPOLINE RET), CODE(BTI_C AARCH64_TRAMPOLINE RET),
                            CODE(PACIASP AARCH64_TRAMPOLINE AUTIASP RET)},
     .clones = {CODE("\x88\x1b\x80\xd2" AARCH64_CLONE), CODE("\x68\x36\x80\xd2" AARCH64_CLONE)},
@@ -72,6 +72,10 @@ static const struct abi aarch64 = {
     .signal_magic_offset = 592,
     .signal_magic = 0x21046508001,
 };
+
+const struct abi *abi_of_machine(uint16_t machine) {
+    return machine == x86_64.machine ? &x86_64 : machine == aarch64.machine ? &aarch64 : NULL;
+}
 
 const struct abi *abi_of(enum architecture architecture) {
     static const struct abi *const abis[ARCH_COUNT] = {

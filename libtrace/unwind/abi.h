@@ -23,7 +23,7 @@ struct abi {
     bool frame_record_is_on_top;
 
     bool (*decode)(struct cursor code, struct instruction *instruction);
-    uint8_t longest_call; // in bytes
+    uint8_t call_sizes[8]; // in bytes, the commonest first, and then 0
 
     // CPython's trampolines, which differ in size. The first is the one to try without a map.
     struct code_pattern python_trampolines[4];
@@ -43,6 +43,7 @@ struct abi {
 };
 
 // NULL for an architecture that we do not unwind.
+const struct abi *abi_of_machine(uint16_t machine);
 const struct abi *abi_of(enum architecture architecture);
 
 static inline uint32_t register_bit(unsigned number) {

@@ -40,8 +40,28 @@ bool go_runtime_find_rule(const char *symbol, bool is_return, struct rule *rule)
         if (*tail && strcmp(tail, ".abi0") != 0)
             continue;
         enum rule_kind kind = is_return ? functions[i].in_call : functions[i].elsewhere;
-        *rule = (struct rule){.kind = (uint8_t)kind};
+        bool starts_scheduler = is_return && (text_starts_with(symbol, "runtime.mcall") ||
+                                              text_starts_with(symbol, "runtime.morestack"));
+        *rule = (struct rule){.kind = (uint8_t)kind, .flags = starts_scheduler ? RULE_OR_ROOT : 0};
         return true;
     }
     return false;
+}
+
+// Go keeps no registers across calls, and on AArch64 has the return address at the bottom of a
+// frame.
+struct rule go_runtime_frame_rule(const struct abi *abi, const struct go_frame *frame) {
+    // The kernel's signal frame lies beyond sigtramp, though Go does not follow it.
+    if (frame->is_root && strcmp(frame->function, "runtime.sigtramp") != 0)
+        return (struct rule){.kind = RULE_ROOT};
+    if (frame->moves_stack || frame->size > INT32_MAX - WORD_SIZE)
+        return (struct rule){.kind = RULE_OTHER_STACK};
+    bool has_link = abi->link_register != NO_REGISTER;
+    return (struct rule){.kind = RULE_OFFSETS,
+                         .cfa_register = abi->stack_pointer,
+                         .cfa_offset = frame->size + (has_link ? 0 : WORD_SIZE),
+                         .return_register =
+                             has_link && !frame->size ? abi->link_register : NO_REGISTER,
+                         .return_offset = has_link ? -frame->size : -WORD_SIZE,
+                         .lost = register_bit(abi->link_register)};
 }

@@ -10,7 +10,8 @@ enum flow {
     FLOW_BRANCH, // to `distance`, or on to the next
     FLOW_JUMP,   // to `distance`
     FLOW_INDIRECT_JUMP,
-    FLOW_END, // a return or a trap
+    FLOW_RETURN,
+    FLOW_TRAP,
 };
 
 enum effect_kind {

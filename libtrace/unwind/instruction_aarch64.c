@@ -27,9 +27,9 @@ static void describe_branch(uint32_t word, struct instruction *instruction) {
         instruction->distance = 4 * signed_field(word, 5, 14);
     } else if ((word & 0xfe000000) == 0xd6000000) { // br, blr, ret, with or without authentication
         unsigned kind = field(word, 21, 3);
-        instruction->flow = kind == 0 ? FLOW_INDIRECT_JUMP : kind == 1 ? FLOW_CALL : FLOW_END;
+        instruction->flow = kind == 0 ? FLOW_INDIRECT_JUMP : kind == 1 ? FLOW_CALL : FLOW_RETURN;
     } else if ((word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0) { // brk, udf
-        instruction->flow = FLOW_END;
+        instruction->flow = FLOW_TRAP;
     }
 }
 

@@ -137,7 +137,7 @@ static bool read_encoding(struct cursor *code, struct encoding *encoding) {
 static enum flow flow_of(const struct encoding *encoding) {
     if (encoding->map == MAP_0F && !encoding->is_vector)
         return encoding->opcode >> 4 == 8 ? FLOW_BRANCH
-               : encoding->opcode == 0x0b ? FLOW_END
+               : encoding->opcode == 0x0b ? FLOW_TRAP
                                           : FLOW_NEXT;
     if (encoding->map != MAP_PLAIN)
         return FLOW_NEXT;
@@ -152,9 +152,10 @@ static enum flow flow_of(const struct encoding *encoding) {
         return FLOW_JUMP;
     case 0xc2:
     case 0xc3:
+        return FLOW_RETURN;
     case 0xcc:
     case 0xf4:
-        return FLOW_END;
+        return FLOW_TRAP;
     case 0xff:
         return (encoding->reg & 7) == 2   ? FLOW_CALL
                : (encoding->reg & 7) == 4 ? FLOW_INDIRECT_JUMP

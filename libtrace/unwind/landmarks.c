@@ -3,7 +3,8 @@
 #include "libtrace/base/text.h"
 
 bool landmark_follows_call(const struct abi *abi, const struct elf_file *file, uint64_t address) {
-    for (size_t size = 2; size <= abi->longest_call; size++) {
+    for (const uint8_t *each = abi->call_sizes; *each; each++) {
+        size_t size = *each;
         struct cursor code = cursor_range(elf_file_bytes_at(file, address - size), 0, size);
         struct instruction instruction;
         if (abi->decode(code, &instruction) && instruction.size == size &&
@@ -84,6 +85,29 @@ static struct routine plt_stub_at(const struct abi *abi, struct routine plt, uin
     return (struct routine){.start = plt.start + skipped, .code = plt.code};
 }
 
+static struct routine part_of(struct routine plt, uint64_t start, uint64_t size, int32_t pushed) {
+    return (struct routine){plt.start + start, cursor_range(plt.code, start, size), pushed};
+}
+
+// With lld's -z retpolineplt, each entry calls a thunk in the header, which swaps its own return
+// address for the target. A lazy entry has a second half, which pushes its index.
+static struct routine retpoline_stub_at(struct routine plt, bool is_lazy, uint64_t into) {
+    enum { UNIT = 16, LAZY_ENTRY = 32, LAZY_HALF = 17 };
+    uint64_t thunk = is_lazy ? 2 * UNIT : UNIT, entries = thunk + UNIT;
+    if (into < thunk)
+        return part_of(plt, 0, thunk, is_lazy ? WORD_SIZE : 0);
+    if (into < entries)
+        return part_of(plt, thunk, UNIT, WORD_SIZE);
+    uint64_t size = is_lazy ? LAZY_ENTRY : UNIT, within = (into - entries) % size;
+    return within < LAZY_HALF ? part_of(plt, into - within, size, 0)
+                              : part_of(plt, into - within + LAZY_HALF, size - LAZY_HALF, 0);
+}
+
+static bool has_at(struct cursor code, uint64_t offset, const char *bytes) {
+    code = cursor_range(code, offset, strlen(bytes));
+    return code.left && memcmp(code.at, bytes, code.left) == 0;
+}
+
 struct routine landmark_stub_at(const struct abi *abi, const struct elf_file *file,
                                 uint64_t address) {
     ARRAY_EACH(section, &file->sections) {
@@ -92,6 +116,10 @@ struct routine landmark_stub_at(const struct abi *abi, const struct elf_file *fi
             continue;
         struct routine whole = {.start = section->header.sh_addr,
                                 .code = elf_file_section_bytes(file, section)};
+        static const char trap[] = "\xf3\x90\x0f\xae\xe8"; // pause; lfence, after the header's call
+        bool is_lazy = has_at(whole.code, 18, trap);
+        if (strcmp(section->name, ".plt") == 0 && (is_lazy || has_at(whole.code, 5, trap)))
+            return retpoline_stub_at(whole, is_lazy, into);
         if (text_starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0)
             return plt_stub_at(abi, whole, into);
         if (strcmp(section->name, ".init") == 0 || strcmp(section->name, ".fini") == 0)

@@ -10,6 +10,8 @@ struct layout {
     uint32_t intact;   // registers that hold what the caller left in them
     uint32_t anchored; // those that hold the CFA + value[N]
     uint32_t saved;    // those whose caller's values are at the CFA + slot[N]
+    uint32_t stashed;  // those whose caller's values may have been put where we cannot follow
+    uint32_t dropped;  // those whose caller's values were overwritten, and are nowhere
     int32_t value[REGISTER_COUNT], slot[REGISTER_COUNT];
 };
 END_NO_PADDING
@@ -51,6 +53,11 @@ static void clobber(struct layout *layout, unsigned number) {
     layout->value[number] = 0;
 }
 
+static void overwrite(struct layout *layout, unsigned number) {
+    layout->dropped |= layout->intact & ~layout->saved & ~layout->stashed & register_bit(number);
+    clobber(layout, number);
+}
+
 static void forget_slot(struct layout *layout, unsigned number) {
     layout->saved &= ~register_bit(number);
     layout->slot[number] = 0;
@@ -61,14 +68,17 @@ static void apply(struct layout *layout, struct effect effect) {
     int32_t offset = 0;
     bool in_frame = effect.kind != EFFECT_CLOBBER && layout->anchored & register_bit(effect.base) &&
                     !__builtin_add_overflow(layout->value[effect.base], effect.offset, &offset);
+    if (effect.kind == EFFECT_SET)
+        layout->stashed |= layout->intact & register_bit(effect.base);
     if (effect.kind == EFFECT_STORE) {
+        layout->stashed |= in_frame ? 0 : layout->intact & bit;
         if (in_frame && layout->intact & ~layout->saved & bit) {
             layout->saved |= bit;
             layout->slot[effect.number] = offset;
         }
         return;
     }
-    clobber(layout, effect.number);
+    overwrite(layout, effect.number);
     if (in_frame && effect.kind == EFFECT_SET) {
         layout->anchored |= bit;
         layout->value[effect.number] = offset;
@@ -93,7 +103,7 @@ static uint32_t after_instruction(struct reader *reader, uint32_t before,
     uint32_t preserved = reader->abi->callee_saved | register_bit(reader->abi->stack_pointer);
     for (unsigned number = 0; instruction->flow == FLOW_CALL && number < REGISTER_COUNT; number++)
         if (!(preserved & register_bit(number)))
-            clobber(&layout, number);
+            overwrite(&layout, number);
     if (memcmp(&layout, layout_of(reader->layouts, before), sizeof layout) == 0)
         return before;
     return interner_add(reader->layouts, &layout, sizeof layout);
@@ -106,6 +116,8 @@ static uint32_t join(struct reader *reader, uint32_t known, uint32_t arriving) {
     struct layout layout = *layout_of(reader->layouts, known);
     const struct layout *other = layout_of(reader->layouts, arriving);
     layout.intact &= other->intact;
+    layout.dropped &= other->dropped;
+    layout.stashed |= other->stashed;
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         uint32_t bit = register_bit(number);
         if (layout.anchored & bit &&
@@ -200,14 +212,33 @@ struct rule prologue_entry_rule(const struct abi *abi) {
     return rule;
 }
 
-bool prologue_find_rule(struct prologues *prologues, const struct abi *abi, struct cursor function,
-                        uint64_t offset, struct rule *rule) {
+static const struct layout *layout_at(struct prologues *prologues, const struct abi *abi,
+                                      struct cursor function, uint64_t offset) {
     if (offset >= function.left || function.left > LARGEST_FUNCTION)
-        return false;
+        return layout_of(&prologues->layouts, 0);
     uintptr_t key[] = {(uintptr_t)function.at, function.left};
     uint32_t **table = array_at(&prologues->layout_by_offset,
                                 interner_add(&prologues->functions, key, sizeof key));
     if (!*table)
         *table = read_function(&prologues->layouts, abi, function);
-    return make_rule(abi, layout_of(&prologues->layouts, (*table)[offset]), rule);
+    return layout_of(&prologues->layouts, (*table)[offset]);
+}
+
+bool prologue_find_rule(struct prologues *prologues, const struct abi *abi, struct cursor function,
+                        uint64_t offset, struct rule *rule) {
+    return make_rule(abi, layout_at(prologues, abi, function, offset), rule);
+}
+
+enum frame_shape prologue_find_shape(struct prologues *prologues, const struct abi *abi,
+                                     struct cursor function, uint64_t offset) {
+    const struct layout *layout = layout_at(prologues, abi, function, offset);
+    unsigned number = abi->frame_pointer;
+    uint32_t pointer = register_bit(number), link = register_bit(abi->link_register);
+    if (layout->dropped & (pointer | link))
+        return SHAPE_ROOT;
+    if (layout->anchored & layout->saved & pointer && layout->value[number] == layout->slot[number])
+        return SHAPE_FRAMED;
+    if (layout->intact & pointer)
+        return layout->intact & link ? SHAPE_LINKED : SHAPE_FRAMELESS;
+    return layout->saved & pointer ? SHAPE_REUSED : SHAPE_UNKNOWN;
 }

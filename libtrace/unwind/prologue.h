@@ -19,5 +19,10 @@ void prologues_deinit(struct prologues *prologues);
 bool prologue_find_rule(struct prologues *prologues, const struct abi *abi, struct cursor function,
                         uint64_t offset, struct rule *rule);
 
+// The shape there. The ABIs mark a root by clearing the frame pointer, so code that throws away its
+// caller's frame pointer or its return address has SHAPE_ROOT.
+enum frame_shape prologue_find_shape(struct prologues *prologues, const struct abi *abi,
+                                     struct cursor function, uint64_t offset);
+
 // The rule at the first instruction of any function.
 struct rule prologue_entry_rule(const struct abi *abi);

@@ -48,9 +48,18 @@ static bool find_symbol(const struct question *asked, struct symbol *symbol) {
 }
 
 static bool from_go_runtime(const struct question *asked, struct rule *rule) {
+    const struct unwind_info *info = asked->providers->info;
+    const struct file_site *site = asked->site;
     struct symbol symbol;
-    return go_runtime_is_in(asked->file) && find_symbol(asked, &symbol) &&
-           go_runtime_find_rule(symbol.name, asked->site->is_return, rule);
+    struct go_frame frame;
+    if (!go_runtime_is_in(asked->file))
+        return false;
+    if (!info->go_frame_at(info->context, site->module, site->lookup_address, &frame))
+        return find_symbol(asked, &symbol) &&
+               go_runtime_find_rule(symbol.name, site->is_return, rule);
+    if (!go_runtime_find_rule(frame.function, site->is_return, rule))
+        *rule = go_runtime_frame_rule(asked->abi, &frame);
+    return true;
 }
 
 static bool from_context_start(const struct question *asked, struct rule *rule) {
@@ -68,6 +77,19 @@ static bool from_signal_return(const struct question *asked, struct rule *rule) 
         return false;
     *rule = signal_frame_rule(asked->abi);
     return true;
+}
+
+// A coroutine's first function returns to the start of another, or into hand-written code such as
+// Boost's make_fcontext. Go does the same at preemptions, which are no roots.
+static bool from_planted_return(const struct question *asked, struct rule *rule) {
+    const struct file_site *site = asked->site;
+    const struct unwind_info *info = asked->providers->info;
+    struct symbol symbol;
+    *rule = (struct rule){.kind = RULE_ROOT, .flags = RULE_UNCALLED};
+    return site->is_return && !landmark_follows_call(asked->abi, asked->file, site->address) &&
+           !go_runtime_is_in(asked->file) &&
+           info->symbol_at(info->context, site->module, site->address, &symbol) &&
+           (symbol.start == site->address || !asked->cfi);
 }
 
 static bool from_clone(const struct question *asked, struct rule *rule) {
@@ -102,21 +124,36 @@ static uint8_t wants_debug_file(const struct question *asked) {
     return asked->site->code.binary->debug ? 0 : RULE_WANTS_FILE;
 }
 
-static bool from_prologue(const struct question *asked, struct rule *rule) {
-    uint64_t address = asked->site->lookup_address;
-    struct routine routine = landmark_stub_at(asked->abi, asked->file, address);
+// Its code is empty if its start is not known.
+static struct routine routine_of(const struct question *asked) {
+    struct routine routine = landmark_stub_at(asked->abi, asked->file, asked->site->lookup_address);
     struct symbol symbol;
     // The cold part of a function is entered with the frame already made.
     if (!routine.code.left && find_symbol(asked, &symbol) && !strstr(symbol.name, ".cold")) {
         routine.start = symbol.start;
         routine.code = cursor_range(elf_file_bytes_at(asked->file, symbol.start), 0, symbol.size);
     }
-    if (!prologue_find_rule(&asked->providers->prologues, asked->abi, routine.code,
-                            address - routine.start, rule) ||
-        __builtin_add_overflow(rule->cfa_offset, routine.pushed, &rule->cfa_offset))
-        return false;
-    rule->flags = RULE_GUESS | wants_debug_file(asked);
-    return true;
+    return routine;
+}
+
+static enum frame_shape shape_by_code(const struct question *asked) {
+    struct routine routine = routine_of(asked);
+    return prologue_find_shape(&asked->providers->prologues, asked->abi, routine.code,
+                               asked->site->lookup_address - routine.start);
+}
+
+static bool from_prologue(const struct question *asked, struct rule *rule) {
+    struct routine routine = routine_of(asked);
+    bool is_marked = shape_by_code(asked) == SHAPE_ROOT;
+    bool has_rule = prologue_find_rule(&asked->providers->prologues, asked->abi, routine.code,
+                                       asked->site->lookup_address - routine.start, rule) &&
+                    !__builtin_add_overflow(rule->cfa_offset, routine.pushed, &rule->cfa_offset);
+    // musl's clone pops more than it pushed: the new thread is on another stack.
+    if (is_marked && (!has_rule || rule->cfa_offset < prologue_entry_rule(asked->abi).cfa_offset))
+        *rule = (struct rule){.kind = RULE_ROOT};
+    else
+        rule->flags = RULE_GUESS | wants_debug_file(asked) | (is_marked ? RULE_OR_ROOT : 0);
+    return has_rule || is_marked;
 }
 
 static bool from_frame_pointer(const struct question *asked, struct rule *rule) {
@@ -124,9 +161,9 @@ static bool from_frame_pointer(const struct question *asked, struct rule *rule) 
     return true;
 }
 
-// The first four know places where CFI is absent or misleads. The last one always answers.
+// The first five know places where CFI is absent or misleads. The last one always answers.
 static bool (*const in_order[])(const struct question *asked, struct rule *rule) = {
-    from_go_runtime, from_context_start, from_signal_return, from_clone,
+    from_go_runtime, from_context_start, from_signal_return, from_planted_return, from_clone,
     from_cfi,        from_process_entry, from_prologue,      from_frame_pointer,
 };
 
@@ -135,6 +172,8 @@ struct rule providers_find_rule(struct providers *providers, const struct file_s
     struct rule cfi = {0}, rule = {0};
     bool has_cfi = site->is_placed && cfi_find_rule(&providers->cfi, providers->abi, binary,
                                                     site->lookup_address, &cfi);
+    if (binary->missing == REASON_FILE_NOT_ELF)
+        return (struct rule){.kind = RULE_FRAME_POINTER};
     if (!site->is_placed || !binary->code) {
         // The kernel builds its vdso with frame pointers.
         rule.kind = site->code.kind == MODULE_VDSO ? RULE_FRAME_POINTER : RULE_MISSING;
@@ -146,4 +185,46 @@ struct rule providers_find_rule(struct providers *providers, const struct file_s
     for (size_t i = 0; !in_order[i](&asked, &rule); i++)
         continue;
     return rule;
+}
+
+static const struct saved_register *saved_frame_pointer(const struct abi *abi,
+                                                        const struct rule *rule) {
+    for (size_t i = 0; i < rule->saved_count; i++)
+        if (rule->saved[i].number == abi->frame_pointer)
+            return &rule->saved[i];
+    return NULL;
+}
+
+// CFI that counts from the stack pointer does not say whether the frame pointer was set as well, as
+// it is in Go and on AArch64. Where it may have been, the code tells.
+static enum frame_shape shape_by_offsets(const struct question *asked, const struct rule *rule) {
+    const struct abi *abi = asked->abi;
+    const struct saved_register *saved = saved_frame_pointer(abi, rule);
+    bool is_go = go_runtime_is_in(asked->file);
+    if (rule->cfa_register == abi->frame_pointer && !(rule->flags & RULE_GUESS))
+        return SHAPE_FRAMED;
+    if (!saved && !is_go)
+        return rule->return_register == NO_REGISTER ? SHAPE_FRAMELESS : SHAPE_LINKED;
+    bool may_be_record = is_go || (int64_t)saved->offset + WORD_SIZE == rule->return_offset;
+    enum frame_shape shape = may_be_record ? shape_by_code(asked) : SHAPE_REUSED;
+    if (shape != SHAPE_UNKNOWN && shape != SHAPE_ROOT)
+        return shape;
+    return is_go || !abi->frame_record_is_on_top ? SHAPE_UNKNOWN : SHAPE_REUSED;
+}
+
+enum frame_shape providers_find_shape(struct providers *providers, const struct file_site *site) {
+    const struct elf_file *file = site->code.binary->code;
+    if (!site->is_placed || !file)
+        return SHAPE_UNKNOWN;
+    const struct question asked = {providers, providers->abi, site, file, NULL};
+    struct rule rule = providers_find_rule(providers, site);
+    if (rule.kind == RULE_ROOT || rule.flags & RULE_OR_ROOT)
+        return rule.flags & RULE_UNCALLED ? SHAPE_PLANTED : SHAPE_ROOT;
+    // The function that a signal stopped is in no frame record.
+    if (rule.flags & RULE_SIGNAL)
+        return SHAPE_FRAMELESS;
+    if (rule.kind == RULE_OFFSETS)
+        return shape_by_offsets(&asked, &rule);
+    enum frame_shape shape = shape_by_code(&asked);
+    return shape == SHAPE_ROOT ? SHAPE_UNKNOWN : shape;
 }

@@ -27,6 +27,7 @@ struct file_site {
 };
 
 struct rule providers_find_rule(struct providers *providers, const struct file_site *site);
+enum frame_shape providers_find_shape(struct providers *providers, const struct file_site *site);
 
 struct rule frame_pointer_rule(const struct abi *abi);
 struct rule signal_frame_rule(const struct abi *abi);

@@ -21,6 +21,7 @@ enum rule_flag {
     RULE_WANTS_FILE = 4,  // a file that we lack might give a better rule
     RULE_AFTER_CLONE = 8, // there is no caller if register 0 is 0: this is the new thread
     RULE_UNCALLED = 16,   // its callee returns to it, but it made no call
+    RULE_OR_ROOT = 32,    // the code is marked as a root, unless a caller turns up
 };
 
 ASSERT_NO_PADDING
@@ -54,6 +55,21 @@ static inline void rule_save(struct rule *rule, unsigned number, int32_t offset)
     rule->saved[rule->saved_count++] = (struct saved_register){offset, number};
 }
 
+// What a walk by frame pointers, such as the kernel's, meets at one address.
+enum frame_shape {
+    SHAPE_UNKNOWN,
+    SHAPE_FRAMED,    // the frame pointer leads to its caller
+    SHAPE_FRAMELESS, // it is still its caller's, and so leads past that
+    SHAPE_LINKED,    // the same, but the link register holds the return address
+    SHAPE_REUSED,    // it has saved the frame pointer, and may have put anything there
+    SHAPE_ROOT,
+    SHAPE_PLANTED, // a root that made no call: its address was put on a new stack to return to
+};
+
+static inline bool shape_skips_caller(enum frame_shape shape) {
+    return shape != SHAPE_UNKNOWN && shape != SHAPE_FRAMED;
+}
+
 enum step {
     STEP_DONE,
     STEP_ROOT,
@@ -63,6 +79,7 @@ enum step {
     STEP_UNMAPPED,  // the caller is in no mapping
     STEP_OTHER_STACK,
     STEP_TOO_DEEP,
+    STEP_LATE, // the registers are from after the return
 };
 
 static inline bool frame_knows(const struct snapshot *frame, uint64_t number) {

@@ -37,13 +37,14 @@ void rulebook_init(struct rulebook *book, const struct abi *abi, const struct un
 void rulebook_deinit(struct rulebook *book) {
     array_deinit(&book->by_site);
     array_deinit(&book->return_sites);
+    array_deinit(&book->shapes);
     array_deinit(&book->python_verdicts);
     interner_deinit(&book->rules);
     providers_deinit(&book->providers);
 }
 
 void rulebook_reconsider(struct rulebook *book) {
-    book->by_site.count = book->return_sites.count = 0;
+    book->by_site.count = book->return_sites.count = book->shapes.count = 0;
 }
 
 bool rulebook_is_python(struct rulebook *book, module_id module) {
@@ -83,7 +84,8 @@ static struct file_site locate_site(struct rulebook *book, struct location_facts
     const struct elf_file *file = binary ? binary->code ?: binary->debug : NULL;
     site.is_placed =
         file && file->header.e_machine == book->abi->machine &&
-        binary_offset_to_address(binary, site.code.fixed_bias, location_facts_lookup_offset(facts),
+        binary_offset_to_address(binary, site.code.fixed_bias,
+                                 location_facts_lookup_offset(facts) - site.code.member_offset,
                                  &site.lookup_address);
     site.address = site.lookup_address + site.is_return;
     return site;
@@ -106,9 +108,11 @@ static enum return_site judge_return_site(struct rulebook *book, site_id id) {
         return site.code.kind == MODULE_JIT ? RETURN_SITE_GOOD : RETURN_SITE_BAD;
     const struct elf_file *file = site.code.binary->code;
     if (!file)
-        return RETURN_SITE_FILE_MISSING;
+        return site.code.binary->missing == REASON_FILE_NOT_ELF ? RETURN_SITE_GOOD
+                                                                : RETURN_SITE_FILE_MISSING;
     return site.is_placed && (landmark_follows_call(book->abi, file, site.address) ||
-                              landmark_is_sigreturn(book->abi, file, site.address))
+                              landmark_is_sigreturn(book->abi, file, site.address) ||
+                              landmark_is_context_start(book->abi, file, site.address))
                ? RETURN_SITE_GOOD
                : RETURN_SITE_BAD;
 }
@@ -118,4 +122,29 @@ enum return_site rulebook_return_site(struct rulebook *book, site_id site) {
     if (*verdict == RETURN_SITE_UNASKED)
         *verdict = (uint8_t)judge_return_site(book, site);
     return *verdict;
+}
+
+bool rulebook_lacks_call(struct rulebook *book, struct location_facts facts) {
+    struct file_site site = locate_site(book, facts);
+    return site.is_placed && site.code.binary->code &&
+           !landmark_follows_call(book->abi, site.code.binary->code, site.address);
+}
+
+enum frame_shape rulebook_find_shape(struct rulebook *book, struct location_facts facts) {
+    struct file_site site = locate_site(book, facts);
+    return site.code.binary ? providers_find_shape(&book->providers, &site) : SHAPE_UNKNOWN;
+}
+
+enum frame_shape rulebook_shape(struct rulebook *book, site_id site) {
+    uint8_t *known = array_at(&book->shapes, site);
+    if (!*known)
+        *known = (uint8_t)(1 + rulebook_find_shape(book, sites_facts(book->sites, site)));
+    return *known - 1U;
+}
+
+struct cursor rulebook_code_at(struct rulebook *book, site_id id) {
+    struct file_site site = locate_site(book, sites_facts(book->sites, id));
+    if (!site.is_placed || !site.code.binary->code)
+        return cursor_over(NULL, 0);
+    return elf_file_bytes_at(site.code.binary->code, site.address);
 }

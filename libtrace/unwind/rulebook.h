@@ -22,6 +22,7 @@ struct rulebook {
     const struct rule *frame_pointer, *signal_frame, *python_trampoline;
     ARRAY(const struct rule *) by_site;
     ARRAY(uint8_t) return_sites;    // by site
+    ARRAY(uint8_t) shapes;          // by site: 1 + its shape, or 0
     ARRAY(uint8_t) python_verdicts; // by module
     struct interner rules;          // most sites share a few, which keeps them in the CPU's cache
 };
@@ -44,6 +45,15 @@ static inline const struct rule *rulebook_rule(struct rulebook *book, site_id si
 }
 
 enum return_site rulebook_return_site(struct rulebook *book, site_id site);
+
+bool rulebook_lacks_call(struct rulebook *book, struct location_facts facts);
+
+// The second remembers its answers.
+enum frame_shape rulebook_find_shape(struct rulebook *book, struct location_facts facts);
+enum frame_shape rulebook_shape(struct rulebook *book, site_id site);
+
+// The bytes from the site on. Empty if its file is not at hand.
+struct cursor rulebook_code_at(struct rulebook *book, site_id site);
 
 // Whether the module is a Python interpreter's file, or what trace-python loads into one.
 bool rulebook_is_python(struct rulebook *book, module_id module);

@@ -42,7 +42,7 @@ struct place sites_look_up(struct sites *sites, const struct image *image, uint6
 // answer is not cached, so a new mapping that replaces nothing need not change an image's version.
 static inline struct place sites_place(struct sites *sites, const struct image *image,
                                        uint64_t address, uint32_t flags) {
-    enum { FLAG_BITS = 3 };
+    enum { FLAG_BITS = 6 };
     uint64_t tag = image->version << FLAG_BITS | flags;
     struct cached_place *cached =
         &sites->cache[((address + flags) * 0x9e3779b97f4a7c15) >> (64 - PLACE_CACHE_BITS)];

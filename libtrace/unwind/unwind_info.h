@@ -9,7 +9,7 @@ enum generated_code { GENERATED_UNLISTED, GENERATED_OTHER, GENERATED_PYTHON_TRAM
 struct module_code {
     enum module_kind kind;
     const struct binary *binary; // for a MODULE_FILE or a MODULE_VDSO; else NULL
-    uint64_t fixed_bias;
+    uint64_t fixed_bias, member_offset;
 };
 
 struct unwind_info {
@@ -17,6 +17,8 @@ struct unwind_info {
     struct module_code (*code_of)(void *context, module_id module);
     // The function symbol that covers a linker address in a module that has a binary.
     bool (*symbol_at)(void *context, module_id module, uint64_t address, struct symbol *symbol);
+    // False unless the code there is Go's.
+    bool (*go_frame_at)(void *context, module_id module, uint64_t address, struct go_frame *frame);
     // What the map of a MODULE_JIT says is at an address, and if it is listed, its extent.
     enum generated_code (*generated_at)(void *context, module_id module, uint64_t address,
                                         struct address_range *extent);

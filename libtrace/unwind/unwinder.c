@@ -53,13 +53,19 @@ static enum reason push_bare(const struct unwinding *unwinding, uint64_t address
     return why;
 }
 
+// Takes the next address of a chain, or 0, and says whether it is a return address.
+static inline uint64_t take_caller(struct cursor *callers, uint32_t *flags) {
+    uint64_t word = cursor_u64(callers);
+    for (*flags = LOCATION_RETURN; chain_word_is_marker(word); *flags = 0)
+        word = cursor_u64(callers);
+    return word;
+}
+
 static void push_kernel_chain(const struct unwinding *unwinding, struct chain chain) {
-    uint32_t flags = LOCATION_KERNEL;
-    for (uint64_t address = chain.ip; address; address = cursor_u64(&chain.callers)) {
-        if (!push(unwinding, &unwinding->raw->kernel, address, flags))
-            push_bare(unwinding, address, flags, REASON_KERNEL_GENERATED_CODE);
-        flags = LOCATION_KERNEL | LOCATION_RETURN;
-    }
+    uint32_t flags = 0;
+    for (uint64_t address = chain.ip; address; address = take_caller(&chain.callers, &flags))
+        if (!push(unwinding, &unwinding->raw->kernel, address, flags | LOCATION_KERNEL))
+            push_bare(unwinding, address, flags | LOCATION_KERNEL, REASON_KERNEL_GENERATED_CODE);
 }
 
 // Lost records do not explain an address at which no code can ever have been mapped.
@@ -68,35 +74,99 @@ static enum reason why_caller_is_unmapped(const struct unwinding *unwinding, uin
     return possible ? unwinding_unmapped(unwinding, REASON_BAD_ADDRESS) : REASON_BAD_ADDRESS;
 }
 
-static enum reason push_user_callers(const struct unwinding *unwinding) {
-    const struct recorded_stack *recorded = &unwinding->raw->stack;
+// Pushes the code at an address, and then the callers. Each that has a caller is LOCATION_CHAINED,
+// so a frame waits until the next is seen to be code.
+static enum reason push_chain(const struct unwinding *unwinding, uint64_t address, uint32_t flags,
+                              struct cursor callers) {
     const struct image *image = &unwinding->raw->user;
-    for (size_t i = 0; i < recorded->call_site_count; i++)
-        if (!push(unwinding, image, recorded->call_sites[i], 0))
-            return unwinding_unmapped(unwinding, REASON_BAD_ADDRESS);
-    if (recorded->call_site_count)
-        return recorded->end;
-    struct cursor chain = recorded->user.callers;
-    for (uint64_t address; (address = cursor_u64(&chain));) {
-        // Whatever the kernel read after an address that is not code is junk too.
-        if (!push(unwinding, image, address, LOCATION_RETURN))
-            return push_bare(unwinding, address, LOCATION_RETURN,
-                             why_caller_is_unmapped(unwinding, address));
+    struct place waiting = {0};
+    uint64_t last = 0;
+    uint32_t last_flags = 0;
+    for (; address; address = take_caller(&callers, &flags)) {
+        struct place place = sites_place(unwinding->sites, image, address,
+                                         callers.left ? flags | LOCATION_CHAINED : flags);
+        if (!place.site)
+            break;
+        if (waiting.site)
+            unwinding_push(unwinding, waiting, NULL);
+        waiting = place;
+        last = address;
+        last_flags = flags;
     }
+    if (waiting.site)
+        push(unwinding, image, last, last_flags);
+    // Whatever the kernel read after an address that is not code is junk too.
+    return address
+               ? push_bare(unwinding, address, flags, why_caller_is_unmapped(unwinding, address))
+               : unwinding->raw->stack.end;
+}
+
+// Keeps the link register, for a run that has the file which tells whether it holds the caller.
+static void want_leaf_file(const struct unwinding *unwinding, const struct abi *abi,
+                           module_id module, uint64_t link) {
+    struct raw_stack *stack = unwinding->stack;
+    stack->wanted = module;
+    stack->resume_depth = unwinding->raw->frames_known + stack->places.count;
+    stack->resume = (struct snapshot){.architecture = abi->architecture,
+                                      .pc = unwinding->raw->stack.user.ip,
+                                      .pc_flags = LOCATION_CHAINED,
+                                      .known_registers = register_bit(abi->link_register)};
+    stack->resume.registers[abi->link_register] = link;
+}
+
+// On AArch64 a leaf function makes no frame, so the kernel's chain passes over its caller.
+static uint64_t caller_in_link_register(struct unwinder *unwinder,
+                                        const struct unwinding *unwinding, struct place leaf) {
+    struct rulebook *book = &unwinder->books[ARCH_AARCH64];
+    uint64_t link = unwinding->raw->stack.link & book->abi->address_mask;
+    if (!link || !sites_place(unwinding->sites, &unwinding->raw->user, link, LOCATION_RETURN).site)
+        return 0;
+    enum frame_shape shape = rulebook_shape(book, leaf.site);
+    if (shape == SHAPE_UNKNOWN) {
+        const struct binary *binary =
+            unwinder->info.code_of(unwinder->info.context, leaf.module).binary;
+        if (binary && !binary->code)
+            want_leaf_file(unwinding, book->abi, leaf.module, link);
+    }
+    return shape == SHAPE_LINKED ? link : 0;
+}
+
+static enum reason push_call_sites(const struct unwinding *unwinding) {
+    const struct recorded_stack *recorded = &unwinding->raw->stack;
+    for (size_t i = 0; i < recorded->call_site_count; i++)
+        if (!push(unwinding, &unwinding->raw->user, recorded->call_sites[i], 0))
+            return unwinding_unmapped(unwinding, REASON_BAD_ADDRESS);
     return recorded->end;
 }
 
 static enum reason push_user(struct unwinder *unwinder, const struct unwinding *unwinding) {
     const struct raw_sample *raw = unwinding->raw;
     const struct snapshot *snapshot = raw->is_mid_exec ? NULL : raw->stack.snapshot;
-    uint64_t ip = raw->stack.user.ip;
-    if (snapshot && sites_place(unwinding->sites, &raw->user, ip, snapshot->pc_flags).site)
+    struct chain chain = raw->stack.user;
+    bool is_chained =
+        !snapshot && !raw->is_mid_exec && !raw->stack.call_site_count && chain.callers.left;
+    struct place leaf = sites_place(unwinding->sites, &raw->user, chain.ip,
+                                    snapshot     ? snapshot->pc_flags
+                                    : is_chained ? LOCATION_CHAINED
+                                                 : 0);
+    if (snapshot && leaf.site)
         return walk_snapshot(unwinding, &unwinder->books[snapshot->architecture]);
+    uint64_t link = leaf.site && raw->stack.link && !raw->is_mid_exec
+                        ? caller_in_link_register(unwinder, unwinding, leaf)
+                        : 0;
+    if (is_chained && leaf.site && !link)
+        return push_chain(unwinding, chain.ip, 0, chain.callers);
     enum reason no_module =
         raw->is_mid_exec ? REASON_MID_EXEC : unwinding_unmapped(unwinding, REASON_NO_MAPPING);
-    if (!push(unwinding, &raw->user, ip, 0))
-        push_bare(unwinding, ip, 0, no_module);
-    return snapshot || raw->is_mid_exec ? no_module : push_user_callers(unwinding);
+    if (!push(unwinding, &raw->user, chain.ip, 0))
+        push_bare(unwinding, chain.ip, 0, no_module);
+    if (snapshot || raw->is_mid_exec)
+        return no_module;
+    if (raw->stack.call_site_count)
+        return push_call_sites(unwinding);
+    uint32_t flags = LOCATION_RETURN;
+    uint64_t caller = link ?: take_caller(&chain.callers, &flags);
+    return push_chain(unwinding, caller, flags, chain.callers);
 }
 
 void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,
@@ -108,6 +178,22 @@ void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,
     if (raw->stack.kernel.present)
         push_kernel_chain(&unwinding, raw->stack.kernel);
     stack->end = raw->stack.user.present ? push_user(unwinder, &unwinding) : raw->stack.end;
+}
+
+bool unwinder_lacks_call(struct unwinder *unwinder, struct location_facts facts) {
+    for (size_t i = 0; i < ARCH_COUNT; i++)
+        if (unwinder->books[i].abi && rulebook_lacks_call(&unwinder->books[i], facts))
+            return true;
+    return false;
+}
+
+enum frame_shape unwinder_shape(struct unwinder *unwinder, struct location_facts facts) {
+    enum frame_shape shape = SHAPE_UNKNOWN;
+    // A book knows nothing of a file of another architecture.
+    for (size_t i = 0; i < ARCH_COUNT && shape == SHAPE_UNKNOWN; i++)
+        if (unwinder->books[i].abi)
+            shape = rulebook_find_shape(&unwinder->books[i], facts);
+    return shape;
 }
 
 // An address without the bits that pointer authentication or tagging put into it.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libtrace/unwind/raw_stack.h"
+#include "libtrace/unwind/rule.h"
 #include "libtrace/unwind/unwind_info.h"
 
 struct unwinder *unwinder_create(struct unwind_info info);
@@ -19,6 +20,11 @@ const struct sites *unwinder_sites(const struct unwinder *unwinder);
 // call, and no longer than the raw sample's snapshot.
 struct suspended_unwind unwinder_suspend(struct unwinder *unwinder, const struct raw_sample *raw,
                                          const struct raw_stack *stack);
+
+// Both are for a location in user space, and remember nothing. The first is the cheaper: whether
+// the code shows that no call comes before the address.
+bool unwinder_lacks_call(struct unwinder *unwinder, struct location_facts facts);
+enum frame_shape unwinder_shape(struct unwinder *unwinder, struct location_facts facts);
 
 // Forgets what it concluded from missing files, after more have been found.
 void unwinder_reconsider(struct unwinder *unwinder);

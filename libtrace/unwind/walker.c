@@ -84,6 +84,7 @@ static inline enum step advance(const struct walker *walker, const struct rule *
     if (!is_signal && (after < before || (after == before && at->has_stalled)))
         return STEP_ASTRAY;
     at->has_stalled = after == before;
+    frame->is_precise = false;
     frame->pc &= abi->address_mask;
     frame->pc_flags = is_signal ? flags : flags | LOCATION_RETURN;
     // Some runtimes mark the first frame of a thread with a return address of 0.
@@ -202,6 +203,8 @@ static enum step step_with_care(struct walker *walker, const struct rule *rule) 
     if (!(rule->flags & RULE_GUESS))
         return advance(walker, rule, 0, &walker->at);
     enum step step = guess(walker, rule, walker->at);
+    if (step == STEP_UNKNOWN && rule->flags & RULE_OR_ROOT)
+        return STEP_ROOT;
     if (step == STEP_UNKNOWN && rule->flags & RULE_WANTS_FILE)
         want_file(walker, walker->at.place.module);
     return step;
@@ -242,6 +245,57 @@ static enum step push_frames(struct walker *walker) {
     return step;
 }
 
+// Whether the rule at a position leads to a return address, and to a stack that is aligned as it
+// must be at a call. One that leads past the copy cannot be faulted.
+static bool leads_to_caller(struct walker *walker, struct position at) {
+    const struct rule *rule = at.place.site ? rulebook_rule(walker->book, at.place.site) : NULL;
+    if (!rule || (rule->kind != RULE_OFFSETS && rule->kind != RULE_EXPRESSIONS))
+        return false;
+    enum step step = advance(walker, rule, 0, &at);
+    return step == STEP_PAST_COPY ||
+           (step == STEP_DONE && at.frame.registers[walker->abi->stack_pointer] % 16 == 0 &&
+            rulebook_return_site(walker->book, at.place.site) != RETURN_SITE_BAD);
+}
+
+// The first step from a precise sample. Intel's PEBS gives the address of an instruction with the
+// registers from after it, which matters if it moves the stack pointer or the frame pointer.
+static enum step push_precise_frames(struct walker *walker) {
+    struct position *at = &walker->at, after = *at;
+    struct cursor code = rulebook_code_at(walker->book, at->place.site);
+    struct instruction instruction;
+    if (!walker->abi->decode(code, &instruction) || leads_to_caller(walker, *at))
+        return push_frames(walker);
+    if (instruction.flow == FLOW_RETURN) {
+        unwinding_push(&walker->unwinding, at->place, NULL);
+        return STEP_LATE;
+    }
+    if (instruction.flow == FLOW_CALL) {
+        after.frame.registers[walker->abi->stack_pointer] += WORD_SIZE;
+    } else if (instruction.flow == FLOW_NEXT) {
+        after.frame.pc += instruction.size;
+        after.place = resolve(walker, after.frame.pc, after.frame.pc_flags);
+    }
+    if (!leads_to_caller(walker, after))
+        return push_frames(walker);
+    unwinding_push(&walker->unwinding, at->place, &at->frame);
+    enum step step = advance(walker, rulebook_rule(walker->book, after.place.site), 0, &after);
+    *at = after;
+    return step == STEP_DONE ? push_frames(walker) : step;
+}
+
+// Some kernels give a precise sample on a return the pc from after it as well.
+static void push_returned_frame(struct walker *walker) {
+    struct snapshot *frame = &walker->at.frame;
+    struct place sampled = resolve(walker, walker->unwinding.raw->stack.user.ip, 0);
+    struct instruction instruction;
+    if (sampled.site &&
+        walker->abi->decode(rulebook_code_at(walker->book, sampled.site), &instruction) &&
+        instruction.flow == FLOW_RETURN) {
+        unwinding_push(&walker->unwinding, sampled, NULL);
+        frame->pc_flags |= LOCATION_RETURN;
+    }
+}
+
 static enum reason end_of(const struct walker *walker, enum step step) {
     switch (step) {
     case STEP_ROOT:
@@ -255,6 +309,8 @@ static enum reason end_of(const struct walker *walker, enum step step) {
         return unwinding_unmapped(&walker->unwinding, REASON_BAD_ADDRESS);
     case STEP_OTHER_STACK:
         return REASON_OTHER_STACK;
+    case STEP_LATE:
+        return REASON_REGISTERS_LATE;
     case STEP_TOO_DEEP:
         return REASON_DEPTH_LIMIT;
     default:
@@ -269,8 +325,16 @@ enum reason walk_snapshot(const struct unwinding *unwinding, struct rulebook *bo
         .book = book, .abi = abi, .unwinding = *unwinding, .at.frame = *snapshot};
     if (abi && !frame_knows(snapshot, abi->stack_pointer))
         walker.at.frame.registers[abi->stack_pointer] = snapshot->stack_address;
-    walker.at.place = resolve(&walker, snapshot->pc, snapshot->pc_flags);
-    enum step step = walker.at.place.site ? push_frames(&walker) : STEP_UNMAPPED;
+    bool is_precise = snapshot->is_precise && snapshot->architecture == ARCH_X86_64 &&
+                      !(snapshot->pc_flags & LOCATION_RETURN);
+    if (is_precise && snapshot->pc != unwinding->raw->stack.user.ip) {
+        push_returned_frame(&walker);
+        is_precise = walker.at.frame.is_precise = false;
+    }
+    walker.at.place = resolve(&walker, snapshot->pc, walker.at.frame.pc_flags);
+    enum step step = !walker.at.place.site ? STEP_UNMAPPED
+                     : is_precise          ? push_precise_frames(&walker)
+                                           : push_frames(&walker);
     if (step == STEP_ROOT)
         unwinding->stack->wanted = 0;
     return end_of(&walker, step);

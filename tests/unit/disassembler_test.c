@@ -55,7 +55,7 @@ TEST(random_bytes_are_covered_exactly) {
 static void check_loops(const char *program, const char *depths) {
     AUTO_ARRAY struct listed_instructions instructions = {0};
     for (const char *at = program; *at; at++) {
-        struct decoded decoded = {.size = 1, .flow = *at == 'r' ? FLOW_END : FLOW_NEXT};
+        struct decoded decoded = {.size = 1, .flow = *at == 'r' ? FLOW_RETURN : FLOW_NEXT};
         if (*at != '.' && *at != 'r')
             decoded = (struct decoded){.size = 1,
                                        .flow = *at < 'A' ? FLOW_BRANCH : FLOW_JUMP,

@@ -191,6 +191,8 @@ bool tool_next(struct tool *tool, struct sample *sample) {
 
 const struct suspended_unwind *tool_snapshot(struct tool *tool, const struct sample *sample,
                                              const struct suspended_unwind *suspended) {
+    if (suspended && suspended_unwind_is_of_chain(suspended) && !suspended->snapshot.stack_size)
+        return suspended;
     if (!suspended || tool->no_snapshots)
         return NULL;
     recording_id id = trace_thread(tool->trace, sample->thread)->recording;
@@ -271,6 +273,17 @@ static void note_missing_names(const struct tool *tool) {
          (double)(names.samples - names.attributed) * percent, buffer_text(&gaps));
 }
 
+static void note_reused_addresses(const struct tool *tool) {
+    size_t stack_limit;
+    const uint64_t *stack_samples = pipeline_stack_samples(tool->pipeline, &stack_limit);
+    double share =
+        attribution_share_in_doubt(tool->trace, stack_samples, stack_limit, REASON_JIT_MAP_REUSED);
+    if (share >= 0.01)
+        note(
+            "%.1f%% of samples may have a wrong name, as the perf map reuses their addresses; trace-diagnose says what to do",
+            100 * share);
+}
+
 static void tool_deinit(struct tool *tool) {
     pipeline_destroy(tool->pipeline);
     pool_destroy(tool->pool);
@@ -288,6 +301,7 @@ enum exit_status tool_finish(struct tool *tool) {
         output_commit(tool->out);
     if (!tool->omits_notes && !tool->quiet && tool->options.depth) {
         note_missing_names(tool);
+        note_reused_addresses(tool);
         note_lost_records(tool);
     }
     bool damaged = report_damage(tool);
