@@ -86,6 +86,15 @@ static void add_mapping(struct perf_modules *modules, enum record_kind kind, int
                                              .mapping_traits = modules->traits});
 }
 
+// perf's mapping ends with the text, but the first CPU's idle stack holds start_kernel, which lies
+// after the data. On x86-64 nothing else is that near to the kernel.
+static uint64_t with_init_text(struct mapping kernel) {
+    const uint64_t lowest = 0xffffffff80000000, modules = 0xffffffffc0000000, reach = 128 << 20;
+    if (kernel.start < lowest || kernel.end >= modules)
+        return kernel.end;
+    return modules - kernel.end > reach ? kernel.end + reach : modules;
+}
+
 static void map_in_kernel(struct perf_modules *modules, struct module_facts facts, const char *path,
                           struct mapping mapping) {
     if (text_starts_with(path, KERNEL_NAME)) {
@@ -95,6 +104,7 @@ static void map_in_kernel(struct perf_modules *modules, struct module_facts fact
             facts.anchor = trace_add_text(modules->trace, path + strlen(KERNEL_NAME));
         if (!anchor || mapping.end <= mapping.start)
             mapping.end = UINT64_MAX;
+        mapping.end = with_init_text(mapping);
         mapping.offset = facts.anchor ? mapping.start - anchor : mapping.start;
         mapping.module = add_module(modules, facts, MODULE_KERNEL, KERNEL_NAME);
         modules->kernel_mapped = true;

@@ -222,11 +222,10 @@ static struct finding get_finding(struct stream_records *records) {
     finding.no_name = get_reason(records);
     finding.no_lines = get_reason(records);
     finding.frames = get_frames(records);
-    if (records->fields.left)
-        finding.skips_caller = get_flags(records, 1);
     if (records->fields.left) {
+        finding.skips_caller = get_flags(records, 1);
         finding.ambiguity = get_reason(records);
-        finding.other_names = get_frames(records);
+        finding.other_names = finding.ambiguity ? get_frames(records) : 0;
     }
     require(records, !finding.frames != !finding.no_name && (finding.frames || !finding.ambiguity));
     return finding;
@@ -397,8 +396,9 @@ static uint32_t read_search(struct stream_records *records) {
         attempt.detail = get_string(records);
         trace_add_attempt(records->trace, id, attempt);
     }
-    if (records->fields.left) {
-        module->member_offset = get(records);
+    uint64_t member_offset = get_if_there(records);
+    if (member_offset) {
+        module->member_offset = member_offset;
         module->found_build_id = get_build_id(records);
     }
     return 0;

@@ -135,12 +135,10 @@ static void define_module(struct stream_writer *writer, module_id id) {
     put(writer, module->mapping_time);
     put(writer, facts->fixed_bias);
     const struct first_mapping *first = &module->first_mapping;
-    if (first->range.end) {
-        put(writer, zigzag(first->pid));
-        put(writer, first->range.start);
-        put(writer, first->range.end - first->range.start);
-        put(writer, first->offset);
-    }
+    put(writer, zigzag(first->pid));
+    put(writer, first->range.start);
+    put(writer, first->range.end - first->range.start);
+    put(writer, first->offset);
     if (module->doubt.is_upheld || module->doubt.unchecked_ctime) {
         size_t start = writer->fields.count;
         put_string(writer, module->doubt.is_upheld ? facts->build_id : 0);
@@ -199,12 +197,10 @@ static void put_finding(struct stream_writer *writer, struct finding finding) {
     put_reason(writer, finding.no_name);
     put_reason(writer, finding.no_lines);
     put_frames(writer, finding.frames);
-    if (finding.skips_caller || finding.ambiguity)
-        put(writer, finding.skips_caller);
-    if (finding.ambiguity) {
-        put_reason(writer, finding.ambiguity);
+    put(writer, finding.skips_caller);
+    put_reason(writer, finding.ambiguity);
+    if (finding.ambiguity)
         put_frames(writer, finding.other_names);
-    }
 }
 
 static void define_location(struct stream_writer *writer, location_id id) {
@@ -312,10 +308,9 @@ static void send_search(struct stream_writer *writer, module_id id) {
         put_reason(writer, module->attempts.items[i].outcome);
         put_string(writer, module->attempts.items[i].detail);
     }
-    if (module->member_offset) {
-        put(writer, module->member_offset);
+    put(writer, module->member_offset);
+    if (module->member_offset)
         put_string(writer, module->found_build_id);
-    }
     send(writer, TAG_SEARCH, 0);
 }
 

@@ -182,11 +182,17 @@ static void try_twins(struct search *search, struct symbol_path *path) {
                  AS_TWIN);
 }
 
+static bool is_given_by_name(const struct search *search, const struct symbol_path *path) {
+    const char *given = text_base_name(path->directory), *own = text_base_name(search->path);
+    size_t length = candidate_unpacked_length(own);
+    return path->is_file && has_path(search) && candidate_unpacked_length(given) == length &&
+           memcmp(given, own, length) == 0;
+}
+
 // Where no build ID can tell, a file that is given under the module's name is taken on trust.
 static void try_given_file(struct search *search, const struct symbol_path *path) {
     const struct elf_file *code = search->found.code;
-    if (!path->is_file || *search->build_id || !is_kind(search, MODULE_FILE) ||
-        strcmp(text_base_name(path->directory), text_base_name(search->path)) != 0)
+    if (*search->build_id || !is_given_by_name(search, path))
         return;
     struct binary before = search->found;
     if (search_try(search, NULL, BY_USER, "%s", path->directory) != REASON_FOUND)
@@ -258,8 +264,7 @@ static void try_symbol_path(struct search *search, struct symbol_path *path) {
                        text_base_name(search->path));
     }
     try_indexed(search, path);
-    if (!path->is_file ||
-        strcmp(text_base_name(path->directory), text_base_name(search->path)) != 0)
+    if (!is_given_by_name(search, path))
         try_twins(search, path);
 }
 

@@ -119,13 +119,13 @@ static bool was_interrupted(struct review *review, location_id callee, location_
            trace_location(trace_of(review), id)->facts.module;
 }
 
-// After a function that has other uses for the frame pointer, the kernel may have read any word,
-// such as a pointer to a function. So an address counts as planted only if a frame record held it.
+// After a function without a frame the kernel may have read any word, such as a pointer to a
+// function. So an address counts as planted only if it is glibc's, or a frame record held it.
 static bool is_planted(struct review *review, struct stack stack, size_t index) {
-    if (!index || shape_of(review, stack.locations[index]) != SHAPE_PLANTED)
-        return false;
-    enum frame_shape callee = shape_of(review, stack.locations[index - 1]);
-    return callee == SHAPE_FRAMED || callee == SHAPE_FRAMELESS || callee == SHAPE_LINKED;
+    enum frame_shape shape = shape_of(review, stack.locations[index]);
+    return shape == SHAPE_CONTEXT_START ||
+           (shape == SHAPE_UNCALLED && index &&
+            shape_of(review, stack.locations[index - 1]) == SHAPE_FRAMED);
 }
 
 // The index of the root of a chain whose names do not show one, or its depth.
@@ -161,7 +161,7 @@ static void review_stack(struct review *review, stack_id id) {
         if (was_interrupted(review, stack.locations[i - 1], stack.locations[i]))
             clear_flags(review, i, LOCATION_RETURN);
     if (root < stack.depth) {
-        bool planted = shape_of(review, stack.locations[root]) == SHAPE_PLANTED;
+        bool planted = shape_of(review, stack.locations[root]) != SHAPE_ROOT;
         stack_builder_truncate(&review->builder, root + 1);
         clear_flags(review, root, planted ? LOCATION_CHAINED | LOCATION_RETURN : LOCATION_CHAINED);
     }

@@ -201,6 +201,7 @@ static size_t keep_unanswered(const struct debug_query *askers, struct unit_quer
             all.items[kept++] = (struct unit_query){.address = query->address,
                                                     .asker = query->asker,
                                                     .only_function = query->only_function,
+                                                    .any_other = query->any_other,
                                                     .last_unit = query->unit};
     return kept;
 }
@@ -210,8 +211,10 @@ void debug_info_look_up(struct debug_info *debug, struct debug_query *queries, s
     pool_await(debug->pool, &debug->loading);
     AUTO_FREE struct unit_query *sorted = allocate_zeroed(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++) {
-        sorted[i] = (struct unit_query){
-            .address = queries[i].address, .asker = i, .only_function = queries[i].only_function};
+        sorted[i] = (struct unit_query){.address = queries[i].address,
+                                        .asker = i,
+                                        .only_function = queries[i].only_function,
+                                        .any_other = queries[i].any_other};
         queries[i].answer = (struct debug_answer){
             .no_lines = debug->damaged ? REASON_DEBUG_INFO_DAMAGED : REASON_NO_DEBUG_INFO};
     }

@@ -20,6 +20,7 @@ struct debug_query {
     // If several functions were folded there, the short name of the one whose lines are wanted. The
     // answer is REASON_CODE_FOLDED if DWARF has only the others.
     const char *only_function;
+    bool any_other; // turns that around: any function but that one is wanted
     struct debug_answer answer;
 };
 

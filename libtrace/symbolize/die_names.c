@@ -6,8 +6,8 @@
 #include "libtrace/model/names.h"
 #include "libtrace/symbolize/die_attributes.h"
 
-// Both are far beyond real programs, and end the loops in damaged ones.
-enum { MAX_LINKS = 16, MAX_NESTING = 64 };
+// Far beyond real programs. It ends the loops in damaged ones.
+enum { MAX_NESTING = 64 };
 
 void die_names_deinit(struct die_names *names) {
     map_deinit(&names->name_by_die);
@@ -15,20 +15,11 @@ void die_names_deinit(struct die_names *names) {
     array_deinit(&names->children);
 }
 
-static bool follow(Dwarf_Die *die, unsigned link) {
-    Dwarf_Attribute attribute;
-    Dwarf_Die target;
-    if (!dwarf_formref_die(dwarf_attr(die, link, &attribute), &target))
-        return false;
-    *die = target;
-    return true;
-}
-
 // The declaration is what stands inside its class or namespace.
 static Dwarf_Die declaration_of(Dwarf_Die die) {
-    for (int i = 0; i < MAX_LINKS; i++)
-        if (!follow(&die, DW_AT_abstract_origin) && !follow(&die, DW_AT_specification) &&
-            !follow(&die, DW_AT_signature))
+    for (int i = 0; i < MAX_DIE_LINKS; i++)
+        if (!die_follow(&die, DW_AT_abstract_origin) && !die_follow(&die, DW_AT_specification) &&
+            !die_follow(&die, DW_AT_signature))
             break;
     return die;
 }
@@ -124,7 +115,7 @@ static void add_qualified(struct die_names *names, Dwarf_Die die, const char *me
 const char *die_names_find(struct die_names *names, Dwarf_Die *die, struct interner *texts) {
     Dwarf_Die function = *die;
     if (dwarf_tag(die) == DW_TAG_inlined_subroutine)
-        follow(&function, DW_AT_abstract_origin);
+        die_follow(&function, DW_AT_abstract_origin);
     uint32_t id = (uint32_t)map_get(&names->name_by_die, (uintptr_t)function.addr);
     if (!id) {
         AUTO_ARRAY struct buffer name = {0};

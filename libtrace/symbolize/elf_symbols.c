@@ -4,7 +4,6 @@
 #include "libtrace/locate/elf_table.h"
 #include "libtrace/locate/mini_debug_info.h"
 #include "libtrace/locate/module_layout.h"
-#include "libtrace/symbolize/folded_code.h"
 #include "libtrace/symbolize/plt.h"
 #include "libtrace/symbolize/vdso.h"
 
@@ -17,6 +16,7 @@ struct reading {
     const uint64_t *layout;         // for a relocatable file
     const enum section_kind *kinds; // by section
     bool has_locals;
+    bool is_among_static;
 };
 
 // Compilers' labels, and the mapping symbols of Arm and RISC-V such as "$x" and "$d.1".
@@ -70,8 +70,10 @@ static void add_entry(const struct reading *reading, const struct elf_table_entr
                                          : unsized_limit(reading, start, entry->section);
     // Where a linker has symbols for its stubs, it spells them in a way of its own.
     if (kind == SECTION_CODE)
-        symbol_table_add(reading->table, start, end, type == STT_OBJECT ? NULL : entry->name,
-                         flags_of(entry));
+        symbol_table_add(
+            reading->table, start, end, type == STT_OBJECT ? NULL : entry->name,
+            flags_of(entry) |
+                (reading->is_among_static && flags_of(entry) & SYMBOL_LOCAL ? SYMBOL_STATIC : 0U));
     if (type == STT_GNU_IFUNC || (function && kind == SECTION_PLT))
         symbol_table_add(reading->resolvers, start, start + 1, entry->name, flags_of(entry));
 }
@@ -86,6 +88,15 @@ static enum section_kind *classify_sections(const struct elf_file *file) {
     return kinds;
 }
 
+// GNU ld turns hidden symbols into local ones, and lists them last, under a file without a name.
+static size_t find_first_hidden(const struct elf_table *table) {
+    struct elf_table_entry entry;
+    for (size_t i = table->count; i-- && elf_table_read(table, i, &entry);)
+        if (GELF_ST_TYPE(entry.symbol.st_info) == STT_FILE)
+            return entry.symbol.st_name ? table->count : i;
+    return 0;
+}
+
 static void add_table(struct elf_symbols *symbols, struct symbol_table *resolvers,
                       const struct elf_file *file, uint32_t type) {
     AUTO_ELF_TABLE struct elf_table table = elf_table_open(file, type);
@@ -94,12 +105,15 @@ static void add_table(struct elf_symbols *symbols, struct symbol_table *resolver
         return;
     AUTO_FREE uint64_t *layout = file->header.e_type == ET_REL ? module_layout(file) : NULL;
     AUTO_FREE enum section_kind *kinds = classify_sections(file);
-    struct reading reading = {&symbols->table, resolvers,         file, symbols->extents, layout,
-                              kinds,           type == SHT_SYMTAB};
+    struct reading reading = {&symbols->table, resolvers,          file, symbols->extents, layout,
+                              kinds,           type == SHT_SYMTAB, false};
+    size_t first_hidden = type == SHT_SYMTAB ? find_first_hidden(&table) : 0;
     array_reserve(&symbols->table.symbols, symbols->table.symbols.count + table.count);
     struct elf_table_entry entry;
-    for (size_t i = 1; elf_table_read(&table, i, &entry); i++)
+    for (size_t i = 1; elf_table_read(&table, i, &entry); i++) {
+        reading.is_among_static = i < first_hidden;
         add_entry(&reading, &entry);
+    }
 }
 
 // It does unless `strip -K` or its like has cut it down.
@@ -114,8 +128,7 @@ static bool symtab_repeats_dynsym(const struct binary *binary) {
 void elf_symbols_init(struct elf_symbols *symbols, const struct binary *binary, bool is_vdso) {
     struct symbol_table resolvers = {0};
     *symbols = (struct elf_symbols){.extents = function_extents_of(binary->code),
-                                    .go = go_table_of(binary->code),
-                                    .linker_can_fold = folded_code_is_possible(binary)};
+                                    .go = go_table_of(binary->code)};
     add_table(symbols, &resolvers, binary->symbols, SHT_SYMTAB);
     const struct elf_section *mini =
         binary->code && !binary->symbols ? elf_file_section(binary->code, ".gnu_debugdata") : NULL;

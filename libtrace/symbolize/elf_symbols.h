@@ -12,7 +12,6 @@ struct elf_symbols {
     struct elf_file *mini;     // unpacked MiniDebugInfo, which names point into
     struct function_extents extents;
     struct go_table go;
-    bool linker_can_fold;
     bool damaged; // a table could not be read
 };
 

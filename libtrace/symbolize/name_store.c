@@ -24,6 +24,7 @@ void name_store_deinit(struct name_store *store) {
     ARRAY_EACH(tables, &store->tables) {
         pool_cancel(store->pool, &(*tables)->loading);
         debug_info_destroy((*tables)->debug);
+        folding_deinit(&(*tables)->folding);
         elf_symbols_deinit(&(*tables)->symbols);
         free(*tables);
     }
@@ -48,6 +49,8 @@ static struct binary_tables *tables_of(struct name_store *store, const struct bi
                                      .number = (uint32_t)store->tables.count,
                                      .loading = {.run = load_symbols, .argument = tables},
                                      .is_vdso = module->facts.kind == MODULE_VDSO};
+    tables->folding =
+        (struct folding){.table = &tables->symbols.table, .linker = folded_code_linker(binary)};
     if (binary->debug)
         tables->debug =
             debug_info_create(binary, finder_options(store->finder),

@@ -5,10 +5,12 @@
 #include "libtrace/base/pool.h"
 #include "libtrace/symbolize/debug_info.h"
 #include "libtrace/symbolize/elf_symbols.h"
+#include "libtrace/symbolize/folded_code.h"
 
 struct binary_tables {
     const struct binary *binary;
     struct debug_info *debug; // NULL if there is no debug file
+    struct folding folding;   // of the symbols, once name_store_symbols has given them
     uint32_t number;          // they count from 0
 
     // For this module's own use.

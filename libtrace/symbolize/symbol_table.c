@@ -95,7 +95,7 @@ static bool is_boundary(const char *name) {
 static uint64_t obscurity(const struct table_symbol *symbol) {
     const char *name = symbol->name;
     size_t size = strcspn(name, "@"), underscores = strspn(name, "_");
-    uint64_t flags = symbol->flags & ~(uint32_t)SYMBOL_WEAK;
+    uint64_t flags = symbol->flags & ~(uint32_t)(SYMBOL_WEAK | SYMBOL_STATIC);
     if (name[size] && name[size + 1] != '@')
         flags |= SYMBOL_OLD_VERSION;
     return (uint64_t)is_boundary(name) << 56 | flags << 48 | (underscores & 0xff) << 40 |

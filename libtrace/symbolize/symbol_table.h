@@ -15,6 +15,8 @@ enum symbol_flag {
     SYMBOL_LOCAL = 4,
     SYMBOL_RESOLVER = 8, // an IFUNC: its code only chooses the function that it names
     SYMBOL_UNSIZED = 16, // it ends where the next symbol starts, or at `end` if that is sooner
+    SYMBOL_STATIC =
+        32, // local to one source file, and not merely hidden. It has no say in the order
 };
 
 struct table_symbol {

@@ -2,11 +2,7 @@
 // then writes to the trace, in the order of its locations: ids never depend on timing.
 #include "libtrace/symbolize/symbolizer.h"
 
-#include "libtrace/base/text.h"
-#include "libtrace/model/jit_frame.h"
-#include "libtrace/model/names.h"
-#include "libtrace/symbolize/folded_code.h"
-#include "libtrace/symbolize/name_store.h"
+#include "libtrace/symbolize/frame_maker.h"
 #include "libtrace/unwind/go_runtime.h"
 #include "libtrace/unwind/landmarks.h"
 
@@ -28,10 +24,11 @@ struct progress {
     const char *symbol;
     const char *go_function; // as Go's table has it, which a stripped file has too
     uint64_t address;
-    const struct table_symbol *folded; // if other functions share its code
+    const struct table_symbol *folded; // if the table has other functions with its code
     size_t query;                      // 1 + its index in the job; 0 if DWARF is not asked
-    bool placed;                       // it has an address in the binary's files
-    bool false_caller;                 // it is a return address that no call comes before
+    bool seeks_folded; // two more queries follow: for its own function, and for any other
+    bool placed;       // it has an address in the binary's files
+    bool false_caller; // it is a return address that no call comes before
 };
 
 struct symbolizer {
@@ -40,11 +37,8 @@ struct symbolizer {
     enum lookup_depth depth;
     struct name_store store;
     ARRAY(struct job *) job_by_tables, jobs; // of the run under way
-    struct map id_by_text;                   // keyed by where a table keeps the text
-    ARRAY(string_id) function_by_symbol;
-    ARRAY(struct frame) frames;
+    struct frame_maker maker;
     struct source_frames go_frames;
-    struct buffer name;
 };
 
 struct symbolizer *symbolizer_create(struct trace *trace, struct finder *finder, struct pool *pool,
@@ -53,6 +47,7 @@ struct symbolizer *symbolizer_create(struct trace *trace, struct finder *finder,
     *symbolizer = (struct symbolizer){.trace = trace,
                                       .pool = pool,
                                       .depth = depth,
+                                      .maker = {.trace = trace},
                                       .store = {.trace = trace, .finder = finder, .pool = pool}};
     return symbolizer;
 }
@@ -63,11 +58,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer) {
     name_store_deinit(&symbolizer->store);
     array_deinit(&symbolizer->job_by_tables);
     array_deinit(&symbolizer->jobs);
-    map_deinit(&symbolizer->id_by_text);
-    array_deinit(&symbolizer->function_by_symbol);
-    array_deinit(&symbolizer->frames);
+    frame_maker_deinit(&symbolizer->maker);
     array_deinit(&symbolizer->go_frames);
-    array_deinit(&symbolizer->name);
     free(symbolizer);
 }
 
@@ -108,34 +100,6 @@ bool symbolizer_go_frame_at(struct symbolizer *symbolizer, module_id module, uin
                                    address, frame);
 }
 
-static string_id add_text(struct symbolizer *symbolizer, const char *text) {
-    uint64_t *id = map_at(&symbolizer->id_by_text, (uintptr_t)text);
-    if (!*id)
-        *id = trace_add_text(symbolizer->trace, text);
-    return (string_id)*id;
-}
-
-static string_id short_name(struct symbolizer *symbolizer, string_id symbol) {
-    string_id *function = array_at(&symbolizer->function_by_symbol, symbol);
-    if (!*function) {
-        symbolizer->name.count = 0;
-        name_add_short(&symbolizer->name, trace_text(symbolizer->trace, symbol));
-        *function = trace_add_text(symbolizer->trace, buffer_text(&symbolizer->name));
-    }
-    return *function;
-}
-
-// Only the binary shows that a name such as "shop__cart__total" is Ada's, and not C's.
-static string_id function_of(struct symbolizer *symbolizer, const struct progress *progress,
-                             string_id symbol) {
-    const char *text = trace_text(symbolizer->trace, symbol);
-    symbolizer->name.count = 0;
-    if (progress->job && name_may_be_ada(text) && name_store_is_ada(progress->job->tables) &&
-        name_add_ada(&symbolizer->name, text))
-        return trace_add_text(symbolizer->trace, buffer_text(&symbolizer->name));
-    return short_name(symbolizer, symbol);
-}
-
 static void run_job(void *argument) {
     struct job *job = argument;
     debug_info_look_up(job->tables->debug, job->queries.items, job->queries.count);
@@ -158,6 +122,21 @@ static bool is_bare_start(const struct binary *binary, const struct elf_symbols 
     const struct abi *abi = binary->code ? abi_of_machine(binary->code->header.e_machine) : NULL;
     return next && next->start == address && abi && binary->code->header.e_type != ET_REL &&
            !landmark_follows_call(abi, binary->code, address);
+}
+
+static void ask_dwarf(struct symbolizer *symbolizer, struct progress *progress) {
+    __typeof__(&progress->job->queries) queries = &progress->job->queries;
+    const char *own = progress->folded || progress->seeks_folded
+                          ? trace_text(symbolizer->trace,
+                                       frame_maker_short_name(&symbolizer->maker, progress->symbol))
+                          : NULL;
+    array_push(queries, (struct debug_query){.address = progress->address,
+                                             .only_function = progress->folded ? own : NULL});
+    progress->query = queries->count;
+    for (int other = 0; progress->seeks_folded && other < 2; other++)
+        array_push(queries, (struct debug_query){.address = progress->address,
+                                                 .only_function = own,
+                                                 .any_other = other});
 }
 
 static struct progress ask_tables(struct symbolizer *symbolizer, const struct location *location) {
@@ -191,19 +170,16 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
         return progress;
     }
     progress.symbol = symbol ? symbol->name : NULL;
-    struct debug_query query = {.address = address};
     struct folded_code folded =
-        symbol ? folded_code_at(&symbols->table, symbol, symbols->linker_can_fold)
-               : (struct folded_code){0};
+        symbol ? folded_code_at(&names->tables->folding, symbol) : (struct folded_code){0};
     if (folded.count) {
         progress.folded = symbol;
         progress.symbol = folded.names[0];
-        query.only_function = trace_text(
-            symbolizer->trace, short_name(symbolizer, add_text(symbolizer, progress.symbol)));
     }
     if (names->tables->debug && (!symbol || symbolizer->depth == LOOKUP_LINES)) {
-        array_push(&progress.job->queries, query);
-        progress.query = progress.job->queries.count;
+        progress.seeks_folded =
+            symbol && !folded.count && names->tables->folding.linker == LINKER_MAY_HIDE;
+        ask_dwarf(symbolizer, &progress);
     }
     return progress;
 }
@@ -251,22 +227,10 @@ static bool is_intact(const struct binary *binary) {
            (!binary->alternate || elf_file_is_intact(binary->alternate));
 }
 
-static void add_frame(struct symbolizer *symbolizer, const struct progress *progress,
-                      struct source_frame source, enum frame_kind kind) {
-    struct frame frame = {.symbol = add_text(symbolizer, source.function),
-                          .file = add_text(symbolizer, source.file),
-                          .line = source.line,
-                          .kind = kind};
-    if (kind == FRAME_JIT && frame.symbol) {
-        struct frame generated = jit_frame_from_text(
-            symbolizer->trace, cursor_over(source.function, strlen(source.function)));
-        generated.file = generated.file ? generated.file : frame.file;
-        generated.line = frame.line;
-        array_push(&symbolizer->frames, generated);
-        return;
-    }
-    frame.function = function_of(symbolizer, progress, frame.symbol);
-    array_push(&symbolizer->frames, frame);
+static struct frame *add_frame(struct symbolizer *symbolizer, const struct progress *progress,
+                               struct source_frame source, enum frame_kind kind) {
+    return frame_maker_add(&symbolizer->maker, progress->job ? progress->job->tables : NULL, source,
+                           kind);
 }
 
 // The symbol table names the outermost frame wherever it can, so that both depths agree.
@@ -279,18 +243,16 @@ static frames_id add_frames(struct symbolizer *symbolizer, const struct progress
         outermost.function = progress->symbol;
     if (!outermost.function || !*outermost.function)
         return 0;
-    symbolizer->frames.count = 0;
     if (symbolizer->depth == LOOKUP_LINES) {
         for (size_t i = 0; i + 1 < answer.count; i++)
             add_frame(symbolizer, progress, answer.frames[i], kind);
     } else {
         outermost = (struct source_frame){.function = outermost.function, .file = ""};
     }
-    add_frame(symbolizer, progress, outermost, kind);
+    struct frame *last = add_frame(symbolizer, progress, outermost, kind);
     if (progress->go_function)
-        symbolizer->frames.items[symbolizer->frames.count - 1].function =
-            short_name(symbolizer, add_text(symbolizer, progress->go_function));
-    return trace_add_frames(symbolizer->trace, symbolizer->frames.items, symbolizer->frames.count);
+        last->function = frame_maker_short_name(&symbolizer->maker, progress->go_function);
+    return frame_maker_finish(&symbolizer->maker);
 }
 
 static enum reason why_unnamed(struct symbolizer *symbolizer, const struct module *module,
@@ -317,7 +279,8 @@ static void note_split_attempt(struct symbolizer *symbolizer, module_id id, stru
         return;
     const struct module *module = trace_module(symbolizer->trace, id);
     size_t before = module->attempts.count;
-    struct attempt attempt = {add_text(symbolizer, answer.split_place), answer.split_outcome, 0};
+    struct attempt attempt = {frame_maker_text(&symbolizer->maker, answer.split_place),
+                              answer.split_outcome, 0};
     trace_add_attempt(symbolizer->trace, id, attempt);
     job->split_attempts += module->attempts.count > before;
 }
@@ -339,17 +302,21 @@ static struct debug_answer answer_from_go(struct symbolizer *symbolizer,
                                  .no_lines = is_read ? REASON_NONE : REASON_NO_DEBUG_INFO};
 }
 
-static frames_id add_other_names(struct symbolizer *symbolizer, const struct progress *progress,
-                                 enum frame_kind kind) {
-    const struct elf_symbols *symbols =
-        name_store_symbols(&symbolizer->store, progress->job->tables);
-    struct folded_code folded =
-        folded_code_at(&symbols->table, progress->folded, symbols->linker_can_fold);
-    symbolizer->frames.count = 0;
-    for (size_t i = 1; i < folded.count; i++)
-        add_frame(symbolizer, progress,
-                  (struct source_frame){.function = folded.names[i], .file = ""}, kind);
-    return trace_add_frames(symbolizer->trace, symbolizer->frames.items, symbolizer->frames.count);
+// Where DWARF has both the symbol's function and another at the address, this makes `answer` that
+// of the former. It returns the names of the others.
+static struct folded_code find_folded(struct symbolizer *symbolizer,
+                                      const struct progress *progress,
+                                      struct debug_answer *answer) {
+    if (progress->folded)
+        return folded_code_at(&progress->job->tables->folding, progress->folded);
+    if (!progress->seeks_folded)
+        return (struct folded_code){0};
+    struct debug_answer own = progress->job->queries.items[progress->query].answer;
+    struct debug_answer other = progress->job->queries.items[progress->query + 1].answer;
+    if (!own.count || !other.count)
+        return (struct folded_code){0};
+    *answer = own;
+    return (struct folded_code){{progress->symbol, other.frames[other.count - 1].function}, 2};
 }
 
 static void store_finding(struct symbolizer *symbolizer, location_id location,
@@ -363,18 +330,21 @@ static void store_finding(struct symbolizer *symbolizer, location_id location,
         answer = answer_from_go(symbolizer, progress);
     if (progress->query && answer.split_place)
         note_split_attempt(symbolizer, id, progress->job, answer);
+    struct folded_code folded = find_folded(symbolizer, progress, &answer);
+    enum frame_kind kind = kind_in(symbolizer->trace, module);
     struct finding finding = {.depth = symbolizer->depth};
     if (!progress->job || progress->job->intact)
-        finding.frames =
-            add_frames(symbolizer, progress, answer, kind_in(symbolizer->trace, module));
+        finding.frames = add_frames(symbolizer, progress, answer, kind);
     if (!finding.frames)
         finding.no_name = why_unnamed(symbolizer, module, progress);
     else if (symbolizer->depth == LOOKUP_LINES)
         finding.no_lines = answer.no_lines;
-    if (finding.frames && progress->folded) {
+    if (finding.frames && folded.count) {
+        for (size_t i = 1; i < folded.count; i++)
+            add_frame(symbolizer, progress,
+                      (struct source_frame){.function = folded.names[i], .file = ""}, kind);
         finding.ambiguity = REASON_CODE_FOLDED;
-        finding.other_names =
-            add_other_names(symbolizer, progress, kind_in(symbolizer->trace, module));
+        finding.other_names = frame_maker_finish(&symbolizer->maker);
     }
     trace_improve_finding(symbolizer->trace, location, finding);
 }

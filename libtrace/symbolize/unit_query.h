@@ -13,6 +13,7 @@ struct unit_query {
 
     // For folded code, which several units, functions and sequences of lines may claim.
     const char *only_function;
+    bool any_other;
     uint32_t last_unit;                    // the last that was asked in vain
     uint32_t declared_file, declared_line; // of that function
     uint64_t row_distance;                 // from there to the first line of the row's sequence

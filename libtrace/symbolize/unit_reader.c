@@ -112,7 +112,7 @@ static void open_lines(struct unit *unit, Dwarf_Die *die) {
 static uint32_t inherited_number(Dwarf_Die *die, unsigned name) {
     Dwarf_Attribute attribute;
     Dwarf_Word number = 0;
-    dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number);
+    dwarf_formudata(die_inherited(*die, name, &attribute), &number);
     return (uint32_t)number;
 }
 

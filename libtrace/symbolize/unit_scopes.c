@@ -16,10 +16,13 @@ struct walk {
     struct interner *texts;
 };
 
-static bool is_named(struct walk *walk, Dwarf_Die *die, const char *wanted) {
+static bool is_wanted(struct walk *walk, Dwarf_Die *function, const struct unit_query *query) {
+    if (!query->only_function)
+        return true;
     AUTO_ARRAY struct buffer name = {0};
-    name_add_short(&name, die_names_find(walk->names, die, walk->texts) ?: "");
-    return strcmp(buffer_text(&name), wanted) == 0;
+    name_add_short(&name, die_names_find(walk->names, function, walk->texts) ?: "");
+    return name.count &&
+           (strcmp(buffer_text(&name), query->only_function) == 0) != query->any_other;
 }
 
 // Moves the queries in the entry's ranges from the outer scope into a new one, which it returns.
@@ -36,8 +39,7 @@ static uint32_t claim(struct walk *walk, Dwarf_Die *die, uint32_t outer) {
         for (size_t i = unit_queries_from(walk->queries, start + shift);
              i < walk->queries.count && walk->queries.items[i].address < end + shift; i++) {
             struct unit_query *query = &walk->queries.items[i];
-            if (query->scope != outer ||
-                (!outer && query->only_function && !is_named(walk, die, query->only_function)))
+            if (query->scope != outer || (!outer && !is_wanted(walk, die, query)))
                 continue;
             if (!scope) {
                 scope = (uint32_t)walk->scopes->count;

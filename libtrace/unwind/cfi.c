@@ -189,18 +189,27 @@ static enum step find_return_address(Dwarf_Frame *cfi, int number,
                                                   : frame_read(scope->frame, *address, address);
 }
 
-static void restore_register(Dwarf_Frame *cfi, unsigned number,
+static bool is_own_address(const struct column *column, unsigned number) {
+    const Dwarf_Op *last = &column->operations[column->count - 1];
+    return last->atom == DW_OP_breg0 + number && !last->number;
+}
+
+// In a realigned frame, gcc says that the frame pointer is saved where it points, and goes on
+// saying so after the epilogue has restored it. That place is then in a caller's frame, above the
+// CFA.
+static void restore_register(const struct rule *rule, unsigned number,
                              const struct expression_scope *scope, struct snapshot *caller) {
     struct column column;
     uint64_t result;
-    if (!read_column(cfi, (int)number, &column) || !column.count)
+    if (!read_column(rule->frame, (int)number, &column) || !column.count)
         return;
     if (expression_evaluate(column.operations, column.count, scope, &result) != STEP_DONE) {
         caller->known_registers &= ~register_bit(number);
     } else if (is_value(&column)) {
         caller->registers[number] = result;
         caller->known_registers |= register_bit(number);
-    } else {
+    } else if (result < scope->cfa || rule->flags & RULE_SIGNAL ||
+               !is_own_address(&column, number)) {
         frame_restore(caller, number, result);
     }
 }
@@ -221,7 +230,7 @@ enum step cfi_step(const struct abi *abi, const struct rule *rule, struct snapsh
     frame->registers[abi->stack_pointer] = scope.cfa;
     frame->known_registers |= register_bit(abi->stack_pointer);
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
-        restore_register(rule->frame, number, &scope, frame);
+        restore_register(rule, number, &scope, frame);
     frame->known_registers &= ~register_bit((unsigned)return_column);
     return STEP_DONE;
 }

@@ -212,6 +212,24 @@ static enum frame_shape shape_by_offsets(const struct question *asked, const str
     return is_go || !abi->frame_record_is_on_top ? SHAPE_UNKNOWN : SHAPE_REUSED;
 }
 
+// Whether the code from here on returns with the frame pointer as it is, which is then the
+// caller's.
+static bool is_past_frame(const struct question *asked) {
+    enum { LONGEST_EPILOGUE = 32 };
+    struct cursor code = elf_file_bytes_at(asked->file, asked->site->address);
+    struct instruction next = {0};
+    for (int i = 0; i < LONGEST_EPILOGUE && next.flow == FLOW_NEXT; i++) {
+        if (!asked->abi->decode(code, &next))
+            return false;
+        for (size_t each = 0; each < next.effect_count; each++)
+            if (next.effects[each].kind != EFFECT_STORE &&
+                next.effects[each].number == asked->abi->frame_pointer)
+                return false;
+        cursor_take(&code, next.size);
+    }
+    return next.flow == FLOW_RETURN;
+}
+
 enum frame_shape providers_find_shape(struct providers *providers, const struct file_site *site) {
     const struct elf_file *file = site->code.binary->code;
     if (!site->is_placed || !file)
@@ -219,12 +237,16 @@ enum frame_shape providers_find_shape(struct providers *providers, const struct 
     const struct question asked = {providers, providers->abi, site, file, NULL};
     struct rule rule = providers_find_rule(providers, site);
     if (rule.kind == RULE_ROOT || rule.flags & RULE_OR_ROOT)
-        return rule.flags & RULE_UNCALLED ? SHAPE_PLANTED : SHAPE_ROOT;
+        return !(rule.flags & RULE_UNCALLED) ? SHAPE_ROOT
+               : landmark_is_context_start(providers->abi, file, site->address)
+                   ? SHAPE_CONTEXT_START
+                   : SHAPE_UNCALLED;
     // The function that a signal stopped is in no frame record.
     if (rule.flags & RULE_SIGNAL)
         return SHAPE_FRAMELESS;
-    if (rule.kind == RULE_OFFSETS)
-        return shape_by_offsets(&asked, &rule);
-    enum frame_shape shape = shape_by_code(&asked);
-    return shape == SHAPE_ROOT ? SHAPE_UNKNOWN : shape;
+    enum frame_shape shape =
+        rule.kind == RULE_OFFSETS ? shape_by_offsets(&asked, &rule) : shape_by_code(&asked);
+    if (shape != SHAPE_UNKNOWN && shape != SHAPE_ROOT)
+        return shape;
+    return is_past_frame(&asked) ? SHAPE_FRAMELESS : SHAPE_UNKNOWN;
 }

@@ -63,7 +63,8 @@ enum frame_shape {
     SHAPE_LINKED,    // the same, but the link register holds the return address
     SHAPE_REUSED,    // it has saved the frame pointer, and may have put anything there
     SHAPE_ROOT,
-    SHAPE_PLANTED, // a root that made no call: its address was put on a new stack to return to
+    SHAPE_CONTEXT_START, // a root that made no call: its address is put on a new stack to return to
+    SHAPE_UNCALLED, // the same if it really was a return address, and not just a pointer to code
 };
 
 static inline bool shape_skips_caller(enum frame_shape shape) {

@@ -63,25 +63,28 @@ shapes() {
 }
 
 @test "a return address is named by the call before it, or as a signal's return, or is no caller" {
+    need_x86_64
     cat >returns.s <<'END'
-        .macro function name, size
+        .macro function name, size, last=
         .balign 16
         .type \name, %function
-        .size \name, \size
 \name:  .cfi_startproc
         .fill \size
+        \last
         .cfi_endproc
+        .size \name, . - \name
         .endm
-        function never_returns, 16
+        function never_returns, 11, "call next"
         function next, 4
-        function pointed_at, 4
+        function pointed_at, 16
+        function neighbour, 4
         function __restore_rt, 4
 END
     gcc -shared -nostdlib -Wl,--eh-frame-hdr returns.s -o returns.so
-    for name in next pointed_at __restore_rt; do
+    for name in next pointed_at neighbour __restore_rt; do
         echo "$(address_of returns.so next) $(address_of returns.so $name)"
     done | sample_at "$PWD/returns.so" >data
-    equal "$(leaves data | xargs)" "never_returns bad-address __restore_rt"
+    equal "$(leaves data | xargs)" "never_returns bad-address bad-address __restore_rt"
 }
 
 @test "libc's functions have the names that programs call them by" {

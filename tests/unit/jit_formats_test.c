@@ -127,7 +127,7 @@ TEST(names_are_read_by_the_runtime_that_wrote_them) {
         {"py:::x.py", "py:::x.py", "x.py", FRAME_PYTHON},
         {"JS:*fib /a b/app.js:3:13", "fib /a b/app.js:3:13", "/a b/app.js", FRAME_JIT},
         {"LazyCompile:~get size node:fs:9", "get size node:fs:9", "node:fs", FRAME_JIT},
-        {"JS:^ file:///a.mjs:4:57", "<anonymous> file:///a.mjs:4:57", "file:///a.mjs", FRAME_JIT},
+        {"JS:^ file:///a.mjs:4:57", "<anonymous> /a.mjs:4:57", "/a.mjs", FRAME_JIT},
         {"JS:wasm-function[3]-3-turbofan", "JS:wasm-function[3]-3-turbofan", "", FRAME_JIT},
         {"Builtin:ArrayPrototypeSort", "Builtin:ArrayPrototypeSort", "", FRAME_JIT},
         {"byte[] a.B$C.<init>(int, a.D)", "a.B$C.<init>", "", FRAME_JIT},

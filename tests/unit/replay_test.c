@@ -4,7 +4,7 @@
 
 #include <endian.h>
 
-enum { PIDS = 5, PAGES = 24, PAGE = 4096, FILES = 6, DEPTH = 4, STEPS = 40000 };
+enum { PIDS = 5, PAGES = 24, PAGE = 4096, FILES = 6, PROGRAM = 7, DEPTH = 4, STEPS = 40000 };
 
 // The naive model: what is on every page of every process. Page 0 is never mapped.
 struct page {
@@ -30,10 +30,17 @@ static uint32_t below(struct world *world, uint64_t limit) {
     replay_apply((world)->replay,                                                                  \
                  &(struct record){.kind = (record_kind), .task = {pid, pid}, __VA_ARGS__})
 
+// Anonymous memory over the program, or between two pieces of one file, is taken for moved text.
+// The model has neither: the program is out of the way, and a gap would need offsets two pages
+// apart.
+static void map_program(struct world *world, int32_t pid) {
+    APPLY(world, RECORD_MAP_CODE, pid, .mapping = {2 * PAGES * PAGE, 3 * PAGES * PAGE, 0, PROGRAM});
+}
+
 static void map_something(struct world *world, int32_t pid) {
     uint64_t first = 1 + below(world, PAGES - 7), end = first + 1 + below(world, 6);
     module_id file = below(world, FILES + 1);
-    struct mapping mapping = {first * PAGE, end * PAGE, below(world, 3) * PAGE, file};
+    struct mapping mapping = {first * PAGE, end * PAGE, below(world, 2) * PAGE, file};
     APPLY(world, RECORD_MAP_CODE, pid, .mapping = mapping);
     for (uint64_t page = first; page < end; page++)
         world->pages[pid][page] = (struct page){file == GENERATED_CODE ? ANONYMOUS : FILE_CODE,
@@ -61,6 +68,7 @@ static void exec(struct world *world, int32_t pid, uint64_t time) {
     world->comms[pid] = trace_add_bytes(world->trace, &(char){(char)('a' + below(world, 26))}, 1);
     APPLY(world, RECORD_EXEC, pid, .time = time);
     APPLY(world, RECORD_RENAME, pid, .text = world->comms[pid]);
+    map_program(world, pid);
     memset(world->pages[pid], 0, sizeof world->pages[pid]);
 }
 
@@ -69,7 +77,7 @@ static bool assert_place(const struct world *world, const struct thread *thread,
                          bool is_return, struct location_facts found) {
     uint64_t number = (address - is_return) / PAGE;
     struct page page = world->pages[thread->pid][number];
-    assert_int_equal(found.flags, is_return ? LOCATION_RETURN : 0);
+    assert_int_equal(found.flags & ~(uint32_t)LOCATION_CHAINED, is_return ? LOCATION_RETURN : 0);
     assert_int_equal(found.offset,
                      page.holds == FILE_CODE ? page.offset + address - number * PAGE : address);
     if (page.holds == ANONYMOUS) {
@@ -110,6 +118,10 @@ static void assert_sample(struct world *world, int32_t pid) {
         struct location_facts found =
             sites_facts(unwinder_sites(world->unwinder), stack.places.items[depth].site);
         assert_int_equal(found.offset + stack.places.items[depth].bias, addresses[depth]);
+        if (found.module)
+            assert_int_equal(!!(found.flags & LOCATION_CHAINED),
+                             depth + 1 < stack.places.count &&
+                                 stack.places.items[depth + 1].module);
         goes_on = assert_place(&then, thread, addresses[depth], depth, found) || !depth;
     }
     assert_int_equal(stack.places.count, depth);
@@ -122,11 +134,13 @@ TEST(forks_execs_reused_pids_and_mappings_agree_with_a_naive_model) {
     world.replay = replay_create(world.trace);
     world.unwinder = unwinder_create((struct unwind_info){0});
     APPLY(&world, RECORD_START, 0, .recording = trace_add_recording(world.trace));
-    for (uint32_t file = 1; file <= FILES; file++) {
+    for (uint32_t file = 1; file <= PROGRAM; file++) {
         assert_int_equal(trace_add_module(world.trace, (struct module_facts){.serial = file}),
                          file);
         replay_add_module(world.replay, file);
     }
+    for (int32_t pid = 1; pid <= PIDS; pid++)
+        map_program(&world, pid);
     for (uint64_t time = 1; time <= STEPS; time++) {
         int32_t pid = 1 + (int32_t)below(&world, PIDS);
         uint32_t action = below(&world, 100);
