@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "libtrace/locate/elf_table.h"
+#include "libtrace/locate/function_extents.h"
 #include "libtrace/locate/module_layout.h"
 #include "libtrace/model/names.h"
-#include "libtrace/symbolize/function_extents.h"
 
 // A module's dynamic relocations, by the address that they fill in.
 struct code_slots {
@@ -37,23 +37,6 @@ static struct cursor bytes_at(const struct elf_file *file, uint64_t address) {
     return (struct cursor){0};
 }
 
-static bool find_unnamed_extent(const struct elf_file *file, uint64_t address,
-                                struct address_range *extent) {
-    struct function_extents extents = function_extents_of(file);
-    uint64_t start = 0; // becomes the lowest address with no function between it and `address`
-    for (uint64_t high = address; start < high;) {
-        uint64_t middle = start + (high - start) / 2;
-        if (function_extents_next(&extents, middle) <= address)
-            start = middle + 1;
-        else
-            high = middle;
-    }
-    uint64_t end = function_extents_end(&extents, start);
-    if (end > address)
-        *extent = (struct address_range){start, end};
-    return end > address;
-}
-
 static bool find_in_file(struct code_reader *reader, module_id module, uint64_t offset,
                          struct code_body *body) {
     struct module_names *files = name_store_of(&reader->addresses, module);
@@ -71,7 +54,7 @@ static bool find_in_file(struct code_reader *reader, module_id module, uint64_t 
         body->extent = (struct address_range){symbol.start, symbol.start + symbol.size};
         body->symbol = symbol.name;
     } else {
-        body->is_whole = find_unnamed_extent(file, address, &body->extent);
+        body->is_whole = function_extents_around(file, address, &body->extent);
     }
     if (!file)
         return true;

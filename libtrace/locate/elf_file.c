@@ -229,3 +229,11 @@ bool elf_file_is_intact(const struct elf_file *file) {
     bool same_file = now.st_dev == file->status.st_dev && now.st_ino == file->status.st_ino;
     return !same_file || now.st_size >= file->status.st_size;
 }
+
+bool elf_file_may_be_code(const struct elf_file *file, uint64_t address) {
+    ARRAY_EACH(section, &file->sections)
+        if (section->header.sh_flags & SHF_EXECINSTR &&
+            address - section->header.sh_addr < section->header.sh_size)
+            return true;
+    return file->sections.count < 2;
+}

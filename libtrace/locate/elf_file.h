@@ -67,6 +67,9 @@ bool elf_file_offset_to_address(const struct elf_file *file, uint64_t offset, ui
 // The bytes from a linker address to the end of its segment. Empty if the file holds none there.
 struct cursor elf_file_bytes_at(const struct elf_file *file, uint64_t address);
 
+// False if the sections show that a linker address is not in code. Data may share its pages.
+bool elf_file_may_be_code(const struct elf_file *file, uint64_t address);
+
 // False if the file has shrunk since it was opened. Its lost pages then read as zeroes, so what was
 // read from it is not to be trusted.
 bool elf_file_is_intact(const struct elf_file *file);

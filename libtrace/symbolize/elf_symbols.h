@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libtrace/locate/binary.h"
-#include "libtrace/symbolize/function_extents.h"
+#include "libtrace/locate/function_extents.h"
 #include "libtrace/symbolize/go_table.h"
 #include "libtrace/symbolize/symbol_table.h"
 

@@ -147,7 +147,12 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
     uint64_t address;
     progress.placed =
         name_store_address(&symbolizer->store, names, location_lookup_offset(location), &address);
-    if (!progress.placed)
+    bool is_return = location->facts.flags & LOCATION_RETURN;
+    const struct elf_file *code =
+        module_is_kernel(names->module) ? NULL : names->tables->binary->code;
+    progress.false_caller =
+        is_return && code && !(progress.placed && elf_file_may_be_code(code, address));
+    if (!progress.placed || progress.false_caller)
         return progress;
     const struct elf_symbols *symbols = name_store_symbols(&symbolizer->store, names->tables);
     const struct table_symbol *symbol = symbol_table_find(&symbols->table, address);
@@ -158,7 +163,6 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
         progress.symbol = symbol ? symbol->name : go_frame.function;
         return progress;
     }
-    bool is_return = location->facts.flags & LOCATION_RETURN;
     bool is_neighbour = is_return && symbol && symbol->end == address + 1 &&
                         !module_is_kernel(names->module) &&
                         is_bare_start(names->tables->binary, symbols, address + 1);
@@ -264,7 +268,7 @@ static enum reason why_unnamed(struct symbolizer *symbolizer, const struct modul
     if (!progress->job->intact || name_store_symbols(&symbolizer->store, tables)->damaged ||
         (binary->has_damaged_copy && !binary->symbols && !progress->false_caller))
         return REASON_FILE_DAMAGED;
-    if (progress->placed)
+    if (progress->false_caller || progress->placed)
         return progress->false_caller ? REASON_BAD_ADDRESS : REASON_STRIPPED;
     if (binary->missing)
         return binary->missing;
@@ -304,8 +308,7 @@ static struct debug_answer answer_from_go(struct symbolizer *symbolizer,
 
 // Where DWARF has both the symbol's function and another at the address, this makes `answer` that
 // of the former. It returns the names of the others.
-static struct folded_code find_folded(struct symbolizer *symbolizer,
-                                      const struct progress *progress,
+static struct folded_code find_folded(const struct progress *progress,
                                       struct debug_answer *answer) {
     if (progress->folded)
         return folded_code_at(&progress->job->tables->folding, progress->folded);
@@ -330,7 +333,7 @@ static void store_finding(struct symbolizer *symbolizer, location_id location,
         answer = answer_from_go(symbolizer, progress);
     if (progress->query && answer.split_place)
         note_split_attempt(symbolizer, id, progress->job, answer);
-    struct folded_code folded = find_folded(symbolizer, progress, &answer);
+    struct folded_code folded = find_folded(progress, &answer);
     enum frame_kind kind = kind_in(symbolizer->trace, module);
     struct finding finding = {.depth = symbolizer->depth};
     if (!progress->job || progress->job->intact)

@@ -1,7 +1,7 @@
 #include "libtrace/symbolize/vdso.h"
 
 #include "libtrace/base/map.h"
-#include "libtrace/symbolize/function_extents.h"
+#include "libtrace/locate/function_extents.h"
 
 // Room for a landing pad, a frame that is set up and taken down, and the jump.
 enum { LONGEST_WRAPPER = 32 };

@@ -76,7 +76,7 @@ static struct routine plt_stub_at(const struct abi *abi, struct routine plt, uin
         bool has_index = abi->link_register == NO_REGISTER && header_size >= 2 &&
                          memcmp(plt.code.at, "\xff\x35", 2) == 0;
         return (struct routine){plt.start, cursor_range(plt.code, 0, header_size),
-                                has_index ? WORD_SIZE : 0};
+                                has_index ? WORD_SIZE : 0, NULL};
     }
     uint64_t skipped = into - into % entry_size;
     cursor_take(&plt.code, skipped);
@@ -86,7 +86,7 @@ static struct routine plt_stub_at(const struct abi *abi, struct routine plt, uin
 }
 
 static struct routine part_of(struct routine plt, uint64_t start, uint64_t size, int32_t pushed) {
-    return (struct routine){plt.start + start, cursor_range(plt.code, start, size), pushed};
+    return (struct routine){plt.start + start, cursor_range(plt.code, start, size), pushed, NULL};
 }
 
 // With lld's -z retpolineplt, each entry calls a thunk in the header, which swaps its own return

@@ -24,7 +24,8 @@ bool landmark_has_entry(const struct elf_file *file);
 struct routine {
     uint64_t start;
     struct cursor code;
-    int32_t pushed; // bytes on the stack above the return address when it is entered
+    int32_t pushed;   // bytes on the stack above the return address when it is entered
+    const char *name; // NULL for a stub
 };
 
 // The routine at an address, if it is one that has no symbol: a PLT stub, or the .init or .fini

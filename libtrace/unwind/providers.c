@@ -1,7 +1,6 @@
 #include "libtrace/unwind/providers.h"
 
 #include "libtrace/unwind/go_runtime.h"
-#include "libtrace/unwind/landmarks.h"
 
 // What each provider is asked. The site is placed, and the file holds its code.
 struct question {
@@ -124,27 +123,27 @@ static uint8_t wants_debug_file(const struct question *asked) {
     return asked->site->code.binary->debug ? 0 : RULE_WANTS_FILE;
 }
 
-// Its code is empty if its start is not known.
-static struct routine routine_of(const struct question *asked) {
-    struct routine routine = landmark_stub_at(asked->abi, asked->file, asked->site->lookup_address);
+struct routine providers_find_routine(const struct providers *providers,
+                                      const struct file_site *site) {
+    const struct elf_file *file = site->code.binary->code;
+    const struct unwind_info *info = providers->info;
+    struct routine routine = landmark_stub_at(providers->abi, file, site->lookup_address);
     struct symbol symbol;
     // The cold part of a function is entered with the frame already made.
-    if (!routine.code.left && find_symbol(asked, &symbol) && !strstr(symbol.name, ".cold")) {
-        routine.start = symbol.start;
-        routine.code = cursor_range(elf_file_bytes_at(asked->file, symbol.start), 0, symbol.size);
-    }
+    if (!routine.code.left &&
+        info->symbol_at(info->context, site->module, site->lookup_address, &symbol) &&
+        !strstr(symbol.name, ".cold"))
+        routine = (struct routine){
+            .start = symbol.start,
+            .name = symbol.name,
+            .code = cursor_range(elf_file_bytes_at(file, symbol.start), 0, symbol.size)};
     return routine;
 }
 
-static enum frame_shape shape_by_code(const struct question *asked) {
-    struct routine routine = routine_of(asked);
-    return prologue_find_shape(&asked->providers->prologues, asked->abi, routine.code,
-                               asked->site->lookup_address - routine.start);
-}
-
 static bool from_prologue(const struct question *asked, struct rule *rule) {
-    struct routine routine = routine_of(asked);
-    bool is_marked = shape_by_code(asked) == SHAPE_ROOT;
+    struct routine routine = providers_find_routine(asked->providers, asked->site);
+    bool is_marked = prologue_find_shape(&asked->providers->prologues, asked->abi, routine.code,
+                                         asked->site->lookup_address - routine.start) == SHAPE_ROOT;
     bool has_rule = prologue_find_rule(&asked->providers->prologues, asked->abi, routine.code,
                                        asked->site->lookup_address - routine.start, rule) &&
                     !__builtin_add_overflow(rule->cfa_offset, routine.pushed, &rule->cfa_offset);
@@ -185,68 +184,4 @@ struct rule providers_find_rule(struct providers *providers, const struct file_s
     for (size_t i = 0; !in_order[i](&asked, &rule); i++)
         continue;
     return rule;
-}
-
-static const struct saved_register *saved_frame_pointer(const struct abi *abi,
-                                                        const struct rule *rule) {
-    for (size_t i = 0; i < rule->saved_count; i++)
-        if (rule->saved[i].number == abi->frame_pointer)
-            return &rule->saved[i];
-    return NULL;
-}
-
-// CFI that counts from the stack pointer does not say whether the frame pointer was set as well, as
-// it is in Go and on AArch64. Where it may have been, the code tells.
-static enum frame_shape shape_by_offsets(const struct question *asked, const struct rule *rule) {
-    const struct abi *abi = asked->abi;
-    const struct saved_register *saved = saved_frame_pointer(abi, rule);
-    bool is_go = go_runtime_is_in(asked->file);
-    if (rule->cfa_register == abi->frame_pointer && !(rule->flags & RULE_GUESS))
-        return SHAPE_FRAMED;
-    if (!saved && !is_go)
-        return rule->return_register == NO_REGISTER ? SHAPE_FRAMELESS : SHAPE_LINKED;
-    bool may_be_record = is_go || (int64_t)saved->offset + WORD_SIZE == rule->return_offset;
-    enum frame_shape shape = may_be_record ? shape_by_code(asked) : SHAPE_REUSED;
-    if (shape != SHAPE_UNKNOWN && shape != SHAPE_ROOT)
-        return shape;
-    return is_go || !abi->frame_record_is_on_top ? SHAPE_UNKNOWN : SHAPE_REUSED;
-}
-
-// Whether the code from here on returns with the frame pointer as it is, which is then the
-// caller's.
-static bool is_past_frame(const struct question *asked) {
-    enum { LONGEST_EPILOGUE = 32 };
-    struct cursor code = elf_file_bytes_at(asked->file, asked->site->address);
-    struct instruction next = {0};
-    for (int i = 0; i < LONGEST_EPILOGUE && next.flow == FLOW_NEXT; i++) {
-        if (!asked->abi->decode(code, &next))
-            return false;
-        for (size_t each = 0; each < next.effect_count; each++)
-            if (next.effects[each].kind != EFFECT_STORE &&
-                next.effects[each].number == asked->abi->frame_pointer)
-                return false;
-        cursor_take(&code, next.size);
-    }
-    return next.flow == FLOW_RETURN;
-}
-
-enum frame_shape providers_find_shape(struct providers *providers, const struct file_site *site) {
-    const struct elf_file *file = site->code.binary->code;
-    if (!site->is_placed || !file)
-        return SHAPE_UNKNOWN;
-    const struct question asked = {providers, providers->abi, site, file, NULL};
-    struct rule rule = providers_find_rule(providers, site);
-    if (rule.kind == RULE_ROOT || rule.flags & RULE_OR_ROOT)
-        return !(rule.flags & RULE_UNCALLED) ? SHAPE_ROOT
-               : landmark_is_context_start(providers->abi, file, site->address)
-                   ? SHAPE_CONTEXT_START
-                   : SHAPE_UNCALLED;
-    // The function that a signal stopped is in no frame record.
-    if (rule.flags & RULE_SIGNAL)
-        return SHAPE_FRAMELESS;
-    enum frame_shape shape =
-        rule.kind == RULE_OFFSETS ? shape_by_offsets(&asked, &rule) : shape_by_code(&asked);
-    if (shape != SHAPE_UNKNOWN && shape != SHAPE_ROOT)
-        return shape;
-    return is_past_frame(&asked) ? SHAPE_FRAMELESS : SHAPE_UNKNOWN;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libtrace/unwind/cfi.h"
+#include "libtrace/unwind/landmarks.h"
 #include "libtrace/unwind/prologue.h"
 #include "libtrace/unwind/unwind_info.h"
 
@@ -27,7 +28,10 @@ struct file_site {
 };
 
 struct rule providers_find_rule(struct providers *providers, const struct file_site *site);
-enum frame_shape providers_find_shape(struct providers *providers, const struct file_site *site);
+
+// The stub or the function that holds a placed site. Its code is empty if its start is not known.
+struct routine providers_find_routine(const struct providers *providers,
+                                      const struct file_site *site);
 
 struct rule frame_pointer_rule(const struct abi *abi);
 struct rule signal_frame_rule(const struct abi *abi);

@@ -1,6 +1,6 @@
 #include "libtrace/unwind/rulebook.h"
 
-#include "libtrace/unwind/landmarks.h"
+#include "libtrace/unwind/shape.h"
 
 enum python_verdict { PYTHON_UNASKED, IS_PYTHON, IS_NOT_PYTHON };
 
@@ -132,7 +132,7 @@ bool rulebook_lacks_call(struct rulebook *book, struct location_facts facts) {
 
 enum frame_shape rulebook_find_shape(struct rulebook *book, struct location_facts facts) {
     struct file_site site = locate_site(book, facts);
-    return site.code.binary ? providers_find_shape(&book->providers, &site) : SHAPE_UNKNOWN;
+    return site.code.binary ? shape_find(&book->providers, &site) : SHAPE_UNKNOWN;
 }
 
 enum frame_shape rulebook_shape(struct rulebook *book, site_id site) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/locate/elf_file.h"
+#include "libtrace/model/module.h"
 
 struct function_extents {
     const struct elf_file *file;
@@ -17,3 +18,7 @@ uint64_t function_extents_end(const struct function_extents *extents, uint64_t s
 
 // The start of the first function after the address, or UINT64_MAX.
 uint64_t function_extents_next(const struct function_extents *extents, uint64_t address);
+
+// The function that holds the address. Takes a NULL file too.
+bool function_extents_around(const struct elf_file *file, uint64_t address,
+                             struct address_range *extent);

@@ -1,4 +1,4 @@
-#include "libtrace/symbolize/function_extents.h"
+#include "libtrace/locate/function_extents.h"
 
 #include <dwarf.h>
 
@@ -58,4 +58,21 @@ uint64_t function_extents_end(const struct function_extents *extents, uint64_t s
 uint64_t function_extents_next(const struct function_extents *extents, uint64_t address) {
     struct cursor entry = entry_from(extents, address + 1);
     return entry.left ? read_relative(&entry, extents->base) : UINT64_MAX;
+}
+
+bool function_extents_around(const struct elf_file *file, uint64_t address,
+                             struct address_range *extent) {
+    struct function_extents extents = function_extents_of(file);
+    uint64_t start = 0; // becomes the lowest address with no function between it and `address`
+    for (uint64_t high = address; start < high;) {
+        uint64_t middle = start + (high - start) / 2;
+        if (function_extents_next(&extents, middle) <= address)
+            start = middle + 1;
+        else
+            high = middle;
+    }
+    uint64_t end = function_extents_end(&extents, start);
+    if (end > address)
+        *extent = (struct address_range){start, end};
+    return end > address;
 }
