@@ -1,4 +1,4 @@
-// With --call-graph fp,defer a sample in the kernel has only a cookie. The user call chain follows
+// With --call-graph fp,defer a sample has only a cookie. The user call chain follows
 // in a record of its own, when the thread returns to user space. This holds back such a sample and
 // all records after it until then, so that they stay in order of time.
 #pragma once

@@ -139,7 +139,7 @@ static bool is_vdso(const char *path) {
 }
 
 // Each library inside an archive is a module of its own. The first piece of a file that is mapped
-// has serial 0, and each later one that lies outside the earlier ones has its page number.
+// has serial 0. A later one gets its page number, unless it overlaps or continues an earlier one.
 static uint32_t serial_of_piece(struct perf_modules *modules, struct module_facts facts,
                                 const char *path, struct mapping mapping) {
     enum { MOST_PIECES = 256, PAGE_BITS = 12 };
@@ -150,13 +150,18 @@ static uint32_t serial_of_piece(struct perf_modules *modules, struct module_fact
     uint64_t *number = map_at(&modules->pieces_by_file, map_key(facts.path, (uint32_t)facts.inode));
     *number = *number ?: modules->pieces.count + 1;
     struct file_pieces *pieces = array_at(&modules->pieces, *number - 1);
-    struct address_range piece = {mapping.offset, mapping.offset + mapping.end - mapping.start};
-    ARRAY_EACH(known, pieces)
-        if (piece.start < known->end && known->start < piece.end)
-            return known == pieces->items ? 0 : (uint32_t)(known->start >> PAGE_BITS) + 1;
+    struct file_piece piece = {mapping.offset, mapping.offset + mapping.end - mapping.start,
+                               mapping.start - mapping.offset,
+                               pieces->count ? (uint32_t)(mapping.offset >> PAGE_BITS) + 1 : 0};
+    ARRAY_EACH(known, pieces) {
+        if (known->bias == piece.bias || (piece.start < known->end && known->start < piece.end)) {
+            known->bias = piece.bias;
+            return known->serial;
+        }
+    }
     if (pieces->count < MOST_PIECES)
         array_push(pieces, piece);
-    return pieces->count == 1 ? 0 : (uint32_t)(piece.start >> PAGE_BITS) + 1;
+    return piece.serial;
 }
 
 static void map_in_process(struct perf_modules *modules, int32_t pid, struct module_facts facts,

@@ -9,8 +9,14 @@ struct record_queue {
     size_t count, capacity;
 };
 
+struct file_piece {
+    uint64_t start, end; // offsets
+    uint64_t bias;       // where it was last mapped
+    uint32_t serial;
+};
+
 struct file_pieces {
-    struct address_range *items; // of offsets
+    struct file_piece *items;
     size_t count, capacity;
 };
 

@@ -82,9 +82,12 @@ static bool read_v8(const char *text, struct reading *reading) {
 // .NET: instance int32 [app] Shop.Cart::Total(int32)[OptimizedTier1], with the assembly and the
 // tier.
 static bool read_dotnet(const char *text, struct reading *reading) {
-    const char *assembly = strstr(text, " [");
-    const char *name = assembly ? assembly + 2 + strcspn(assembly + 2, " ]") : "";
-    const char *method = text_starts_with(name, "] ") ? strstr(name, "::") : NULL;
+    const char *name = text;
+    // A type in the result has its assembly too, but no space after that.
+    while ((name = strstr(name, " [")) &&
+           !text_starts_with(name += 2 + strcspn(name + 2, " ]"), "] "))
+        continue;
+    const char *method = name ? strstr(name, "::") : NULL;
     const char *arguments = method ? strchr(method, '(') : NULL;
     if (arguments)
         buffer_add(&reading->function, name + 2, (size_t)(arguments - name - 2));

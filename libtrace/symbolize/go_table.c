@@ -188,9 +188,44 @@ static bool read_table(const struct pointers *pointers, uint64_t module, uint64_
     return false;
 }
 
+// Only a damaged file has more than one table.
+enum { MOST_TRIES = 8 };
+
 // moduledata has no symbol in a stripped file, but its first word points to the table.
+static bool search_words(const struct pointers *pointers, uint64_t place, struct cursor words,
+                         struct go_table *table) {
+    for (int tries = 0; words.left && tries < MOST_TRIES; place += pointers->size) {
+        uint64_t value = cursor_number(&words, pointers->size);
+        if (starts_table(pointers, value) && ++tries && read_table(pointers, place, value, table))
+            return true;
+    }
+    return false;
+}
+
+static bool search_relocations(const struct pointers *pointers, struct go_table *table) {
+    struct cursor rest = pointers->relocations;
+    uint64_t place, value;
+    for (int tries = 0; tries < MOST_TRIES && next_relocation(&rest, &place, &value);)
+        if (starts_table(pointers, value) && ++tries && read_table(pointers, place, value, table))
+            return true;
+    return false;
+}
+
+static bool search_data(const struct pointers *pointers, struct go_table *table) {
+    const struct elf_file *file = pointers->file;
+    const struct elf_section *data =
+        elf_file_section(file, ".go.module") ?: elf_file_section(file, ".noptrdata");
+    if (data)
+        return search_words(pointers, data->header.sh_addr, elf_file_section_bytes(file, data),
+                            table);
+    const GElf_Phdr *last = NULL;
+    ARRAY_EACH(segment, &file->segments)
+        last = segment->p_type == PT_LOAD && segment->p_flags & PF_W ? segment : last;
+    return last &&
+           search_words(pointers, last->p_vaddr, elf_file_bytes_at(file, last->p_vaddr), table);
+}
+
 struct go_table go_table_of(const struct elf_file *file) {
-    enum { MOST_TRIES = 8 };
     struct go_table table = {0};
     if (!file || !go_runtime_is_in(file) || file->header.e_ident[EI_DATA] != ELFDATA2LSB)
         return table;
@@ -198,21 +233,9 @@ struct go_table go_table_of(const struct elf_file *file) {
     const struct elf_section *relocations =
         elf_file_section(file, ".rela.dyn") ?: elf_file_section(file, ".rela");
     pointers.relocations = elf_file_section_bytes(file, pointers.size == 8 ? relocations : NULL);
-    const struct elf_section *data =
-        elf_file_section(file, ".go.module") ?: elf_file_section(file, ".noptrdata");
-    struct cursor words = elf_file_section_bytes(file, data);
-    uint64_t place, value, tries = 0;
-    for (place = data ? data->header.sh_addr : 0; words.left && tries < MOST_TRIES;
-         place += pointers.size)
-        if (starts_table(&pointers, value = cursor_number(&words, pointers.size)) && ++tries &&
-            read_table(&pointers, place, value, &table))
-            return table;
-    for (struct cursor rest = pointers.relocations;
-         tries < MOST_TRIES && next_relocation(&rest, &place, &value);)
-        if (starts_table(&pointers, value) && ++tries &&
-            read_table(&pointers, place, value, &table))
-            return table;
-    return (struct go_table){0};
+    return search_data(&pointers, &table) || search_relocations(&pointers, &table)
+               ? table
+               : (struct go_table){0};
 }
 
 bool go_table_symbol(const struct go_table *table, uint64_t address, struct symbol *symbol) {

@@ -3,6 +3,14 @@
 #include "libtrace/locate/function_extents.h"
 #include "libtrace/unwind/go_runtime.h"
 
+static const struct saved_register *saved_frame_pointer(const struct abi *abi,
+                                                        const struct rule *rule) {
+    for (size_t i = 0; i < rule->saved_count; i++)
+        if (rule->saved[i].number == abi->frame_pointer)
+            return &rule->saved[i];
+    return NULL;
+}
+
 // Without a symbol, the CFI tells where the function starts, and whether that is only a cold part.
 static struct routine unnamed_routine(struct providers *providers, const struct file_site *site) {
     const struct binary *binary = site->code.binary;
@@ -10,7 +18,9 @@ static struct routine unnamed_routine(struct providers *providers, const struct 
     struct rule first, entry = prologue_entry_rule(providers->abi);
     if (!function_extents_around(binary->code, site->lookup_address, &extent) ||
         !cfi_find_rule(&providers->cfi, providers->abi, binary, extent.start, &first) ||
-        first.cfa_register != entry.cfa_register || first.cfa_offset != entry.cfa_offset)
+        first.cfa_register != entry.cfa_register ||
+        first.return_register != entry.return_register ||
+        saved_frame_pointer(providers->abi, &first))
         return (struct routine){0};
     return (struct routine){.start = extent.start,
                             .code = cursor_range(elf_file_bytes_at(binary->code, extent.start), 0,
@@ -24,14 +34,6 @@ static enum frame_shape shape_by_code(struct providers *providers, const struct 
     enum frame_shape shape = prologue_find_shape(
         &providers->prologues, providers->abi, routine.code, site->lookup_address - routine.start);
     return shape == SHAPE_ROOT ? SHAPE_UNKNOWN : shape;
-}
-
-static const struct saved_register *saved_frame_pointer(const struct abi *abi,
-                                                        const struct rule *rule) {
-    for (size_t i = 0; i < rule->saved_count; i++)
-        if (rule->saved[i].number == abi->frame_pointer)
-            return &rule->saved[i];
-    return NULL;
 }
 
 // A rule that counts from the stack pointer does not say whether the frame pointer was set as well,

@@ -50,3 +50,18 @@ assert tags == set(range(1, 16)), tags'
         equal "$(trace-export -q --format speedscope "$input" | jq -r '.profiles[].unit')" nanoseconds
     done
 }
+
+@test "version 1: gaps, ambiguous names and members of archives are read, also after passing through this version" {
+    stream=$FROZEN/stream-1-gaps.trace
+    equal "$(sha256sum <"$stream")" "409981dc0c347e38dfc2d7f49037157936e8f464402b50aee56c790f764b6e90  -"
+    trace-filter -q "$stream" >passed
+    for input in "$stream" passed; do
+        equal "$(trace-json -q "$input" | jq -c '.stack[0] | [.function, .caller_missing, .ambiguous, .other_names]' | uniq -c | xargs)" \
+            "2 [shown,true,code-folded,[other]]"
+        equal "$(trace-diagnose --json "$input" | jq -r '.modules[] | .build_id[:4] + " " + .matched_by')" "abab inode"
+    done
+    # The first mapping, and both snapshots.
+    for bytes in 0e402060 02442080808080044800000000 000144000000000200; do
+        zstd -dc passed | od -An -v -tx1 | tr -d ' \n' | grep -c $bytes
+    done
+}

@@ -5,6 +5,7 @@ the depth of each stack, and the names in the kernel and in /work. Prints how ma
 
 perf looks a return address up as it is, and so names the next function where a call is the last
 instruction of its own. Such a frame, at offset 0, is counted apart unless an interrupt stopped it.
+So is a PLT stub, which perf 6.1 may take for a part of _init.
 """
 import json
 import re
@@ -41,6 +42,8 @@ for line in sys.stdin:
     ours = [frame for frame in sample["stack"] if not frame.get("inlined")]
     # We have no file but the program, and without a library's the two walks may differ after it.
     known = next((i + 1 for i, frame in enumerate(frames) if len(frame[0]) < 16 and frame[3] != "/work"), None)
+    if sample["stack_end"] == "mid-exec":
+        known = sum(frame["kind"] == "kernel" for frame in ours)
     frames, ours = frames[:known], ours[:known]
     if len(ours) != len(frames):
         faults.append(f"{sample['time_ns']}: {len(ours)} frames, but perf has {len(frames)}")
@@ -51,7 +54,7 @@ for line in sys.stdin:
         is_return = depth and not INTERRUPT.match(frames[depth - 1][1])
         if found in (name, LABELS.get(name)) or (name, found) in same_code:
             agreed += 1
-        elif not (is_return and offset == "0"):
+        elif not (is_return and offset == "0") and not (name == "_init" and found.endswith("@plt")):
             faults.append(f"{sample['time_ns']}: {found}, but perf has {name}+0x{offset} in {module}")
 if faults or theirs:
     sys.exit("\n".join(faults[:12] + [f"{len(faults)} differ, and {len(theirs)} samples are missing"]))

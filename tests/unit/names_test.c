@@ -66,6 +66,31 @@ TEST(both_rust_manglings_lose_their_hashes) {
     expect_short("_RNvCs15kFGyAo9fc_7mycrate7example.cold", "mycrate::example");
 }
 
+TEST(ocaml_is_read_in_the_spelling_of_each_release) {
+    expect_short("camlStdlib__array__map_154", "Stdlib.array.map_154");
+    expect_short("camlShop__$2b$21_271", "Shop.+!_271");
+    expect_short("camlStdlib__List.$2b$21_271", "Stdlib.List.+!_271");
+    expect_short("camlShop$face_3", "Shop.face_3");
+    expect_short("camlStdlib__List$$$2b_3", "Stdlib.List.+_3");
+    expect_short("caml_call_gc", "caml_call_gc");
+}
+
+TEST(a_name_in_d_that_would_take_for_ever_stays_mangled) {
+    // Each associative array has the one before it as both its key and its value.
+    AUTO_ARRAY struct buffer name = {0};
+    buffer_add_text(&name, "_D1fFHiiHQeQg");
+    for (int level = 0; level < 60; level++) {
+        buffer_add_text(&name, "HQgQi");
+        if (level == 1) {
+            buffer_add_text(&name, "Zv");
+            expect_short(buffer_text(&name), "f");
+            name.count -= 2;
+        }
+    }
+    buffer_add_text(&name, "Zv");
+    expect_short(buffer_text(&name), buffer_text(&name));
+}
+
 TEST(a_whole_name_keeps_everything) {
     expect(name_add_whole, "parse.isra.0", "parse.isra.0");
     expect(name_add_whole, "_Z3maxIiET_S0_S0_", "int max<int>(int, int)");
