@@ -137,14 +137,14 @@ static size_t find_root(struct review *review, stack_id id, size_t first_suspect
         if (role_of(review, stack.locations[i]) == ROLE_MAY_BE_PLANTED &&
             is_planted(review, stack, i))
             return i;
-    if (trace_stack_end(trace_of(review), id) == REASON_ROOT)
-        return stack.depth;
     size_t last = stack.depth - 1;
     if (last && !trace_location(trace_of(review), stack.locations[last])->facts.module)
         last--;
-    return shape_of(review, stack.locations[last]) == SHAPE_ROOT || is_planted(review, stack, last)
-               ? last
-               : stack.depth;
+    // Without frame pointers most chains are a leaf alone, and asking about each would take long.
+    bool is_root =
+        flags_of(review, stack.locations[last]) & LOCATION_RETURN &&
+        (shape_of(review, stack.locations[last]) == SHAPE_ROOT || is_planted(review, stack, last));
+    return is_root && trace_stack_end(trace_of(review), id) != REASON_ROOT ? last : stack.depth;
 }
 
 static void review_stack(struct review *review, stack_id id) {

@@ -104,6 +104,10 @@ static uint32_t after_instruction(struct reader *reader, uint32_t before,
     for (unsigned number = 0; instruction->flow == FLOW_CALL && number < REGISTER_COUNT; number++)
         if (!(preserved & register_bit(number)))
             overwrite(&layout, number);
+    // Of other registers this would only make more layouts.
+    uint32_t marks = register_bit(reader->abi->frame_pointer) | register_bit(reader->abi->link_register);
+    layout.stashed &= marks;
+    layout.dropped &= marks;
     if (memcmp(&layout, layout_of(reader->layouts, before), sizeof layout) == 0)
         return before;
     return interner_add(reader->layouts, &layout, sizeof layout);
@@ -126,6 +130,8 @@ static uint32_t join(struct reader *reader, uint32_t known, uint32_t arriving) {
         if (!(other->saved & bit) || other->slot[number] != layout.slot[number])
             forget_slot(&layout, number);
     }
+    if (memcmp(&layout, layout_of(reader->layouts, known), sizeof layout) == 0)
+        return known;
     // Working code can find its frame, so a path on which it could not is never taken.
     return layout.anchored ? interner_add(reader->layouts, &layout, sizeof layout) : known;
 }
@@ -141,7 +147,7 @@ static void note_switch(struct reader *reader, uint32_t layout) {
 static void follow(struct reader *reader, struct path path) {
     while (path.offset < reader->code.left) {
         uint32_t *known = &reader->layout_by_offset[path.offset];
-        uint32_t layout = join(reader, *known, path.layout);
+        uint32_t before = *known, layout = join(reader, before, path.layout);
         struct instruction instruction;
         struct cursor rest =
             cursor_range(reader->code, path.offset, reader->code.left - path.offset);
@@ -149,7 +155,7 @@ static void follow(struct reader *reader, struct path path) {
             return;
         *known = layout;
         for (size_t i = 1; i < instruction.size; i++)
-            known[i] = join(reader, known[i], layout);
+            known[i] = known[i] == before ? layout : join(reader, known[i], layout);
         path.layout = after_instruction(reader, layout, &instruction);
         if (instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP)
             array_push(&reader->branches,

@@ -38,18 +38,35 @@ static inline struct location_facts sites_facts(const struct sites *sites, site_
 struct place sites_look_up(struct sites *sites, const struct image *image, uint64_t address,
                            uint32_t flags);
 
+static inline struct cached_place *sites_cache_slot(struct sites *sites, uint64_t address,
+                                                    uint32_t flags) {
+    return &sites->cache[((address + flags) * 0x9e3779b97f4a7c15) >> (64 - PLACE_CACHE_BITS)];
+}
+
+static inline uint64_t sites_cache_tag(const struct image *image, uint32_t flags) {
+    enum { FLAG_BITS = 6 };
+    return image->version << FLAG_BITS | flags;
+}
+
+// What sites_place would give, if that is at hand; else a place whose site is 0.
+static inline struct place sites_cached_place(struct sites *sites, const struct image *image,
+                                              uint64_t address, uint32_t flags) {
+    const struct cached_place *cached = sites_cache_slot(sites, address, flags);
+    bool is_hit = cached->address == address && cached->tag == sites_cache_tag(image, flags) &&
+                  image->version;
+    return is_hit ? cached->place : (struct place){0};
+}
+
 // The place of an address with these location flags. Its site is 0 if no code is mapped there. That
 // answer is not cached, so a new mapping that replaces nothing need not change an image's version.
 static inline struct place sites_place(struct sites *sites, const struct image *image,
                                        uint64_t address, uint32_t flags) {
-    enum { FLAG_BITS = 6 };
-    uint64_t tag = image->version << FLAG_BITS | flags;
-    struct cached_place *cached =
-        &sites->cache[((address + flags) * 0x9e3779b97f4a7c15) >> (64 - PLACE_CACHE_BITS)];
-    if (cached->address == address && cached->tag == tag && image->version)
-        return cached->place;
-    struct place place = sites_look_up(sites, image, address, flags);
+    struct place place = sites_cached_place(sites, image, address, flags);
+    if (place.site)
+        return place;
+    place = sites_look_up(sites, image, address, flags);
     if (place.site && image->version)
-        *cached = (struct cached_place){address, tag, place};
+        *sites_cache_slot(sites, address, flags) =
+            (struct cached_place){address, sites_cache_tag(image, flags), place};
     return place;
 }

@@ -74,31 +74,40 @@ static enum reason why_caller_is_unmapped(const struct unwinding *unwinding, uin
     return possible ? unwinding_unmapped(unwinding, REASON_BAD_ADDRESS) : REASON_BAD_ADDRESS;
 }
 
-// Pushes the code at an address, and then the callers. Each that has a caller is LOCATION_CHAINED,
-// so a frame waits until the next is seen to be code.
+static bool is_code(const struct image *image, uint64_t address, uint32_t flags) {
+    struct mapping unused;
+    return image_find(image, address - (flags & LOCATION_RETURN), &unused);
+}
+
+// Pushes the frame at an address, and then the callers. A frame is LOCATION_CHAINED if the next one
+// is code, which the cache can tell as a rule. A leaf may be in no mapping, for the reason
+// `unmapped`.
 static enum reason push_chain(const struct unwinding *unwinding, uint64_t address, uint32_t flags,
-                              struct cursor callers) {
+                              struct cursor callers, enum reason unmapped) {
+    struct sites *sites = unwinding->sites;
     const struct image *image = &unwinding->raw->user;
-    struct place waiting = {0};
-    uint64_t last = 0;
-    uint32_t last_flags = 0;
-    for (; address; address = take_caller(&callers, &flags)) {
-        struct place place = sites_place(unwinding->sites, image, address,
-                                         callers.left ? flags | LOCATION_CHAINED : flags);
-        if (!place.site)
-            break;
-        if (waiting.site)
-            unwinding_push(unwinding, waiting, NULL);
-        waiting = place;
-        last = address;
-        last_flags = flags;
-    }
-    if (waiting.site)
-        push(unwinding, image, last, last_flags);
-    // Whatever the kernel read after an address that is not code is junk too.
-    return address
-               ? push_bare(unwinding, address, flags, why_caller_is_unmapped(unwinding, address))
-               : unwinding->raw->stack.end;
+    struct place place = {0};
+    do {
+        uint32_t next_flags;
+        uint64_t next = take_caller(&callers, &next_flags);
+        struct place next_place =
+            sites_cached_place(sites, image, next, next_flags | LOCATION_CHAINED);
+        bool is_chained = next && (next_place.site || is_code(image, next, next_flags));
+        if (!is_chained || !place.site)
+            place =
+                sites_place(sites, image, address, is_chained ? flags | LOCATION_CHAINED : flags);
+        if (place.site)
+            unwinding_push(unwinding, place, NULL);
+        else
+            push_bare(unwinding, address, flags, unmapped);
+        // Whatever the kernel read after an address that is not code is junk too.
+        if (next && !is_chained)
+            return push_bare(unwinding, next, next_flags, why_caller_is_unmapped(unwinding, next));
+        address = next;
+        flags = next_flags;
+        place = next_place;
+    } while (address);
+    return unwinding->raw->stack.end;
 }
 
 // Keeps the link register, for a run that has the file which tells whether it holds the caller.
@@ -116,13 +125,15 @@ static void want_leaf_file(const struct unwinding *unwinding, const struct abi *
 
 // On AArch64 a leaf function makes no frame, so the kernel's chain passes over its caller.
 static uint64_t caller_in_link_register(struct unwinder *unwinder,
-                                        const struct unwinding *unwinding, struct place leaf) {
+                                        const struct unwinding *unwinding) {
+    const struct raw_sample *raw = unwinding->raw;
     struct rulebook *book = &unwinder->books[ARCH_AARCH64];
-    uint64_t link = unwinding->raw->stack.link & book->abi->address_mask;
-    if (!link || !sites_place(unwinding->sites, &unwinding->raw->user, link, LOCATION_RETURN).site)
+    uint64_t link = raw->stack.link & book->abi->address_mask;
+    if (!link || !is_code(&raw->user, link, LOCATION_RETURN))
         return 0;
-    enum frame_shape shape = rulebook_shape(book, leaf.site);
-    if (shape == SHAPE_UNKNOWN) {
+    struct place leaf = sites_place(unwinding->sites, &raw->user, raw->stack.user.ip, 0);
+    enum frame_shape shape = leaf.site ? rulebook_shape(book, leaf.site) : SHAPE_UNKNOWN;
+    if (leaf.site && shape == SHAPE_UNKNOWN) {
         const struct binary *binary =
             unwinder->info.code_of(unwinder->info.context, leaf.module).binary;
         if (binary && !binary->code)
@@ -143,30 +154,20 @@ static enum reason push_user(struct unwinder *unwinder, const struct unwinding *
     const struct raw_sample *raw = unwinding->raw;
     const struct snapshot *snapshot = raw->is_mid_exec ? NULL : raw->stack.snapshot;
     struct chain chain = raw->stack.user;
-    bool is_chained =
-        !snapshot && !raw->is_mid_exec && !raw->stack.call_site_count && chain.callers.left;
-    struct place leaf = sites_place(unwinding->sites, &raw->user, chain.ip,
-                                    snapshot     ? snapshot->pc_flags
-                                    : is_chained ? LOCATION_CHAINED
-                                                 : 0);
-    if (snapshot && leaf.site)
+    if (snapshot && sites_place(unwinding->sites, &raw->user, chain.ip, snapshot->pc_flags).site)
         return walk_snapshot(unwinding, &unwinder->books[snapshot->architecture]);
-    uint64_t link = leaf.site && raw->stack.link && !raw->is_mid_exec
-                        ? caller_in_link_register(unwinder, unwinding, leaf)
-                        : 0;
-    if (is_chained && leaf.site && !link)
-        return push_chain(unwinding, chain.ip, 0, chain.callers);
     enum reason no_module =
         raw->is_mid_exec ? REASON_MID_EXEC : unwinding_unmapped(unwinding, REASON_NO_MAPPING);
+    bool has_chain = !snapshot && !raw->is_mid_exec && !raw->stack.call_site_count;
+    uint64_t link = has_chain ? caller_in_link_register(unwinder, unwinding) : 0;
+    if (has_chain && !link)
+        return push_chain(unwinding, chain.ip, 0, chain.callers, no_module);
     if (!push(unwinding, &raw->user, chain.ip, 0))
         push_bare(unwinding, chain.ip, 0, no_module);
     if (snapshot || raw->is_mid_exec)
         return no_module;
-    if (raw->stack.call_site_count)
-        return push_call_sites(unwinding);
-    uint32_t flags = LOCATION_RETURN;
-    uint64_t caller = link ?: take_caller(&chain.callers, &flags);
-    return push_chain(unwinding, caller, flags, chain.callers);
+    return link ? push_chain(unwinding, link, LOCATION_RETURN, chain.callers, no_module)
+                : push_call_sites(unwinding);
 }
 
 void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,

@@ -75,10 +75,10 @@ END
 
 @test "code in a file that is not ELF is named by the perf map, and is not called damaged" {
     printf MZ >App.dll
-    printf '\177ELF' >cut
+    printf '\177ELF' >cut-short
     echo '0x2000 10 instance int32 [app] Shop.Cart::Total(int32)[PreJIT]' >perf-5.map
     make_up perf.data <<END
-r.mmap(5, 0x1000, 0x1000, "$PWD/cut")
+r.mmap(5, 0x1000, 0x1000, "$PWD/cut-short")
 r.mmap(5, 0x2000, 0x1000, "$PWD/App.dll", offset=0x30000)
 for address in 0x2001, 0x2801, 0x1001:
     r.sample(5, address)

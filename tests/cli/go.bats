@@ -15,7 +15,7 @@ build() {
 
 twins_agree() {
     need_perf
-    build "$@"
+    build
     for call_graph in fp dwarf; do
         record perf.data --all-user --call-graph $call_graph ./shop
         trace-fold -q --lines --why --no-default-paths --sysroot stripped perf.data >stripped.folded
