@@ -55,5 +55,5 @@ double attribution_share_in_doubt(const struct trace *trace, const uint64_t *sta
         all += (double)stack_samples[id];
         doubtful += sure < stack.depth ? (double)stack_samples[id] : 0;
     }
-    return doubtful ? doubtful / all : 0;
+    return all > 0 ? doubtful / all : 0;
 }

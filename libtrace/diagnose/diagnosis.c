@@ -86,7 +86,6 @@ static struct impact impact_of(const struct diagnosis *diagnosis,
         return weigh(IMPACT_SAMPLES, tally->samples, all, caller_weight, always);
     case REASON_CHAIN_END:
     case REASON_MID_EXEC:
-        return weigh(IMPACT_SAMPLES, tally->samples, all, doubt_weight, mild_share);
     case REASON_CALLER_MISSING:
         return weigh(IMPACT_SAMPLES, tally->samples, all, doubt_weight, mild_share);
     case REASON_CODE_FOLDED:

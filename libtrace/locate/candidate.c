@@ -171,7 +171,8 @@ static bool holds_loaded_bytes_of(const struct elf_file *file, const struct elf_
         uint64_t size = segment->p_filesz - skipped;
         struct cursor theirs = cursor_range(other->bytes, segment->p_offset + skipped, size);
         struct cursor ours = elf_file_bytes_at(file, segment->p_vaddr + skipped);
-        if (theirs.left != size || ours.left < size || memcmp(ours.at, theirs.at, size) != 0)
+        if (!theirs.at || theirs.left != size || ours.left < size ||
+            memcmp(ours.at, theirs.at, size) != 0)
             return false;
     }
     return true;

@@ -48,8 +48,8 @@ void jit_add_path(struct buffer *out, struct cursor text) {
     for (at += is_url ? strlen(scheme) : 0; at < end; at++) {
         bool is_escape = is_url && *at == '%' && end - at > 2 && isxdigit((unsigned char)at[1]) &&
                          isxdigit((unsigned char)at[2]);
-        char byte = is_escape ? (char)strtol((char[]){at[1], at[2], 0}, NULL, 16) : 0;
-        array_push(out, byte ?: *at);
+        long byte = is_escape ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : 0;
+        array_push(out, (char)(byte ?: *at));
         at += byte ? 2 : 0;
     }
 }

@@ -166,10 +166,11 @@ static bool read_table(const struct pointers *pointers, uint64_t module, uint64_
     cursor_u8(&header);
     table->count = cursor_number(&header, pointers->size);
     cursor_take(&header, 2 * pointers->size);
-    struct cursor *parts[] = {&table->names, &table->units, &table->files, &table->values,
-                              &table->functions};
-    for (size_t i = 0; i < LENGTH(parts); i++)
-        *parts[i] = from(whole, cursor_number(&header, pointers->size));
+    table->names = from(whole, cursor_number(&header, pointers->size));
+    table->units = from(whole, cursor_number(&header, pointers->size));
+    table->files = from(whole, cursor_number(&header, pointers->size));
+    table->values = from(whole, cursor_number(&header, pointers->size));
+    table->functions = from(whole, cursor_number(&header, pointers->size));
     if (table->count >= table->functions.left / 8 || !table->names.left ||
         pointer_at(pointers, module, WORD_NAMES) !=
             address + (uint64_t)(table->names.at - whole.at))

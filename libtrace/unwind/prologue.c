@@ -105,7 +105,8 @@ static uint32_t after_instruction(struct reader *reader, uint32_t before,
         if (!(preserved & register_bit(number)))
             overwrite(&layout, number);
     // Of other registers this would only make more layouts.
-    uint32_t marks = register_bit(reader->abi->frame_pointer) | register_bit(reader->abi->link_register);
+    uint32_t marks =
+        register_bit(reader->abi->frame_pointer) | register_bit(reader->abi->link_register);
     layout.stashed &= marks;
     layout.dropped &= marks;
     if (memcmp(&layout, layout_of(reader->layouts, before), sizeof layout) == 0)

@@ -53,7 +53,7 @@ enum frame_shape rulebook_find_shape(struct rulebook *book, struct location_fact
 enum frame_shape rulebook_shape(struct rulebook *book, site_id site);
 
 // The bytes from the site on. Empty if its file is not at hand.
-struct cursor rulebook_code_at(struct rulebook *book, site_id site);
+struct cursor rulebook_code_at(struct rulebook *book, site_id id);
 
 // Whether the module is a Python interpreter's file, or what trace-python loads into one.
 bool rulebook_is_python(struct rulebook *book, module_id module);

@@ -325,7 +325,7 @@ enum reason walk_snapshot(const struct unwinding *unwinding, struct rulebook *bo
         .book = book, .abi = abi, .unwinding = *unwinding, .at.frame = *snapshot};
     if (abi && !frame_knows(snapshot, abi->stack_pointer))
         walker.at.frame.registers[abi->stack_pointer] = snapshot->stack_address;
-    bool is_precise = snapshot->is_precise && snapshot->architecture == ARCH_X86_64 &&
+    bool is_precise = snapshot->is_precise && abi && abi->architecture == ARCH_X86_64 &&
                       !(snapshot->pc_flags & LOCATION_RETURN);
     if (is_precise && snapshot->pc != unwinding->raw->stack.user.ip) {
         push_returned_frame(&walker);
