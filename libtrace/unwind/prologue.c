@@ -12,6 +12,7 @@ struct layout {
     uint32_t saved;    // those whose caller's values are at the CFA + slot[N]
     uint32_t stashed;  // those whose caller's values may have been put where we cannot follow
     uint32_t dropped;  // those whose caller's values were overwritten, and are nowhere
+    int32_t spill; // where its own frame pointer was put aside, as Go's write barrier does; else 0
     int32_t value[REGISTER_COUNT], slot[REGISTER_COUNT];
 };
 END_NO_PADDING
@@ -88,6 +89,25 @@ static void apply(struct layout *layout, struct effect effect) {
     }
 }
 
+static void apply_with_spill(struct layout *layout, struct effect effect, unsigned frame_pointer) {
+    uint32_t bit = register_bit(frame_pointer);
+    int32_t place = 0;
+    if (effect.number == frame_pointer && layout->saved & bit &&
+        layout->anchored & register_bit(effect.base))
+        place = (int32_t)((int64_t)layout->value[effect.base] + effect.offset);
+    if (place && effect.kind == EFFECT_STORE)
+        layout->spill =
+            layout->anchored & bit && layout->value[frame_pointer] == layout->slot[frame_pointer]
+                ? place
+                : 0;
+    apply(layout, effect);
+    if (place && effect.kind == EFFECT_LOAD && place == layout->spill) {
+        layout->anchored |= bit;
+        layout->value[frame_pointer] = layout->slot[frame_pointer];
+        layout->spill = 0;
+    }
+}
+
 static const struct layout *layout_of(const struct interner *layouts, uint32_t number) {
     static const struct layout nothing_known;
     return number ? interner_bytes(layouts, number) : &nothing_known;
@@ -99,7 +119,7 @@ static uint32_t after_instruction(struct reader *reader, uint32_t before,
         return before;
     struct layout layout = *layout_of(reader->layouts, before);
     for (size_t i = 0; i < instruction->effect_count; i++)
-        apply(&layout, instruction->effects[i]);
+        apply_with_spill(&layout, instruction->effects[i], reader->abi->frame_pointer);
     uint32_t preserved = reader->abi->callee_saved | register_bit(reader->abi->stack_pointer);
     for (unsigned number = 0; instruction->flow == FLOW_CALL && number < REGISTER_COUNT; number++)
         if (!(preserved & register_bit(number)))
@@ -122,6 +142,7 @@ static uint32_t join(struct reader *reader, uint32_t known, uint32_t arriving) {
     const struct layout *other = layout_of(reader->layouts, arriving);
     layout.intact &= other->intact;
     layout.dropped &= other->dropped;
+    layout.spill = layout.spill == other->spill ? layout.spill : 0;
     layout.stashed |= other->stashed;
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         uint32_t bit = register_bit(number);
