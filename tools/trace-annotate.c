@@ -23,6 +23,7 @@ struct request {
     struct view_options view;
     unsigned format, context;
     bool assembly, intel;
+    bool may_open_on_python; // nothing says what to show
 };
 
 static void check_request(struct request *request) {
@@ -36,6 +37,11 @@ static void check_request(struct request *request) {
     if (request->choice.top == NOT_GIVEN)
         request->choice.top = formats[request->format].top;
     request->choice.with_callers = request->format == FORMAT_JSON;
+    request->may_open_on_python = request->view.python == NOT_GIVEN && !request->assembly &&
+                                  request->format != FORMAT_JSON &&
+                                  !function_choice_has_patterns(&request->choice);
+    if (request->view.python == NOT_GIVEN)
+        request->view.python = PYTHON_MIXED;
 }
 
 // Instructions read best in the function that holds them, unless an inlined one may be meant.
@@ -96,7 +102,9 @@ static void write_chosen(struct tool *tool, const struct request *request,
 
 int main(int argc, char **argv) {
     struct tool tool = {0};
-    struct request request = {.choice.top = NOT_GIVEN, .context = NOT_GIVEN};
+    struct request request = {.choice.top = NOT_GIVEN,
+                              .context = NOT_GIVEN,
+                              .view = {.python = NOT_GIVEN, .is_flat = true}};
     struct text_list *patterns = request.choice.patterns;
     const struct option_row options[] = {
         {"function", OPTION_LIST, &patterns[BY_FUNCTION], "REGEX", "show functions of this name",
@@ -116,6 +124,8 @@ int main(int argc, char **argv) {
          "what was compiled under OLD is now under NEW", 0},
         NO_INLINE_OPTION(&request.view),
         PYTHON_OPTION(&request.view),
+        JOIN_WORKERS_OPTION(&tool),
+        NO_JOIN_WORKERS_OPTION(&tool),
         EVENT_OPTION(&tool),
         {0}};
     const struct command command = {
@@ -127,13 +137,20 @@ int main(int argc, char **argv) {
     tool_parse(&tool, &command, argc, argv);
     check_request(&request);
 
+    tool.joins_under_python = request.may_open_on_python;
+    tool.view = &request.view;
     tool_open(&tool);
     struct profile profile = {0};
     for (struct sample sample; tool_next(&tool, &sample);)
         profile_add(&profile, &sample, 0);
+    event_id event = tool_choose_event(&tool);
+    if (request.may_open_on_python && profile_suits_own_python(tool.trace, &profile, event)) {
+        request.view.python = PYTHON_OWN;
+        note(
+            "time in libraries counts for the line of yours that called them; --python mixed shows their own lines");
+    }
     struct annotation annotation;
-    annotation_init(&annotation, tool.trace, &profile, tool_choose_event(&tool),
-                    view_for(&request));
+    annotation_init(&annotation, tool.trace, &profile, event, view_for(&request));
     profile_deinit(&profile);
 
     struct chosen_functions chosen = {0};

@@ -69,6 +69,8 @@ int main(int argc, char **argv) {
         NO_INLINE_OPTION(&reporting.view),
         RAW_NAMES_OPTION(&reporting.view),
         PYTHON_OPTION(&reporting.view),
+        JOIN_WORKERS_OPTION(&tool),
+        NO_JOIN_WORKERS_OPTION(&tool),
         EVENT_OPTION(&tool),
         {0}};
     const struct command command = {
@@ -80,9 +82,11 @@ int main(int argc, char **argv) {
     tool_parse(&tool, &command, argc, argv);
     if (tool.paths.count != SIDES)
         fail_usage("it takes two inputs, BEFORE and AFTER");
+    reporting.view.is_flat = format != FORMAT_FOLDED;
     if (reporting.view.no_inline)
         tool.options.depth = LOOKUP_NAMES;
 
+    tool.view = &reporting.view;
     tool_open(&tool);
     struct comparison both;
     for (enum side side = BEFORE; side < SIDES; side++) {

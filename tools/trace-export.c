@@ -27,6 +27,8 @@ int main(int argc, char **argv) {
         NO_INLINE_OPTION(&view),
         RAW_NAMES_OPTION(&view),
         PYTHON_OPTION(&view),
+        JOIN_WORKERS_OPTION(&tool),
+        NO_JOIN_WORKERS_OPTION(&tool),
         {0}};
     const struct command command = {
         .name = "trace-export",
@@ -41,6 +43,7 @@ int main(int argc, char **argv) {
     tool.binary_output = exporter->binary;
     tool.keeps_events_apart = !exporter->one_event;
 
+    tool.view = &view;
     tool_open(&tool);
     void *writer = exporter->create(tool.trace, view);
     for (struct sample sample; tool_next(&tool, &sample);)

@@ -82,6 +82,7 @@ int main(int argc, char **argv) {
          "start stacks at their outermost matching frame", 0},
         {"collapse-recursion", OPTION_FLAG, &prune.collapse_recursion, NULL,
          "make one frame of a function that calls itself", 0},
+        JOIN_WORKERS_OPTION(tool),
         NO_SNAPSHOTS_OPTION(tool),
         {0}};
     const struct command command = {

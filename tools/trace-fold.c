@@ -21,6 +21,8 @@ int main(int argc, char **argv) {
         NO_INLINE_OPTION(view),
         RAW_NAMES_OPTION(view),
         PYTHON_OPTION(view),
+        JOIN_WORKERS_OPTION(&tool),
+        NO_JOIN_WORKERS_OPTION(&tool),
         EVENT_OPTION(&tool),
         {"event-filter", OPTION_LIST, &tool.events.names, "NAME", "the same as --event", 0},
         {"samples", OPTION_FLAG, &folding.samples, NULL, "count samples, not periods", 0},
@@ -38,6 +40,7 @@ int main(int argc, char **argv) {
     if (view->no_inline && !view->lines)
         tool.options.depth = LOOKUP_NAMES;
 
+    tool.view = view;
     tool_open(&tool);
     struct fold fold;
     fold_init(&fold, tool.trace, folding);

@@ -27,6 +27,7 @@ int main(int argc, char **argv) {
     const struct option_row options[] = {
         {"info", OPTION_FLAG, &info, NULL, "write one object about the whole input instead", 0},
         EVENT_OPTION(&tool),
+        JOIN_WORKERS_OPTION(&tool),
         {0}};
     const struct command command = {
         .name = "trace-json",

@@ -15,6 +15,7 @@ static void settle_options(struct report_options *options) {
         fail_usage("--callers and --callees exclude each other");
     if (options->by > BY_LINE && (options->tree || report_pattern(options)->text))
         fail_usage("--tree, --callers and --callees go by function, module, file or line");
+    options->view.is_flat = !options->tree && !report_pattern(options)->text;
     if (options->threshold < 0)
         options->threshold = options->tree ? TREE_THRESHOLD : 0;
 }
@@ -50,6 +51,8 @@ int main(int argc, char **argv) {
         NO_INLINE_OPTION(&reporting.view),
         RAW_NAMES_OPTION(&reporting.view),
         PYTHON_OPTION(&reporting.view),
+        JOIN_WORKERS_OPTION(&tool),
+        NO_JOIN_WORKERS_OPTION(&tool),
         EVENT_OPTION(&tool),
         {0}};
     const struct command command = {
@@ -62,6 +65,7 @@ int main(int argc, char **argv) {
     settle_options(&reporting);
     tool.options.depth = depth_for(&reporting);
 
+    tool.view = &reporting.view;
     tool_open(&tool);
     struct report report;
     report_init(&report, tool.trace, &reporting);

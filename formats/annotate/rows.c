@@ -118,10 +118,7 @@ static void explain_no_lines(struct rows *rows, const struct annotated_function 
     if (*function->file)
         array_push(rows, (struct row){.kind = ROW_HEADING,
                                       .text = rows_format(rows, "%s", function->file)});
-    if (function->kind == FRAME_PYTHON)
-        rows_add_remark(rows, "no lines: perf sees only Python's functions; `py-spy record -f raw` "
-                              "records lines");
-    else if (function->no_lines)
+    if (function->no_lines)
         rows_add_remark(rows, rows_format(rows, "no %s (%s): %s; trace-diagnose says what to do",
                                           function->is_named ? "lines" : "names", reason->slug,
                                           reason->sentence));

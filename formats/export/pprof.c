@@ -113,7 +113,7 @@ static uint32_t labels_of(struct pprof_writer *writer, thread_id id) {
         return *number - 1;
     const struct trace *trace = writer->trace;
     const struct thread *thread = trace_thread(trace, id);
-    add_label(writer, "thread", trace_text(trace, thread->comm));
+    add_label(writer, "thread", trace_text(trace, thread_title(thread)));
     add_id_label(writer, "pid", thread->pid);
     add_id_label(writer, "tid", thread->tid);
     ARRAY_EACH(label, &trace_recording(trace, thread->recording)->labels)

@@ -63,7 +63,7 @@ static struct timeline *timeline_of(struct speedscope_writer *writer, const stru
     if (!*number) {
         const struct thread *thread = trace_thread(writer->trace, sample->thread);
         const uint32_t key[] = {sample->event, thread->recording, (uint32_t)thread->pid,
-                                (uint32_t)thread->tid, thread->comm};
+                                (uint32_t)thread->tid, thread_title(thread)};
         *number = interner_add(&writer->timeline_keys, key, sizeof key);
     }
     if (*number > writer->timelines.count)
@@ -135,7 +135,7 @@ static void add_stack(struct speedscope_writer *writer, stack_id id) {
 static json_t *timeline_name(const struct trace *trace, const struct timeline *timeline) {
     const struct thread *thread = trace_thread(trace, timeline->thread);
     AUTO_ARRAY struct buffer name = {0};
-    string_id title = thread->comm ? thread->comm : trace_event(trace, timeline->event)->name;
+    string_id title = thread_title(thread) ?: trace_event(trace, timeline->event)->name;
     buffer_add_text(&name, trace_text(trace, title));
     if (thread->pid != NOT_RECORDED)
         buffer_format(&name, " %d/%d", thread->pid, thread->tid);

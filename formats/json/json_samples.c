@@ -136,6 +136,8 @@ static void encode_new(struct json_samples *writer, const struct sample *sample)
         json_put(ids, "pid", json_if_recorded(thread->pid));
         json_put(ids, "tid", json_if_recorded(thread->tid));
         json_put(names, "comm", json_trace_text(trace, thread->comm));
+        if (thread->name)
+            json_put(names, "thread_name", json_trace_text(trace, thread->name));
         json_put(names, "labels", json_labels(trace, thread->recording));
         writer->thread_ids.items[sample->thread] = keep_members(writer, ids);
         *array_at(&writer->thread_names, sample->thread) = keep_members(writer, names);

@@ -290,6 +290,7 @@ static uint32_t read_thread(struct stream_records *records) {
     thread.tid = get_signed(records);
     thread.comm = get_string(records);
     thread.jit = get_jit_module(records);
+    thread.name = records->fields.left ? get_string(records) : 0;
     return bad(records) ? 0 : trace_add_thread(records->trace, thread);
 }
 

@@ -237,6 +237,8 @@ static void define_thread(struct stream_writer *writer, thread_id id) {
     put(writer, zigzag(thread->tid));
     put_string(writer, thread->comm);
     put_module(writer, thread->jit);
+    if (thread->name)
+        put_string(writer, thread->name);
 }
 
 struct stream_writer *stream_writer_create(const struct trace *trace, FILE *out, struct pool *pool,

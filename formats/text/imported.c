@@ -42,6 +42,22 @@ static void cut_place(struct trace *trace, struct span *name, struct frame *fram
     frame->kind = python ? FRAME_PYTHON : frame->kind;
 }
 
+// "app.py:do_work:12", as Python's own sampler writes it.
+static bool cut_leading_file(struct trace *trace, struct span *name, struct frame *frame) {
+    struct span rest = *name;
+    uint64_t line;
+    if (!span_cut_number(&rest, ":", 10, &line) || line > UINT32_MAX)
+        return false;
+    const char *colon = memrchr(rest.at, ':', rest.size);
+    if (!colon || colon + 1 == span_end(rest) || !is_python_file(span_between(rest.at, colon)))
+        return false;
+    *name = span_between(colon + 1, span_end(rest));
+    *frame = (struct frame){.file = trace_add_bytes(trace, rest.at, (size_t)(colon - rest.at)),
+                            .line = (uint32_t)line,
+                            .kind = FRAME_PYTHON};
+    return true;
+}
+
 static bool ends_in_rust_hash(struct span name) {
     enum { HASH_SIZE = sizeof "::h0123456789abcdef" - 1 };
     uint64_t hash;
@@ -76,7 +92,8 @@ struct frame imported_frame(struct trace *trace, struct span name, enum frame_ki
     if (jit_text_is_python(text))
         return jit_frame_from_text(trace, text);
     struct frame frame = {.kind = kind};
-    cut_place(trace, &name, &frame);
+    if (!cut_leading_file(trace, &name, &frame))
+        cut_place(trace, &name, &frame);
     frame.function = frame.symbol = trace_add_bytes(trace, name.at, name.size);
     if (frame.kind == FRAME_PYTHON)
         return frame;

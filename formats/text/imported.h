@@ -11,8 +11,8 @@
 module_id imported_module(struct trace *trace, struct span path);
 
 // The frame that a name stands for, which is not empty. Mangled and half-demangled names are
-// demangled, and "py::f:FILE", "f (FILE.py)" and "f (FILE:LINE)" are taken apart; a Python frame
-// gets that kind whatever `kind` says. Any other name stays as it is.
+// demangled, and "py::f:FILE", "FILE.py:f:LINE", "f (FILE.py)" and "f (FILE:LINE)" are taken apart;
+// a Python frame gets that kind whatever `kind` says. Any other name stays as it is.
 struct frame imported_frame(struct trace *trace, struct span name, enum frame_kind kind);
 
 // The frames are innermost first. With none, the location is unnamed.

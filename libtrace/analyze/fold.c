@@ -51,8 +51,9 @@ static uint32_t take_name(struct fold *fold, bool keep_spaces) {
 
 static void add_comm(struct fold *fold, const struct thread *thread) {
     const struct fold_options *options = &fold->options;
-    if (thread->comm)
-        buffer_add_text(&fold->text, trace_text(fold->trace, thread->comm));
+    string_id name = options->tid ? thread_title(thread) : thread->comm;
+    if (name)
+        buffer_add_text(&fold->text, trace_text(fold->trace, name));
     else if (thread->tid != NOT_RECORDED)
         buffer_format(&fold->text, ":%d", thread->tid);
     else

@@ -1,5 +1,6 @@
 #include "libtrace/analyze/pruning.h"
 
+#include "libtrace/analyze/frame_match.h"
 #include "libtrace/analyze/view.h"
 
 // The rules that match something are bits, with one more to say that this has been worked out.
@@ -17,7 +18,8 @@ struct pruning {
     struct trace *trace;
     const struct pruning_options *options;
     unsigned given, matched;
-    ARRAY(uint8_t) text_rules, location_rules, verdicts;
+    ARRAY(uint8_t) text_rules, display_rules, location_rules, verdicts;
+    struct interner displays;      // frames, and the modules of locations without any
     ARRAY(uint8_t) in_interpreter; // by location: 0 until it is asked, then 1 + the answer
     struct map results;            // stack and placement -> the new ones
     struct stack_builder old, new;
@@ -36,6 +38,8 @@ struct pruning *pruning_create(struct trace *trace, const struct pruning_options
 
 void pruning_destroy(struct pruning *pruning) {
     array_deinit(&pruning->text_rules);
+    array_deinit(&pruning->display_rules);
+    interner_deinit(&pruning->displays);
     array_deinit(&pruning->location_rules);
     array_deinit(&pruning->verdicts);
     array_deinit(&pruning->in_interpreter);
@@ -54,7 +58,20 @@ bool pruning_has_matched(const struct pruning *pruning, enum prune_rule rule) {
 static unsigned rules_of_text(struct pruning *pruning, string_id text) {
     uint8_t *rules = array_at(&pruning->text_rules, text);
     for (enum prune_rule rule = 0; text && !(*rules & KNOWN) && rule < RULE_COUNT; rule++)
-        if (pattern_matches(&pruning->options->patterns[rule], trace_text(pruning->trace, text)))
+        if (name_is_matched(&pruning->options->patterns[rule], trace_text(pruning->trace, text)))
+            *rules |= (uint8_t)(1U << rule);
+    return *rules |= KNOWN;
+}
+
+// As it is shown. Many locations have the same frame, and a pattern is slow.
+static unsigned rules_of_display(struct pruning *pruning, module_id module, location_id location,
+                                 const struct frame *frame) {
+    uint32_t number = frame ? interner_add(&pruning->displays, frame, sizeof *frame)
+                            : interner_add(&pruning->displays, &module, sizeof module);
+    uint8_t *rules = array_at(&pruning->display_rules, number);
+    for (enum prune_rule rule = 0; !(*rules & KNOWN) && rule < RULE_COUNT; rule++)
+        if (pruning->given & 1U << rule &&
+            frame_is_matched(&pruning->options->patterns[rule], pruning->trace, location, frame))
             *rules |= (uint8_t)(1U << rule);
     return *rules |= KNOWN;
 }
@@ -63,9 +80,8 @@ static unsigned rules_of_frame(struct pruning *pruning, location_id location,
                                const struct frame *frame) {
     module_id module = trace_location(pruning->trace, location)->facts.module;
     unsigned rules = rules_of_text(pruning, trace_module(pruning->trace, module)->facts.path);
-    if (frame)
-        rules |= rules_of_text(pruning, frame->function) | rules_of_text(pruning, frame->file);
-    return rules;
+    return rules | rules_of_display(pruning, module, location, frame) |
+           (frame ? rules_of_text(pruning, frame->file) : 0);
 }
 
 static struct frames frames_of(const struct pruning *pruning, location_id location) {
@@ -76,7 +92,7 @@ static unsigned rules_of_location(struct pruning *pruning, location_id location)
     uint8_t *rules = array_at(&pruning->location_rules, location);
     if (!*rules) {
         struct frames frames = frames_of(pruning, location);
-        *rules = (uint8_t)rules_of_frame(pruning, location, NULL);
+        *rules = frames.count ? 0 : (uint8_t)rules_of_frame(pruning, location, NULL);
         for (size_t i = 0; i < frames.count; i++)
             *rules |= (uint8_t)rules_of_frame(pruning, location, &frames.items[i]);
     }

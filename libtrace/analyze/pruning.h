@@ -1,5 +1,5 @@
 // Drops samples by what is in their stacks, and simplifies the stacks. As in pprof, a pattern
-// matches a frame by its function, its source file or its module.
+// matches a frame by its function, its source file or its module, and also as it is shown.
 #pragma once
 
 #include "libtrace/base/pattern.h"

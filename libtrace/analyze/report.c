@@ -1,5 +1,7 @@
 #include "libtrace/analyze/report.h"
 
+#include "libtrace/analyze/frame_match.h"
+
 // A key of a path is a subject, and whether its frame matches --callers or --callees.
 enum { MATCHES = 1, SUBJECT_SHIFT = 1 };
 
@@ -49,10 +51,9 @@ static uint32_t key_of_frame(void *context, location_id location, const struct f
         view_add_frame_name(&report->view, &name, frame);
     else
         view_add_unnamed(&report->view, &name, location);
-    // "^main$" finds a Python function too, though its name is shown with its file.
-    bool matches = pattern_matches(report_pattern(report->options), buffer_text(&name)) ||
-                   (frame && pattern_matches(report_pattern(report->options),
-                                             trace_text(report->view.trace, frame->function)));
+    bool matches =
+        name_is_matched(report_pattern(report->options), buffer_text(&name)) ||
+        frame_is_matched(report_pattern(report->options), report->view.trace, location, frame);
     return key | (matches ? MATCHES : 0);
 }
 

@@ -138,10 +138,11 @@ static bool includes_thread(struct selection *selection, const struct trace *tra
     uint8_t *verdict = array_at(&selection->thread_verdicts, id);
     if (*verdict == UNDECIDED) {
         const struct thread *thread = trace_thread(trace, id);
-        bool included = in_ranges(&selection->pids, thread->pid) &&
-                        in_ranges(&selection->tids, thread->tid) &&
-                        has_comm(&selection->options->comms, trace_text(trace, thread->comm)) &&
-                        has_labels(&selection->options->labels, trace, thread->recording);
+        bool included =
+            in_ranges(&selection->pids, thread->pid) && in_ranges(&selection->tids, thread->tid) &&
+            (has_comm(&selection->options->comms, trace_text(trace, thread->comm)) ||
+             has_comm(&selection->options->comms, trace_text(trace, thread_title(thread)))) &&
+            has_labels(&selection->options->labels, trace, thread->recording);
         *verdict = included ? INCLUDED : EXCLUDED;
     }
     return *verdict == INCLUDED;

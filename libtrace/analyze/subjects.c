@@ -104,7 +104,7 @@ uint32_t subject_of_sample(struct subjects *subjects, const struct sample *sampl
     // A process goes by the last name of its main thread.
     string_id *name = &subjects->list.items[id].name;
     if (!*name || subjects->kind == BY_THREAD || thread->pid == thread->tid)
-        *name = thread->comm;
+        *name = subjects->kind == BY_THREAD ? thread_title(thread) : thread->comm;
     return id;
 }
 

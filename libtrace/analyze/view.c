@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "libtrace/analyze/pool_stack.h"
 #include "libtrace/base/text.h"
 #include "libtrace/model/names.h"
 #include "libtrace/model/python.h"
@@ -13,6 +14,8 @@ enum role {
     ROLE_INTERPRETER, // the interpreter at other work, such as sorting a list
     ROLE_SYSTEM,      // the C library and the kernel
     ROLE_EXTENSION,
+    ROLE_WORKER, // the frames that --join-workers adds
+    ROLE_IDLE_WORKER,
 };
 
 static bool matches_any(const char *text, const char *const *patterns) {
@@ -47,6 +50,9 @@ static enum role role_of(const struct trace *trace, location_id id, enum role mo
         return ROLE_PYTHON;
     if (location->facts.flags & LOCATION_KERNEL)
         return ROLE_SYSTEM;
+    const char *mark = location_worker_mark(trace, id);
+    if (mark)
+        return strcmp(mark, WORKER_FRAME) == 0 ? ROLE_WORKER : ROLE_IDLE_WORKER;
     struct frames frames = trace_frames(trace, location->finding.frames);
     const char *function =
         frames.count ? trace_text(trace, frames.items[frames.count - 1].function) : "";
@@ -63,6 +69,16 @@ bool location_is_in_interpreter(const struct trace *trace, location_id location)
     return role == ROLE_MACHINERY || role == ROLE_INTERPRETER;
 }
 
+bool location_is_in_own_python(const struct trace *trace, location_id location) {
+    struct frames frames = trace_location_frames(trace, location);
+    if (!frames.count)
+        return false;
+    const struct frame *frame = &frames.items[frames.count - 1];
+    const char *file = trace_text(trace, frame->file);
+    return (frame->kind == FRAME_PYTHON || python_source_is_named(file)) &&
+           python_source_is_own(file);
+}
+
 static void assign_roles(struct view *view) {
     const struct trace *trace = view->trace;
     AUTO_ARRAY ARRAY(uint8_t) module_roles = {0};
@@ -71,22 +87,28 @@ static void assign_roles(struct view *view) {
     array_push(&view->roles, ROLE_SYSTEM);
     for (location_id id = 1; id < trace->locations.count; id++) {
         enum role module_role = *array_at(&module_roles, trace_location(trace, id)->facts.module);
-        array_push(&view->roles, (uint8_t)role_of(trace, id, module_role));
+        enum role role = role_of(trace, id, module_role);
+        if (view->options.python == PYTHON_OWN && role < ROLE_WORKER)
+            role = location_is_in_own_python(trace, id) ? ROLE_PYTHON : ROLE_EXTENSION;
+        array_push(&view->roles, (uint8_t)role);
     }
 }
 
 void view_init(struct view *view, const struct trace *trace, struct view_options options) {
     *view = (struct view){.trace = trace, .options = options};
-    bool has_python = options.python == PYTHON_ONLY;
+    bool has_python = python_view_hides_native(options.python);
     for (location_id id = 1; id < trace->locations.count && !has_python; id++)
         has_python = trace_location_kind(trace, id) == FRAME_PYTHON;
     if (has_python && options.python != PYTHON_ALL)
         assign_roles(view);
+    if (has_python)
+        file_tails_init(&view->tails, trace);
 }
 
 void view_deinit(struct view *view) {
     array_deinit(&view->roles);
     array_deinit(&view->shown);
+    file_tails_deinit(&view->tails);
 }
 
 // The interpreter's frames go wherever they lead to Python or extension code. At the leaf they are
@@ -96,7 +118,7 @@ struct stack view_stack(struct view *view, stack_id id) {
     const uint8_t *roles = view->roles.items;
     if (!roles)
         return stack;
-    bool only = view->options.python == PYTHON_ONLY;
+    bool only = python_view_hides_native(view->options.python);
     size_t python_end = stack.depth;
     while (python_end && roles[stack.locations[python_end - 1]] != ROLE_PYTHON)
         python_end--;
@@ -109,7 +131,8 @@ struct stack view_stack(struct view *view, stack_id id) {
         at_leaf &= role != ROLE_PYTHON && role != ROLE_EXTENSION;
         bool native_shown = role == ROLE_EXTENSION || (role == ROLE_INTERPRETER && at_leaf) ||
                             (role == ROLE_SYSTEM && i < python_end);
-        if (role == ROLE_PYTHON || (native_shown && !only))
+        bool is_charged = role == ROLE_WORKER && only && python_end && view->options.is_flat;
+        if (role == ROLE_PYTHON || (native_shown && !only) || (role >= ROLE_WORKER && !is_charged))
             array_push(&view->shown, stack.locations[i]);
     }
     return (struct stack){view->shown.items, view->shown.count, stack.end};
@@ -135,6 +158,13 @@ static void drop_places(struct buffer *out, size_t start) {
     out->count = kept;
 }
 
+void view_add_place(struct buffer *out, const char *file, uint32_t line) {
+    buffer_format(out, " (%s", file);
+    if (line)
+        buffer_format(out, ":%u", line);
+    buffer_add_text(out, ")");
+}
+
 void view_add_frame_name(const struct view *view, struct buffer *out, const struct frame *frame) {
     size_t start = out->count;
     if (view->options.raw_names && frame->symbol && frame->kind != FRAME_PYTHON)
@@ -146,10 +176,10 @@ void view_add_frame_name(const struct view *view, struct buffer *out, const stru
     bool with_line = view->options.lines && frame->line;
     if (!frame->file || !(with_line || frame->kind == FRAME_PYTHON))
         return;
-    buffer_format(out, " (%s", text_base_name(trace_text(view->trace, frame->file)));
-    if (with_line)
-        buffer_format(out, ":%u", frame->line);
-    buffer_add_text(out, ")");
+    const char *file = trace_text(view->trace, frame->file);
+    view_add_place(
+        out, frame->kind == FRAME_PYTHON ? file_tail(&view->tails, file) : text_base_name(file),
+        with_line ? frame->line : 0);
 }
 
 void view_add_module_name(const struct trace *trace, struct buffer *out, module_id module) {

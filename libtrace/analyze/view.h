@@ -2,11 +2,16 @@
 // this, so that they all agree. The trace must be symbolized.
 #pragma once
 
+#include "libtrace/analyze/file_tails.h"
 #include "libtrace/base/buffer.h"
 #include "libtrace/model/trace.h"
 
 // In the order of the choices of --python.
-enum python_view { PYTHON_MIXED, PYTHON_ALL, PYTHON_ONLY };
+enum python_view { PYTHON_MIXED, PYTHON_ALL, PYTHON_ONLY, PYTHON_OWN };
+
+static inline bool python_view_hides_native(enum python_view view) {
+    return view >= PYTHON_ONLY;
+}
 
 struct view_options {
     unsigned python; // an enum python_view
@@ -15,6 +20,7 @@ struct view_options {
     bool raw_names;  // with arguments, compiler tails and versions
     bool addresses;  // "[libfoo.so <1a2b>]"
     bool no_places;  // "{lambda}" for "{lambda at 3:22}", which an edit above it would rename
+    bool is_flat;    // no stacks are shown, so a worker's time is its Python caller's own
     bool why;        // "[libfoo.so: stripped]"
 };
 
@@ -23,6 +29,7 @@ struct view {
     struct view_options options;
     ARRAY(uint8_t) roles; // by location; empty if nothing is hidden
     ARRAY(location_id) shown;
+    struct file_tails tails;
 };
 
 void view_init(struct view *view, const struct trace *trace, struct view_options options);
@@ -38,8 +45,14 @@ struct frames view_frames(const struct view *view, location_id location);
 void view_add_frame_name(const struct view *view, struct buffer *out, const struct frame *frame);
 void view_add_unnamed(const struct view *view, struct buffer *out, location_id id);
 
+// Adds " (app.py:12)", or " (app.py)" if the line is 0.
+void view_add_place(struct buffer *out, const char *file, uint32_t line);
+
 // Adds a module's short name without brackets, as in "libc.so.6" and "vdso"; "unknown" for none.
 void view_add_module_name(const struct trace *trace, struct buffer *out, module_id module);
 
 // Whether the location is CPython's own code, which is hidden between Python frames. It is slow.
 bool location_is_in_interpreter(const struct trace *trace, location_id location);
+
+// Whether the location is in the user's own Python or Cython source.
+bool location_is_in_own_python(const struct trace *trace, location_id location);

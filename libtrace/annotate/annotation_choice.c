@@ -4,7 +4,9 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
-enum { MOST_OFFERED = 5, MOST_COMPARED = 120 };
+#include "libtrace/analyze/frame_match.h"
+
+enum { MOST_OFFERED = 5, MOST_COMPARED = 120, OWN_PYTHON_FRACTION = 5 };
 
 static const char *const criterion_names[CRITERION_COUNT] = {"function", "file", "module"};
 
@@ -24,6 +26,11 @@ void function_choice_deinit(struct function_choice *choice) {
     array_deinit(&choice->expressions);
 }
 
+bool function_choice_has_patterns(const struct function_choice *choice) {
+    return choice->patterns[BY_FUNCTION].count || choice->patterns[BY_FILE].count ||
+           choice->patterns[BY_MODULE].count;
+}
+
 // A glob may match the whole path, or what follows any slash.
 static bool path_matches(const struct text_list *globs, const char *path) {
     ARRAY_EACH(glob, globs)
@@ -33,10 +40,13 @@ static bool path_matches(const struct text_list *globs, const char *path) {
     return false;
 }
 
-// A name that was pasted in matches even if it is "operator()" or "[libfoo.so]".
-static bool name_matches(const struct function_choice *choice, const char *name) {
+static bool name_matches(const struct function_choice *choice,
+                         const struct annotated_function *function) {
     ARRAY_EACH(expression, &choice->expressions)
-        if (strcmp(expression->text, name) == 0 || pattern_matches(expression, name))
+        if (name_is_matched(expression, function->name) ||
+            (strchr(expression->text, ' ') &&
+             name_with_place_is_matched(expression, function->name, function->file, 0,
+                                        function->kind)))
             return true;
     return false;
 }
@@ -47,7 +57,7 @@ static bool meets(const struct function_choice *choice, enum criterion criterion
     if (!patterns->count)
         return true;
     if (criterion == BY_FUNCTION)
-        return name_matches(choice, function->name);
+        return name_matches(choice, function);
     if (criterion == BY_MODULE)
         return path_matches(patterns, function->module_path) ||
                path_matches(patterns, function->module_name);
@@ -128,9 +138,7 @@ static bool explain(const struct function_choice *choice, const struct annotatio
 bool function_choice_apply(const struct function_choice *choice,
                            const struct annotation *annotation, struct chosen_functions *chosen,
                            struct error *error) {
-    bool has_patterns = false;
-    for (enum criterion criterion = 0; criterion < CRITERION_COUNT; criterion++)
-        has_patterns |= choice->patterns[criterion].count > 0;
+    bool has_patterns = function_choice_has_patterns(choice);
     size_t matches[CRITERION_COUNT] = {0};
     ARRAY_EACH(function, &annotation->functions) {
         bool is_wanted = function->cost.self || has_patterns || choice->with_callers;
@@ -145,4 +153,30 @@ bool function_choice_apply(const struct function_choice *choice,
             array_push(chosen, function);
     }
     return chosen->count || !has_patterns || explain(choice, annotation, matches, error);
+}
+
+bool profile_suits_own_python(const struct trace *trace, const struct profile *profile,
+                              event_id event) {
+    AUTO_ARRAY ARRAY(uint8_t) verdicts = {
+        0}; // by location: 0 until it is asked, then 1 + the answer
+    uint64_t all = 0, own = 0;
+    ARRAY_EACH(row, &profile->rows) {
+        if (row->event != event)
+            continue;
+        struct stack stack = trace_stack(trace, row->stack);
+        bool is_own = false;
+        for (size_t i = 0; i < stack.depth && !is_own; i++) {
+            location_id id = stack.locations[i];
+            uint8_t *verdict = array_at(&verdicts, id);
+            if (!*verdict)
+                *verdict = location_is_in_own_python(trace, id) &&
+                                   trace_location_frames(trace, id).items[0].line
+                               ? 2
+                               : 1;
+            is_own = *verdict == 2;
+        }
+        all += row->samples;
+        own += is_own ? row->samples : 0;
+    }
+    return own && own >= all / OWN_PYTHON_FRACTION;
 }

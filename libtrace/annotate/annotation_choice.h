@@ -26,7 +26,13 @@ struct chosen_functions {
 bool function_choice_compile(struct function_choice *choice, struct error *error);
 void function_choice_deinit(struct function_choice *choice);
 
+bool function_choice_has_patterns(const struct function_choice *choice);
+
 // False if there are patterns and nothing matches them; the error then offers the nearest names.
 bool function_choice_apply(const struct function_choice *choice,
                            const struct annotation *annotation, struct chosen_functions *chosen,
                            struct error *error);
+
+// Whether a fifth of the event's samples are under a line of the user's own Python.
+bool profile_suits_own_python(const struct trace *trace, const struct profile *profile,
+                              event_id event);

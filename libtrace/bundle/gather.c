@@ -2,6 +2,7 @@
 
 #include "libtrace/base/file.h"
 #include "libtrace/base/nanoseconds.h"
+#include "libtrace/source/cython.h"
 
 static void put_generated(struct gathering *gathering, const struct jit_needed_file *needed) {
     const struct jit_file *file = needed->found;
@@ -95,4 +96,7 @@ void gather_sources(struct gathering *gathering, const struct sampled_module *mo
                            source_search_find(sources, module->id, trace_text(trace, frame->file)));
     }
     map_deinit(&seen);
+    ARRAY_EACH(use, &pipeline_cython(gathering->pipeline)->uses)
+        if (use->module == module->id)
+            put_source(gathering, module->id, use->source);
 }

@@ -84,6 +84,8 @@ static struct impact impact_of(const struct diagnosis *diagnosis,
         return weigh(IMPACT_SAMPLES, tally->samples, all, python_weight, serious_share);
     case REASON_NO_CALL_CHAINS:
         return weigh(IMPACT_SAMPLES, tally->samples, all, caller_weight, always);
+    case REASON_WORKERS_APART:
+        return weigh(IMPACT_SAMPLES, tally->samples, all, caller_weight, mild_share);
     case REASON_CHAIN_END:
     case REASON_MID_EXEC:
     case REASON_CALLER_MISSING:
@@ -99,6 +101,8 @@ static struct impact impact_of(const struct diagnosis *diagnosis,
     }
     if (reason_cuts_stack(finding->reason))
         return weigh(IMPACT_SAMPLES, tally->samples, all, cut_weight, serious_share);
+    if (reason_lacks_python_line(finding->reason))
+        return weigh(IMPACT_SAMPLES, tally->samples, all, caller_weight, mild_share);
     if (reason_info(finding->reason)->family == FAMILY_LINE)
         return weigh_lines(trace_module(diagnosis->trace, finding->module), tally, all);
     return weigh_unnamed(tally, all, caller_weight);

@@ -1,5 +1,6 @@
 #include "libtrace/diagnose/diagnosis_count.h"
 
+#include "libtrace/analyze/pool_stack.h"
 #include "libtrace/diagnose/generator.h"
 #include "libtrace/diagnose/provenance.h"
 
@@ -48,6 +49,11 @@ struct counter {
 bool reason_cuts_stack(enum reason reason) {
     return reason == REASON_BAD_ADDRESS ||
            (reason_info(reason)->family == FAMILY_STACK_END && reason != REASON_ROOT);
+}
+
+bool reason_lacks_python_line(enum reason reason) {
+    return reason == REASON_PYTHON_NO_SNAPSHOT || reason == REASON_PYTHON_LINE_UNDECIDED ||
+           reason == REASON_PYTHON_BUILD_UNSUPPORTED || reason == REASON_PYTHON_LOG_MISSING;
 }
 
 // How many of a stack's locations there are up to the outermost that is in a module.
@@ -270,6 +276,26 @@ static void count_python(struct counter *counter) {
     }
 }
 
+// Joining helps only if some stack shows who calls a pool.
+static void count_workers(struct counter *counter) {
+    struct pool_reader reader = {.trace = counter->trace};
+    AUTO_ARRAY ARRAY(struct part) workers = {0};
+    bool has_caller = false;
+    ARRAY_EACH(row, &counter->diagnosis->profile.rows) {
+        if (row->event != counter->diagnosis->event)
+            continue;
+        struct pool_stack stack = pool_reader_read(&reader, row->stack);
+        has_caller |= reader.hand_overs.count > 0;
+        if (stack.part == POOL_WORKING)
+            array_push(&workers, (struct part){.key = {REASON_WORKERS_APART, stack.runtime, 0},
+                                               .tally.samples = row->samples});
+    }
+    for (size_t i = 0; has_caller && i < workers.count; i++)
+        add_part(counter, &workers.items[i],
+                 trace_module(counter->trace, workers.items[i].key.module)->facts.path);
+    pool_reader_deinit(&reader);
+}
+
 static void count_recordings(struct counter *counter) {
     const struct trace *trace = counter->trace;
     for (recording_id id = 1; id < trace->recordings.count; id++) {
@@ -296,6 +322,7 @@ void diagnosis_count(struct diagnosis *diagnosis) {
     }
     choose_hottest(&counter);
     count_python(&counter);
+    count_workers(&counter);
     count_recordings(&counter);
     interner_deinit(&counter.part_keys);
     interner_deinit(&counter.finding_keys);

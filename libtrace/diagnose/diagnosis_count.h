@@ -8,3 +8,6 @@ void diagnosis_count(struct diagnosis *diagnosis);
 
 // Whether the reason is one for which a stack lacks its outer callers.
 bool reason_cuts_stack(enum reason reason);
+
+// Whether it is why a frame that trace-python made has no line.
+bool reason_lacks_python_line(enum reason reason);

@@ -9,6 +9,10 @@ static void explain_by_reason(struct subject *subject) {
     enum reason reason = subject->finding->reason;
     if (reason == REASON_PYTHON_FRAMES_MISSING)
         explain_python(subject);
+    else if (reason == REASON_WORKERS_APART)
+        explain_workers(subject);
+    else if (reason_lacks_python_line(reason) && subject->module->process)
+        explain_python_lines(subject);
     else if (reason_info(reason)->family == FAMILY_DOUBT)
         explain_doubt(subject);
     else if (reason_cuts_stack(reason))

@@ -9,6 +9,8 @@ void explain(const struct diagnosis *diagnosis, struct diagnosis_finding *findin
 void explain_file(struct subject *subject);
 void explain_generated_code(struct subject *subject);
 void explain_cut_stack(struct subject *subject);
+void explain_workers(struct subject *subject);
 void explain_doubt(struct subject *subject);
 void explain_recording(struct subject *subject);
 void explain_python(struct subject *subject);
+void explain_python_lines(struct subject *subject);

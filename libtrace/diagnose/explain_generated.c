@@ -1,21 +1,6 @@
-// Why generated code has no names or no lines, and why Python has no frames.
-#include <ctype.h>
-
+// Why generated code has no names or no lines.
 #include "libtrace/diagnose/explain.h"
 #include "libtrace/diagnose/generator.h"
-
-enum { PYTHON_SNAPSHOT_SIZE = 16384, FIRST_SERVED_MINOR = 6 };
-
-static void say_process(struct subject *subject, string_id comm, int32_t pid) {
-    say(subject->evidence, "%s (pid %d)", comm ? subject_text(subject, comm) : "A process", pid);
-}
-
-static void say_other_processes(struct subject *subject) {
-    size_t others = subject->finding->part_count - 1;
-    if (others)
-        say(subject->evidence, "The same goes for %zu other process%s.", others,
-            others == 1 ? "" : "es");
-}
 
 static void say_regions(struct subject *subject) {
     const struct jit_process *process = subject->module->process;
@@ -88,9 +73,8 @@ static void explain_no_lines(struct subject *subject, struct generator_match mat
     say(subject->title, "Generated code has names, but no lines");
     say_process(subject, process->comm, process->pid);
     say(subject->evidence, "listed none for it.");
-    if (match.generator && match.generator->lines.program_options && !process->jitdump)
-        advise(subject, "Record with -k mono, and have V8 write a jitdump with --perf-prof",
-               match.generator->lines);
+    if (match.generator && match.generator->lines_advice && !process->jitdump)
+        advise(subject, match.generator->lines_advice, match.generator->lines);
 }
 
 static void explain_unusable_map(struct subject *subject, const char *title) {
@@ -141,57 +125,4 @@ void explain_generated_code(struct subject *subject) {
     if (reason == REASON_FILE_MISSING)
         say(subject->remedy, "Pass its directory with --symbol-path DIR.");
     say_other_processes(subject);
-}
-
-struct python_version {
-    unsigned long major, minor; // 0 and 0 if the path does not tell
-};
-
-// As in "bin/python3.11", "libpython3.6m.so.1.0" and "Python-3.8.10/python".
-static struct python_version version_in(const char *path) {
-    struct python_version version = {0};
-    for (const char *at = path; (at = strcasestr(at, "python"));) {
-        at += strlen("python");
-        at += *at == '-';
-        if ((*at == '2' || *at == '3') && at[1] == '.' && isdigit((unsigned char)at[2]))
-            version = (struct python_version){strtoul(at, NULL, 10), strtoul(at + 2, NULL, 10)};
-    }
-    return version;
-}
-
-// A virtualenv's copy is a bare "python", but its extension modules are in "lib/python3.11".
-static struct python_version python_version(const struct subject *subject) {
-    struct python_version version = version_in(subject->path);
-    ARRAY_EACH(row, &subject->diagnosis->modules) {
-        const char *path = subject_text(subject, row->module->facts.path);
-        if (!version.major && strstr(path, "/lib-dynload/"))
-            version = version_in(path);
-    }
-    return version;
-}
-
-void explain_python(struct subject *subject) {
-    const struct thread *thread = trace_thread(subject->trace, subject->finding->thread);
-    struct python_version version = python_version(subject);
-    subject->finding->title_of_many = "# interpreters show no Python functions";
-    say(subject->title, "Python functions are missing from the stacks");
-    say_process(subject, thread->comm, thread->pid);
-    say(subject->evidence, "is CPython");
-    if (version.major)
-        say(subject->evidence, "%lu.%lu", version.major, version.minor);
-    buffer_add_text(subject->evidence, ", of which perf sees only the C functions.");
-    say_other_processes(subject);
-    if (version.major == 2 || (version.major && version.minor < FIRST_SERVED_MINOR)) {
-        say(subject->remedy, "trace-python needs 3.6 or later. For this version, use py-spy.");
-        return;
-    }
-    struct perf_edit edit = {.wrapper = "trace-python"};
-    if (subject->event->snapshot_size < PYTHON_SNAPSHOT_SIZE) {
-        edit.drop = "g call-graph";
-        edit.add = "--call-graph dwarf,32768";
-    }
-    advise(subject, "Run it under trace-python, and record again", edit);
-    if (!subject->finding->command.count)
-        say(subject->remedy, "Start it as trace-python COMMAND, and give perf record "
-                             "--call-graph dwarf,32768.");
 }

@@ -203,3 +203,10 @@ void explain_cut_stack(struct subject *subject) {
         break;
     }
 }
+
+void explain_workers(struct subject *subject) {
+    subject->finding->title_of_many = "The workers of # thread pools are not under their callers";
+    say(subject->title, "A thread pool's workers are not under their callers");
+    say(subject->evidence, "Their stacks start in %s, not in the code that gave them the work.",
+        subject->name);
+}

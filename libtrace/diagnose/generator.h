@@ -12,8 +12,9 @@ struct generator {
     const char *advice;      // how to get a map
     const char *gap;  // why its map may lack an address, and what to do; NULL if nothing is known
     const char *sign; // in a command line, shows that a map was asked for; may be NULL
-    struct perf_edit map;   // the advice as a change to the command; all NULL if it is none
-    struct perf_edit lines; // the same for a jitdump with lines
+    struct perf_edit map;     // the advice as a change to the command; all NULL if it is none
+    const char *lines_advice; // how to get lines; may be NULL
+    struct perf_edit lines;
 };
 
 struct generator_match {

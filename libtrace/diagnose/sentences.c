@@ -41,3 +41,14 @@ void advise(struct subject *subject, const char *advice, struct perf_edit edit) 
         perf_command_edit(&subject->finding->command, subject_text(subject, recorded), edit);
     say(subject->remedy, "%s%s", advice, has_command ? ":" : ".");
 }
+
+void say_process(struct subject *subject, string_id comm, int32_t pid) {
+    say(subject->evidence, "%s (pid %d)", comm ? subject_text(subject, comm) : "A process", pid);
+}
+
+void say_other_processes(struct subject *subject) {
+    size_t others = subject->finding->part_count - 1;
+    if (others)
+        say(subject->evidence, "The same goes for %zu other process%s.", others,
+            others == 1 ? "" : "es");
+}

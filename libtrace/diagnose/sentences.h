@@ -25,6 +25,10 @@ void say(struct buffer *out, const char *format, ...) __attribute__((format(prin
 // Adds a sentence for each of the first attempts that found something other than the right file.
 void say_failed_attempts(struct subject *subject);
 
+// Both add to the evidence: "python (pid 7)", and how many more processes the finding covers.
+void say_process(struct subject *subject, string_id comm, int32_t pid);
+void say_other_processes(struct subject *subject);
+
 // Makes the advice, which has no full stop, the remedy, with the edited command if there can be
 // one.
 void advise(struct subject *subject, const char *advice, struct perf_edit edit);

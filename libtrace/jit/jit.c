@@ -1,19 +1,24 @@
 #include "libtrace/jit/jit.h"
 
-#include "libtrace/jit/jit_lookup.h"
+#include "libtrace/jit/jit_finding.h"
 #include "libtrace/jit/jit_refiner.h"
-#include "libtrace/model/jit_frame.h"
 
 struct jit_names {
     struct trace *trace;
     struct jit_search *search;
     struct jit_refiner *refiner;
+    struct pool *pool;
+    ARRAY(struct named_thread {
+        uint32_t epoch;
+        thread_id thread;
+    }) named_threads; // by the thread that came in
 };
 
 struct jit_names *jit_names_create(struct trace *trace, const struct search_options *options,
-                                   struct symbolizer *symbolizer) {
+                                   struct symbolizer *symbolizer, struct pool *pool) {
     struct jit_names *names = NEW(struct jit_names);
     names->trace = trace;
+    names->pool = pool;
     names->search = jit_search_create(trace, options);
     names->refiner = jit_refiner_create(trace, names->search, symbolizer);
     return names;
@@ -24,6 +29,7 @@ void jit_names_destroy(struct jit_names *names) {
         return;
     jit_refiner_destroy(names->refiner);
     jit_search_destroy(names->search);
+    array_deinit(&names->named_threads);
     free(names);
 }
 
@@ -31,67 +37,29 @@ bool jit_names_refresh(struct jit_names *names) {
     return jit_search_refresh(names->search);
 }
 
+static thread_id with_name(struct jit_names *names, thread_id id) {
+    struct thread thread = *trace_thread(names->trace, id);
+    if (thread.name || !trace_module(names->trace, thread.jit)->process)
+        return id;
+    const struct jit_file *file = jit_search_chosen(names->search, thread.jit).log;
+    struct cursor name =
+        file ? python_log_thread_name(file->log, thread.pid, thread.tid) : cursor_over(NULL, 0);
+    thread.name = trace_add_bytes(names->trace, name.at, name.left);
+    return trace_add_thread(names->trace, thread);
+}
+
 void jit_names_refine(struct jit_names *names, struct sample *sample) {
     jit_refiner_run(names->refiner, sample);
+    struct named_thread *known = array_at(&names->named_threads, sample->thread);
+    if (known->epoch != jit_search_epoch(names->search))
+        *known = (struct named_thread){jit_search_epoch(names->search),
+                                       with_name(names, sample->thread)};
+    sample->thread = known->thread;
 }
 
 static struct jit_entry entry_of(struct jit_names *names, const struct location *location) {
     return jit_look_up(names->search, names->trace, location->facts.module,
                        location_lookup_offset(location), location->facts.version);
-}
-
-static struct frame outermost(const struct trace *trace, frames_id id) {
-    struct frames frames = trace_frames(trace, id);
-    return frames.items[frames.count - 1];
-}
-
-// A perf map has no times, so a sample may have been in any function that it lists at the address.
-static frames_id earlier_names(struct trace *trace, struct jit_entry entry, uint64_t address,
-                               frames_id shown) {
-    enum { MOST_COMPARED = 32 };
-    struct frame found[MAX_OTHER_NAMES + 1] = {outermost(trace, shown)};
-    size_t count = 1;
-    uint32_t number = entry.map_line;
-    for (int i = 0; i < MOST_COMPARED && count < LENGTH(found) && number &&
-                    (number = jit_ranges_last(&entry.map->entries, address, number - 1));
-         i++) {
-        found[count] =
-            outermost(trace, jit_frames_from_text(trace, perf_map_name(entry.map, number)));
-        size_t same = 0;
-        while (found[same].function != found[count].function)
-            same++;
-        count += same == count;
-    }
-    return trace_add_frames(trace, found + 1, count - 1);
-}
-
-static struct finding finding_of(struct jit_names *names, const struct location *location) {
-    struct jit_entry entry = entry_of(names, location);
-    if (!entry.name.left)
-        return (struct finding){.no_name = entry.missing, .depth = LOOKUP_LINES};
-    if (!entry.dump) {
-        frames_id frames = jit_frames_from_text(names->trace, entry.name);
-        frames_id others =
-            earlier_names(names->trace, entry, location_lookup_offset(location), frames);
-        return (struct finding){.frames = frames,
-                                .no_lines = REASON_JIT_NO_LINES,
-                                .depth = LOOKUP_LINES,
-                                .ambiguity = others ? REASON_JIT_MAP_REUSED : REASON_NONE,
-                                .other_names = others};
-    }
-    struct frame frame = jit_frame_from_text(names->trace, entry.name);
-    const struct jit_dump_line *line =
-        jit_dump_line_at(entry.dump, entry.body, location_lookup_offset(location));
-    if (line && line->file.left) {
-        AUTO_ARRAY struct buffer path = {0};
-        jit_add_path(&path, line->file);
-        frame.file = trace_add_bytes(names->trace, path.items, path.count);
-    }
-    if (line && frame.file)
-        frame.line = line->line;
-    return (struct finding){.frames = trace_add_frames(names->trace, &frame, 1),
-                            .no_lines = frame.line ? REASON_NONE : REASON_JIT_NO_LINES,
-                            .depth = LOOKUP_LINES};
 }
 
 // A process that has only inherited code shows the file that its names come from.
@@ -112,23 +80,31 @@ void jit_names_run(struct jit_names *names, const location_id *locations, size_t
     for (size_t i = 0; i < count; i++) {
         const struct location *location = trace_location(names->trace, locations[i]);
         report(names, location->facts.module);
-        trace_improve_finding(names->trace, locations[i], finding_of(names, location));
+        trace_improve_finding(
+            names->trace, locations[i],
+            jit_finding_of(names->trace, names->pool, entry_of(names, location), location->facts));
     }
 }
 
+static struct jit_body body_of(struct jit_entry entry) {
+    const struct jit_dump_body *dumped = entry.dump ? jit_dump_body(entry.dump, entry.body) : NULL;
+    if (dumped)
+        return (struct jit_body){entry.extent, dumped->code, dumped->eh_frame};
+    return (struct jit_body){.extent = entry.extent,
+                             .code = entry.logged ? entry.logged->code : cursor_over(NULL, 0)};
+}
+
 struct cursor jit_names_text_at(struct jit_names *names, module_id module, uint64_t address,
-                                struct address_range *extent) {
+                                struct jit_body *body) {
     struct jit_entry entry =
         jit_look_up(names->search, names->trace, module, address, jit_version_unknown);
-    *extent = entry.extent;
+    *body = body_of(entry);
     return entry.name;
 }
 
 bool jit_names_body(struct jit_names *names, location_id location, struct jit_body *body) {
     struct jit_entry entry = entry_of(names, trace_location(names->trace, location));
-    *body = (struct jit_body){.extent = entry.extent};
-    if (entry.dump)
-        body->code = jit_dump_body(entry.dump, entry.body)->code;
+    *body = body_of(entry);
     return entry.name.left;
 }
 
@@ -143,10 +119,13 @@ void jit_names_needed_files(struct jit_names *names, module_id module,
     for (int forks = 0; module && forks < JIT_MAX_ANCESTORS; forks++) {
         struct jit_chosen_files own = jit_search_chosen(names->search, module);
         bool dumps = trace_module(names->trace, module)->process->jitdump;
-        if (own.map || !dumps)
+        AUTO_FREE char *log_path = jit_target_path(names->trace, module, JIT_PYTHON_LOG);
+        if (own.map || !(dumps || own.log))
             add_needed(names->trace, module, JIT_PERF_MAP, own.map, needed);
         if (dumps)
             add_needed(names->trace, module, JIT_DUMP, own.dump, needed);
+        if (log_path)
+            add_needed(names->trace, module, JIT_PYTHON_LOG, own.log, needed);
         module = jit_search_parent(names->search, module);
     }
 }

@@ -3,7 +3,7 @@
 #include "libtrace/base/map.h"
 
 enum { MAGIC = 0x4a695444, HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_CYCLE_CLOCK = 1 };
-enum { RECORD_LOAD, RECORD_MOVE, RECORD_LINES };
+enum { RECORD_LOAD, RECORD_MOVE, RECORD_LINES, RECORD_CLOSE, RECORD_UNWINDING };
 enum { LINE_FIELDS_SIZE = 16, RECORD_ALIGNMENT = 8, ELF_HEADER_SIZE = 0x40 };
 
 struct parser {
@@ -13,6 +13,7 @@ struct parser {
     struct map table_by_address; // position in `tables` + 1, until the load that it is for
     ARRAY(struct cursor) tables; // each a count and its lines
     uint64_t lowest_line_offset;
+    struct cursor eh_frame; // until the next load, which it is for
 };
 
 static struct cursor take_text(struct cursor *record) {
@@ -105,6 +106,8 @@ static void take_load(struct parser *parser, struct cursor record, uint64_t time
     uint64_t start = cursor_u64(&record), size = cursor_u64(&record), index = cursor_u64(&record);
     struct jit_dump_body body = {time, {start, start + size}, .name = take_text(&record)};
     body.code = cursor_split(&record, size, 1);
+    body.eh_frame = parser->eh_frame;
+    parser->eh_frame = cursor_over(NULL, 0);
     if (!own || record.overrun || body.extent.end <= start)
         return;
     attach_lines(parser, &body);
@@ -129,6 +132,13 @@ static void take_move(struct parser *parser, struct cursor record, uint64_t time
     *position = parser->dump->bodies.count;
 }
 
+// The specification has .eh_frame_hdr first, but perf and every writer have it last.
+static void take_unwinding(struct parser *parser, struct cursor record) {
+    uint64_t size = cursor_u64(&record), header_size = cursor_u64(&record);
+    cursor_u64(&record); // how much of it is mapped
+    parser->eh_frame = cursor_split(&record, size - header_size, 1);
+}
+
 static bool starts_with_load(struct cursor bytes, uint32_t pid) {
     uint32_t type = cursor_u32(&bytes), size = cursor_u32(&bytes);
     cursor_u64(&bytes);
@@ -143,6 +153,7 @@ static bool starts_with_load(struct cursor bytes, uint32_t pid) {
 // A child of CPython 3.13.0 flushes the parent's buffer a second time, from the middle of a record.
 static struct cursor after_damage(struct parser *parser, struct cursor bytes) {
     parser->dump->cut = true;
+    parser->eh_frame = cursor_over(NULL, 0);
     map_deinit(&parser->table_by_address);
     parser->table_by_address = (struct map){0};
     do
@@ -163,6 +174,8 @@ static void take_records(struct parser *parser, struct cursor bytes) {
             take_load(parser, record, time);
         } else if (type == RECORD_MOVE) {
             take_move(parser, record, time);
+        } else if (type == RECORD_UNWINDING) {
+            take_unwinding(parser, record);
         } else if (type == RECORD_LINES) {
             *map_at(&parser->table_by_address, cursor_u64(&record)) = parser->tables.count + 1;
             array_push(&parser->tables, record);

@@ -11,6 +11,7 @@ struct jit_dump_body {
     uint64_t time;
     struct address_range extent;
     struct cursor name, code; // both empty for a place that was left
+    struct cursor eh_frame;   // may be empty
     size_t first_line, line_count;
     size_t order; // in the file
 };

@@ -23,15 +23,26 @@ static bool same_stamp(struct file_stamp a, struct file_stamp b) {
     return a.written == b.written && a.size == b.size && a.inode == b.inode;
 }
 
+static const struct {
+    const char *prefix, *suffix;
+} file_names[JIT_FORMAT_COUNT] = {
+    [JIT_PERF_MAP] = {"perf-", ".map"},
+    [JIT_DUMP] = {"jit-", ".dump"},
+    [JIT_PYTHON_LOG] = {"tracesym-", ".log"},
+};
+
+char *jit_file_name(int32_t pid, enum jit_format format) {
+    return allocate_format("%s%d%s", file_names[format].prefix, (int)pid,
+                           file_names[format].suffix);
+}
+
 int32_t jit_file_pid(const char *name, enum jit_format format) {
-    const char *prefix = format == JIT_DUMP ? "jit-" : "perf-";
+    const char *prefix = file_names[format].prefix;
     if (!text_starts_with(name, prefix) || !isdigit((unsigned char)name[strlen(prefix)]))
         return 0;
     char *end;
     long pid = strtol(name + strlen(prefix), &end, 10);
-    return pid <= INT32_MAX && strcmp(end, format == JIT_DUMP ? ".dump" : ".map") == 0
-               ? (int32_t)pid
-               : 0;
+    return pid <= INT32_MAX && strcmp(end, file_names[format].suffix) == 0 ? (int32_t)pid : 0;
 }
 
 const struct jit_ranges *jit_file_ranges(const struct jit_file *file) {
@@ -60,6 +71,16 @@ static void parse_dump(struct jit_file *file, struct cursor bytes) {
         file->detail = allocate_format("a record that is unfinished or damaged was skipped");
 }
 
+static void parse_log(struct jit_file *file, struct cursor bytes) {
+    file->map = NEW(struct perf_map);
+    file->log = NEW(struct python_log);
+    file->damaged = !python_log_parse(bytes, file->log, file->map);
+    if (file->damaged)
+        file->detail = allocate_format("not a log of trace-python's");
+    else if (file->log->cut)
+        file->detail = allocate_format("a record that is unfinished or damaged was skipped");
+}
+
 static struct perf_map no_map;
 static struct jit_dump no_dump;
 
@@ -80,6 +101,8 @@ static void load(struct jit_file *file) {
     struct cursor content = cursor_over(file->content.items, file->content.count);
     if (file->format == JIT_DUMP)
         parse_dump(file, content);
+    else if (file->format == JIT_PYTHON_LOG)
+        parse_log(file, content);
     else
         parse_map(file, content);
     file->outcome = file->damaged ? REASON_UNREADABLE : REASON_FOUND;
@@ -96,6 +119,9 @@ static void unload(struct jit_file *file) {
         jit_dump_deinit(file->dump);
         free(file->dump);
     }
+    if (file->log)
+        python_log_deinit(file->log);
+    free(file->log);
     *file = (struct jit_file){.path = file->path, .format = file->format};
 }
 

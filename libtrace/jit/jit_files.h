@@ -1,4 +1,5 @@
-// The perf maps and jitdumps on disk, each read once however many processes ask for it.
+// The perf maps, jitdumps and trace-python logs on disk, each read once however many processes ask
+// for it.
 #pragma once
 
 #include "libtrace/base/buffer.h"
@@ -6,9 +7,10 @@
 #include "libtrace/base/map.h"
 #include "libtrace/jit/jit_dump.h"
 #include "libtrace/jit/perf_map.h"
+#include "libtrace/jit/python_log.h"
 #include "libtrace/model/ids.h"
 
-enum jit_format { JIT_PERF_MAP, JIT_DUMP, JIT_FORMAT_COUNT };
+enum jit_format { JIT_PERF_MAP, JIT_DUMP, JIT_PYTHON_LOG, JIT_FORMAT_COUNT };
 
 // Times are in nanoseconds since 1970. `created` is 0 where the file system does not keep it.
 struct file_stamp {
@@ -27,6 +29,7 @@ struct jit_file {
     // them.
     struct perf_map *map;
     struct jit_dump *dump;
+    struct python_log *log; // NULL in other formats; it has a `map` too
 };
 
 struct listed_map {
@@ -82,3 +85,6 @@ struct file_stamp jit_file_stamp(const char *path);
 
 // The PID of a name such as perf-PID.map or jit-PID.dump, or 0.
 int32_t jit_file_pid(const char *name, enum jit_format format);
+
+// That name, for the caller to free.
+char *jit_file_name(int32_t pid, enum jit_format format);

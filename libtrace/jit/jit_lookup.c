@@ -1,6 +1,7 @@
 #include "libtrace/jit/jit_lookup.h"
 
 #include "libtrace/jit/jit_guess.h"
+#include "libtrace/model/bytecode_place.h"
 
 // Past these counts an address is taken to be in doubt, so that a lookup stays cheap.
 enum { MAX_BODIES_COMPARED = 256, MAX_SUCCESSORS = 64 };
@@ -58,8 +59,9 @@ static struct jit_entry dump_entry(struct jit_chosen_files chosen, struct lineag
 // After an exec the next program writes to the same path, over or after the lines of this one.
 static bool may_be_successors(struct jit_search *search, module_id module, uint64_t address) {
     for (int seen = 0; (module = jit_search_successor(search, module)); seen++)
-        if (seen == MAX_SUCCESSORS || (jit_search_chosen(search, module).map &&
-                                       jit_search_has_mapped(search, module, address)))
+        if (seen == MAX_SUCCESSORS ||
+            ((jit_search_chosen(search, module).map || jit_search_chosen(search, module).log) &&
+             jit_search_has_mapped(search, module, address)))
             return true;
     return false;
 }
@@ -94,6 +96,7 @@ static struct jit_entry map_entry(struct jit_search *search, const struct trace 
     return (struct jit_entry){.name = perf_map_name(file->map, number),
                               .map = file->map,
                               .map_line = has_own_past ? number : 0,
+                              .logged = file->log ? &file->log->codes.items[number - 1] : NULL,
                               .extent = jit_ranges_get(&file->map->entries, number)};
 }
 
@@ -103,6 +106,8 @@ static struct jit_entry own_entry(struct jit_search *search, const struct trace 
     struct jit_entry entry = {.missing = chosen.missing};
     if (chosen.dump)
         entry = dump_entry(chosen, lineage, address, version);
+    if (chosen.log && !entry.name.left && entry.missing != REASON_JIT_TIME_UNKNOWN)
+        entry = map_entry(search, trace, chosen.log, lineage, address);
     if (chosen.map && !entry.name.left && entry.missing != REASON_JIT_TIME_UNKNOWN)
         entry = map_entry(search, trace, chosen.map, lineage, address);
     return entry;
@@ -111,6 +116,8 @@ static struct jit_entry own_entry(struct jit_search *search, const struct trace 
 struct jit_entry jit_look_up(struct jit_search *search, const struct trace *trace, module_id module,
                              uint64_t address, uint32_t version) {
     struct lineage lineage = {.module = module};
+    if (version_is_bytecode_place(version))
+        version = jit_version_unknown;
     enum reason missing = REASON_ANONYMOUS_CODE;
     for (int forks = 0; lineage.module && forks < JIT_MAX_ANCESTORS; forks++) {
         struct jit_entry entry = own_entry(search, trace, lineage, address, version);

@@ -3,7 +3,8 @@
 
 #include "libtrace/jit/jit_search.h"
 
-// Besides these, a location's version is the number of a body in its process's own jitdump.
+// Besides these, a location's version is the number of a body in its process's own jitdump, or a
+// place in bytecode.
 static const uint32_t jit_version_unknown = 0, jit_version_before_any = UINT32_MAX;
 
 struct jit_entry {
@@ -14,6 +15,7 @@ struct jit_entry {
     uint32_t body;
     const struct perf_map *map; // with `map_line`, if the lines before that are of this program too
     uint32_t map_line;
+    const struct logged_code *logged; // if it is from trace-python's log
 };
 
 struct jit_entry jit_look_up(struct jit_search *search, const struct trace *trace, module_id module,

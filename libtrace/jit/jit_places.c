@@ -8,6 +8,7 @@
 
 #include "libtrace/base/text.h"
 #include "libtrace/locate/live_process.h"
+#include "libtrace/model/python.h"
 
 void jit_places_deinit(struct jit_places *places) {
     ARRAY_EACH(place, places)
@@ -48,9 +49,8 @@ char *jit_bundle_path(const struct trace *trace, module_id module, enum jit_form
         allocate_format("%s %" PRId32 " %" PRIu64 " %" PRIx64, trace_text(trace, recording->host),
                         process->pid, process->start_time, region);
     uint64_t key = XXH64(facts, strlen(facts), 0);
-    return format == JIT_DUMP
-               ? allocate_format("jit/%016" PRIx64 "/jit-%" PRId32 ".dump", key, process->pid)
-               : allocate_format("jit/%016" PRIx64 "/perf-%" PRId32 ".map", key, process->pid);
+    AUTO_FREE char *name = jit_file_name(process->pid, format);
+    return allocate_format("jit/%016" PRIx64 "/%s", key, name);
 }
 
 // A jitdump is named after the pid inside the process's namespace.
@@ -59,11 +59,21 @@ static int32_t inner_pid(const struct trace *trace, const struct jit_process *pr
     return pid ? pid : process->pid;
 }
 
+static bool is_under_trace_python(const struct trace *trace, const struct jit_process *process) {
+    for (size_t i = 0; i < trace_loaded_count(trace, process); i++)
+        if (python_file_of(trace_text(trace, trace_loaded(trace, process, i))) == PYTHON_HOOK)
+            return true;
+    return false;
+}
+
 char *jit_target_path(const struct trace *trace, module_id module, enum jit_format format) {
     const struct jit_process *process = trace_module(trace, module)->process;
-    if (format == JIT_PERF_MAP)
-        return allocate_format("/tmp/perf-%" PRId32 ".map", inner_pid(trace, process));
-    return process->jitdump ? allocate_format("%s", trace_text(trace, process->jitdump)) : NULL;
+    if (format == JIT_DUMP)
+        return process->jitdump ? allocate_format("%s", trace_text(trace, process->jitdump)) : NULL;
+    if (format == JIT_PYTHON_LOG && !is_under_trace_python(trace, process))
+        return NULL;
+    AUTO_FREE char *name = jit_file_name(inner_pid(trace, process), format);
+    return allocate_format("/tmp/%s", name);
 }
 
 static void add_beside_recording(const struct trace *trace, module_id module,
@@ -131,7 +141,8 @@ static void add_in_directories(const struct jit_places *directories, const char 
                                struct jit_places *places) {
     ARRAY_EACH(directory, directories) {
         const char *last = text_base_name(directory->path);
-        if (!jit_file_pid(last, JIT_PERF_MAP) && !jit_file_pid(last, JIT_DUMP))
+        if (!jit_file_pid(last, JIT_PERF_MAP) && !jit_file_pid(last, JIT_DUMP) &&
+            !jit_file_pid(last, JIT_PYTHON_LOG))
             add(places, joined(directory->path, name), directory->origin);
     }
 }
@@ -146,9 +157,8 @@ void jit_places_of_file(const struct trace *trace, const struct search_options *
     add_bundles(trace, options, module, format, places);
     add_named_files(options, format, places);
     add_in_directories(&directories, text_base_name(target), places);
-    if (format == JIT_PERF_MAP) {
-        AUTO_FREE char *outer =
-            allocate_format("perf-%" PRId32 ".map", trace_module(trace, module)->process->pid);
+    if (format != JIT_DUMP) {
+        AUTO_FREE char *outer = jit_file_name(trace_module(trace, module)->process->pid, format);
         add_in_directories(&directories, outer, places);
     } else {
         if (options->sysroot)
@@ -159,4 +169,11 @@ void jit_places_of_file(const struct trace *trace, const struct search_options *
         }
     }
     jit_places_deinit(&directories);
+}
+
+void jit_places_of_log_beside(const struct jit_file *map, struct jit_places *places) {
+    const char *base = text_base_name(map->path);
+    AUTO_FREE char *name = jit_file_name(jit_file_pid(base, JIT_PERF_MAP), JIT_PYTHON_LOG);
+    add(places, allocate_format("%.*s%s", (int)(base - map->path), map->path, name),
+        JIT_FROM_BESIDE);
 }

@@ -1,4 +1,4 @@
-// Where a process's perf map and jitdump may be, best first.
+// Where a process's perf map, jitdump and trace-python log may be, best first.
 #pragma once
 
 #include "libtrace/jit/jit_files.h"
@@ -28,13 +28,17 @@ void jit_places_deinit(struct jit_places *places);
 void jit_places_of_file(const struct trace *trace, const struct search_options *options,
                         module_id module, enum jit_format format, struct jit_places *places);
 
+// Adds the path that a log would have, going by a map whose pid may be another than the recorded
+// one.
+void jit_places_of_log_beside(const struct jit_file *map, struct jit_places *places);
+
 // Adds the directories in which to look for a map under some other pid.
 void jit_places_of_maps(const struct trace *trace, const struct search_options *options,
                         module_id module, struct jit_places *directories);
 
-// The path where the process wrote it, as far as the recording tells; NULL if it mapped no jitdump.
-// The caller frees what these two return.
+// The path where the process wrote it, as far as the recording tells; NULL if it wrote no such
+// file. The caller frees what these two return.
 char *jit_target_path(const struct trace *trace, module_id module, enum jit_format format);
 
-// jit/KEY/perf-PID.map or jit/KEY/jit-PID.dump, where KEY tells apart processes that share a pid.
+// jit/KEY/ and the name of the file, where KEY tells apart processes that share a pid.
 char *jit_bundle_path(const struct trace *trace, module_id module, enum jit_format format);

@@ -203,7 +203,7 @@ void jit_refiner_run(struct jit_refiner *refiner, struct sample *sample) {
     if (!process || !trace_module(refiner->trace, process)->process)
         return;
     struct jit_chosen_files chosen = jit_search_chosen(refiner->search, process);
-    if (!chosen.map && !chosen.dump && !jit_search_parent(refiner->search, process))
+    if (!chosen.map && !chosen.dump && !chosen.log && !jit_search_parent(refiner->search, process))
         return;
     question asked = {process, jit_search_epoch(refiner->search), 0, UINT64_MAX};
     if (is_settled(refiner, &asked, sample->stack))

@@ -305,11 +305,18 @@ static void decide(struct jit_search *search, module_id module) {
     }
     chosen->dump = verdicts->choices[JIT_DUMP].taken;
     chosen->map = verdicts->choices[JIT_PERF_MAP].taken;
-    if (!chosen->map)
+    struct choice *logs = &verdicts->choices[JIT_PYTHON_LOG];
+    if (!chosen->map && !logs->taken)
         chosen->map = guess_map(search, module, &verdicts->guess);
+    if (chosen->map && !logs->taken && logs->places.count) {
+        jit_places_of_log_beside(chosen->map, &logs->places);
+        choose(search, module, JIT_PYTHON_LOG, logs);
+    }
+    chosen->log = logs->taken;
     chosen->missing = why_missing(verdicts);
     chosen->timed = chosen->dump && is_timed(search, module, chosen->dump);
-    bool changed = chosen->map != before.map || chosen->dump != before.dump;
+    bool changed =
+        chosen->map != before.map || chosen->dump != before.dump || chosen->log != before.log;
     search->epoch += changed;
     search->reconsidered |=
         changed && process->refreshes && process->refreshes == search->refreshes;
@@ -353,6 +360,9 @@ static void add_attempts(struct trace *trace, module_id module, const struct ver
                 choice->places.items[candidate - choice->candidates.items].origin ==
                     JIT_FROM_BESIDE)
                 continue;
+            // trace-python is loaded into programs that are not Python, too.
+            if (file->outcome == REASON_ABSENT && format == JIT_PYTHON_LOG)
+                continue;
             if (candidate->objection)
                 add_attempt(trace, module, file, REASON_OTHER_PROCESS, candidate->objection);
             else
@@ -377,7 +387,7 @@ void jit_search_report(struct jit_search *search, module_id module) {
     process->reported = true;
     add_attempts(search->trace, module, &process->verdicts);
     struct module *known = trace_module(search->trace, module);
-    const struct jit_file *best = chosen.dump ? chosen.dump : chosen.map;
+    const struct jit_file *best = chosen.dump ?: chosen.log ?: chosen.map;
     if (!best)
         return;
     known->trust = TRUST_PATH;
@@ -386,4 +396,6 @@ void jit_search_report(struct jit_search *search, module_id module) {
         known->part_file[PART_CODE] = known->part_file[PART_SYMBOLS];
     if (chosen.dump && chosen.dump->dump->lines.count)
         known->part_file[PART_LINES] = known->part_file[PART_SYMBOLS];
+    else if (chosen.log)
+        known->part_file[PART_LINES] = trace_add_text(search->trace, chosen.log->path);
 }

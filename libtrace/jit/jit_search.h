@@ -1,13 +1,13 @@
-// Decides which perf map and jitdump are a process's. What is known of a process grows as its
-// recording is read, so a file that is turned down may be taken later.
+// Decides which perf map, jitdump and trace-python log are a process's. What is known of a process
+// grows as its recording is read, so a file that is turned down may be taken later.
 #pragma once
 
 #include "libtrace/jit/jit_places.h"
 
 struct jit_chosen_files {
-    const struct jit_file *map, *dump; // NULL if there is none
-    enum reason missing;               // of FAMILY_NAME, for when there is neither
-    bool timed;                        // the dump's times are on the recording's clock
+    const struct jit_file *map, *dump, *log; // NULL if there is none
+    enum reason missing;                     // of FAMILY_NAME, for when there is none
+    bool timed;                              // the dump's times are on the recording's clock
 };
 
 // The forks that are followed back, which also ends a cycle in a damaged stream.

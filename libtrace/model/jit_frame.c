@@ -16,6 +16,16 @@ bool jit_text_is_python(struct cursor text) {
            memcmp(text.at, python_prefix, strlen(python_prefix)) == 0;
 }
 
+// V8 starts every name with a tag, as in "JS:" and "Builtin:". HotSpot's interpreter is one body.
+bool jit_text_borrows_frame(struct cursor text) {
+    size_t letters = 0;
+    while (letters < text.left && isalpha(text.at[letters]))
+        letters++;
+    if (letters == text.left)
+        return letters == strlen("Interpreter") && memcmp(text.at, "Interpreter", letters) == 0;
+    return text.at[letters] == ':' && (letters + 1 == text.left || text.at[letters + 1] != ':');
+}
+
 // py::Parser.parse:/srv/app.py. A path may hold a colon, but a qualified name does not.
 static bool read_python(const char *text, struct reading *reading) {
     const char *name = text + strlen(python_prefix), *colon = strchrnul(name, ':');
@@ -137,6 +147,43 @@ static struct cursor cut_inlined(struct cursor *text) {
     return cursor_over(arrow, (size_t)(end - arrow));
 }
 
+static void add_numba_scope(struct buffer *out, const char *scope, size_t size) {
+    enum { ESCAPE = 3 };
+    bool is_bracketed = size > 2 * (size_t)ESCAPE && text_starts_with(scope, "_3c") &&
+                        text_starts_with(scope + size - ESCAPE, "_3e");
+    buffer_add_text(out, out->count ? "." : "");
+    if (is_bracketed)
+        buffer_format(out, "<%.*s>", (int)size - 2 * ESCAPE, scope + ESCAPE);
+    else
+        buffer_add(out, scope, size);
+}
+
+// Numba mangles a qualified name as C++ would, and tags it with a serial number: _ZN3app4stepB2v7.
+// Its wrappers put "cpython" or "cfunc." before that, and often have the function inlined in them.
+static bool read_numba(const char *text, struct reading *reading) {
+    const char *at = strstr(text, "_ZN"), *end = text + strlen(text), *last = "";
+    if (!at || (at > text && at[-1] != '.'))
+        return false;
+    at += strlen(text_starts_with(at, "_ZN7cpython") ? "_ZN7cpython" : "_ZN");
+    for (char *scope; isdigit((unsigned char)*at); last = scope) {
+        size_t size = strtoul(at, &scope, 10);
+        if (size > (size_t)(end - scope))
+            break;
+        add_numba_scope(&reading->function, scope, size);
+        at = scope + size;
+    }
+    char *tag = NULL;
+    size_t size = *at == 'B' ? strtoul(at + 1, &tag, 10) : 0;
+    bool is_numba = size > 1 && *tag == 'v' && strspn(tag + 1, "0123456789") >= size - 1;
+    // The name of a prange loop's body holds an address, which differs from run to run.
+    bool is_loop = is_numba && text_starts_with(last, "__numba_parfor_gufunc_");
+    if (is_loop || !is_numba)
+        reading->function.count = 0;
+    if (is_loop)
+        buffer_format(&reading->function, "<parallel loop %.*s>", (int)size - 1, tag + 1);
+    return is_numba;
+}
+
 static bool read_mangled(const char *text, struct reading *reading) {
     if (!text_starts_with(text, "_Z") && !text_starts_with(text, "_R"))
         return false;
@@ -153,7 +200,7 @@ struct frame jit_frame_from_text(struct trace *trace, struct cursor text) {
     bool read = python ? read_python(whole, &reading)
                        : read_v8(whole, &reading) || read_dotnet(whole, &reading) ||
                              read_java(whole, &reading) || read_java_descriptor(whole, &reading) ||
-                             read_mangled(whole, &reading);
+                             read_numba(whole, &reading) || read_mangled(whole, &reading);
     if (python)
         frame.kind = FRAME_PYTHON;
     if (read && reading.function.count)

@@ -15,5 +15,9 @@ frames_id jit_frames_from_text(struct trace *trace, struct cursor text);
 
 bool jit_text_is_python(struct cursor text);
 
+// Whether the code may run in a frame that other code has made, so that its own instructions do not
+// show where its caller is.
+bool jit_text_borrows_frame(struct cursor text);
+
 // Adds the name of a source file, as a path if it is a file:// URL.
 void jit_add_path(struct buffer *out, struct cursor text);

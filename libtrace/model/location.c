@@ -81,6 +81,10 @@ void trace_improve_finding(struct trace *trace, location_id location, struct fin
     known->skips_caller = skips_caller;
 }
 
+void trace_rename_location(struct trace *trace, location_id location, frames_id frames) {
+    trace->locations.items[location].finding.frames = frames;
+}
+
 void trace_mark_skipped_caller(struct trace *trace, location_id location) {
     trace->locations.items[location].finding.skips_caller = true;
 }

@@ -36,7 +36,7 @@ struct location_facts {
     uint64_t offset; // in the module; with no module, the address
     module_id module;
     // In a MODULE_JIT, which of the bodies of code that stood at this address over time; 0 if that
-    // is not known.
+    // is not known. For a Python frame it may be a place in the bytecode: see bytecode_place.h.
     uint32_t version;
     uint32_t flags;
     enum reason no_module; // why `module` is 0
@@ -81,6 +81,9 @@ location_id trace_add_fixed_location(struct trace *trace, struct location_facts 
 // Stores a finding, unless the location has a better one: a later search never loses a name, or
 // trades the reason from a file that was seen for "file-missing".
 void trace_improve_finding(struct trace *trace, location_id location, struct finding finding);
+
+// Replaces the frames of a finding with others that say the same in other terms.
+void trace_rename_location(struct trace *trace, location_id location, frames_id frames);
 
 void trace_mark_skipped_caller(struct trace *trace, location_id location);
 

@@ -16,3 +16,6 @@ void name_add_whole(struct buffer *out, const char *symbol);
 // nothing if it returns false.
 bool name_may_be_ada(const char *symbol);
 bool name_add_ada(struct buffer *out, const char *symbol);
+
+// How the C functions start that Cython makes of a program's.
+#define CYTHON_PREFIX "__pyx_"

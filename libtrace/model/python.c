@@ -16,3 +16,20 @@ enum python_file python_file_of(const char *path) {
         return PYTHON_HOOK;
     return fnmatch(interpreters, name, FNM_EXTMATCH) == 0 ? PYTHON_INTERPRETER : NOT_PYTHON;
 }
+
+bool python_source_is_named(const char *path) {
+    return text_ends_with(path, ".py") || text_ends_with(path, ".pyx") ||
+           text_ends_with(path, ".pxd") || text_ends_with(path, ".pxi");
+}
+
+bool python_source_is_own(const char *path) {
+    static const char *const libraries[] = {"/site-packages/", "/dist-packages/", "/lib/python3",
+                                            "/lib64/python3"};
+    for (size_t i = 0; i < LENGTH(libraries); i++)
+        if (strstr(path, libraries[i]))
+            return false;
+    size_t directory = (size_t)(text_base_name(path) - path), bin = strlen("/bin/");
+    bool is_launcher = directory >= bin && text_starts_with(path + directory - bin, "/bin/") &&
+                       !python_source_is_named(path);
+    return *path && *path != '<' && !is_launcher;
+}

@@ -1,5 +1,7 @@
-// Tells the Python interpreter's files from others, by their names.
+// Tells the files of Python's interpreter and of its programs from others, by their names.
 #pragma once
+
+#include <stdbool.h>
 
 enum python_file {
     NOT_PYTHON,         // which includes extension modules
@@ -8,3 +10,10 @@ enum python_file {
 };
 
 enum python_file python_file_of(const char *path);
+
+// Whether the path is that of Python or Cython source.
+bool python_source_is_named(const char *path);
+
+// Whether source is the user's: not the standard library, an installed package, a launcher in a bin
+// directory, or code that was made from a string.
+bool python_source_is_own(const char *path);

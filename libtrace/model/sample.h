@@ -28,9 +28,15 @@ struct thread {
     recording_id recording;
     int32_t pid, tid;
     string_id comm;
-    module_id jit; // its process's generated code, if it has any
+    module_id jit;  // its process's generated code, if it has any
+    string_id name; // what Python's threading module calls it; 0 if that is not known
 };
 END_NO_PADDING
+
+// What to call a thread where it is shown by itself.
+static inline string_id thread_title(const struct thread *thread) {
+    return thread->name ?: thread->comm;
+}
 
 enum event_flag {
     EVENT_HAS_CALL_CHAINS = 1,

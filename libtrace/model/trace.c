@@ -37,6 +37,8 @@ void trace_destroy(struct trace *trace) {
     interner_deinit(&trace->placements);
     map_deinit(&trace->event_by_name);
     array_deinit(&trace->corrected_stacks);
+    array_deinit(&trace->stack_uses);
+    array_deinit(&trace->last_user_by_stack);
     interner_deinit(&trace->module_keys);
     interner_deinit(&trace->attempt_keys);
     array_deinit(&trace->module_by_key);

@@ -16,6 +16,11 @@ struct trace {
     ARRAY(struct module *) modules;
     ARRAY(struct location) locations;
     struct interner strings, threads, frames, stacks, placements, path_lists;
+    // The stacks that the samples of each recording had, in the order of the samples.
+    ARRAY(struct stack_use {
+        recording_id recording;
+        stack_id stack;
+    }) stack_uses;
     // Whether this run has passed over anything in its inputs, as damaged or as not known. Damage
     // that a stream only tells of does not count.
     bool lacks_input;
@@ -23,6 +28,7 @@ struct trace {
     // For the model's own use.
     struct map event_by_name;
     ARRAY(stack_id) corrected_stacks; // by stack: see trace_correct_stack
+    ARRAY(recording_id) last_user_by_stack;
     struct interner module_keys, attempt_keys, fixed_keys;
     ARRAY(module_id) module_by_key;
     ARRAY(location_id) fixed_by_key;
@@ -115,4 +121,13 @@ static inline string_id trace_loaded(const struct trace *trace, const struct jit
     return index < first ? ((const string_id *)interner_bytes(&trace->path_lists,
                                                               process->first_loaded))[index]
                          : process->loaded_later.items[index - first];
+}
+
+// Keeps `stack_uses` up to date.
+static inline void trace_note_sample(struct trace *trace, const struct sample *sample) {
+    recording_id recording = trace_thread(trace, sample->thread)->recording;
+    recording_id *last = array_at(&trace->last_user_by_stack, sample->stack);
+    if (*last != recording)
+        array_push(&trace->stack_uses, (struct stack_use){recording, sample->stack});
+    *last = recording;
 }

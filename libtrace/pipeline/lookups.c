@@ -10,12 +10,20 @@ bool lookups_init(struct lookups *lookups, struct trace *trace, struct pool *poo
         return false;
     struct symbolizer *symbolizer =
         symbolizer_create(trace, finder, pool, options->depth ?: LOOKUP_NAMES);
-    *lookups = (struct lookups){trace, options, finder, symbolizer,
-                                jit_names_create(trace, &options->search, symbolizer)};
+    *lookups = (struct lookups){trace,
+                                options,
+                                finder,
+                                symbolizer,
+                                jit_names_create(trace, &options->search, symbolizer, pool),
+                                NEW(struct cython)};
+    cython_init(lookups->cython, trace, finder);
     return true;
 }
 
 void lookups_deinit(struct lookups *lookups) {
+    if (lookups->cython)
+        cython_deinit(lookups->cython);
+    free(lookups->cython);
     jit_names_destroy(lookups->jit_names);
     symbolizer_destroy(lookups->symbolizer);
     finder_destroy(lookups->finder);
@@ -49,13 +57,15 @@ static bool go_frame_at(void *context, module_id module, uint64_t address, struc
     return symbolizer_go_frame_at(lookups->symbolizer, module, address, frame);
 }
 
-static enum generated_code generated_at(void *context, module_id module, uint64_t address,
-                                        struct address_range *extent) {
+static struct generated_code generated_at(void *context, module_id module, uint64_t address) {
     const struct lookups *lookups = context;
-    struct cursor text = jit_names_text_at(lookups->jit_names, module, address, extent);
+    struct jit_body body;
+    struct cursor text = jit_names_text_at(lookups->jit_names, module, address, &body);
     if (!text.left)
-        return GENERATED_UNLISTED;
-    return jit_text_is_python(text) ? GENERATED_PYTHON_TRAMPOLINE : GENERATED_OTHER;
+        return (struct generated_code){.kind = GENERATED_UNLISTED};
+    return (struct generated_code){
+        jit_text_is_python(text) ? GENERATED_PYTHON_TRAMPOLINE : GENERATED_OTHER, body.extent,
+        jit_text_borrows_frame(text) ? cursor_over(NULL, 0) : body.code, body.eh_frame};
 }
 
 static bool is_python(void *context, module_id id) {
@@ -70,7 +80,9 @@ static bool is_python(void *context, module_id id) {
 }
 
 struct unwind_info lookups_unwind_info(struct lookups *lookups) {
-    return (struct unwind_info){lookups, code_of, symbol_at, go_frame_at, generated_at, is_python};
+    bool seeks_lines = lookups->options->depth == LOOKUP_LINES || lookups->options->writes_stream;
+    return (struct unwind_info){lookups,      code_of,   symbol_at,  go_frame_at,
+                                generated_at, is_python, seeks_lines};
 }
 
 bool lookups_may_search_for(const struct lookups *lookups, const struct sample *sample) {

@@ -3,6 +3,7 @@
 
 #include "libtrace/jit/jit.h"
 #include "libtrace/pipeline/options.h"
+#include "libtrace/source/cython.h"
 #include "libtrace/unwind/unwind_info.h"
 
 struct lookups {
@@ -11,6 +12,7 @@ struct lookups {
     struct finder *finder;
     struct symbolizer *symbolizer;
     struct jit_names *jit_names;
+    struct cython *cython;
 };
 
 // False with an error if the options name something unusable.

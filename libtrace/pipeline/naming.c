@@ -47,6 +47,7 @@ void naming_add_sample(struct naming *naming, struct sample *sample) {
         lookups_may_search_for(lookups, sample))
         jit_names_refine(lookups->jit_names, sample);
     *array_at(&naming->stack_samples, sample->stack) += sample->count;
+    trace_note_sample(lookups->trace, sample);
 }
 
 static void weigh(const struct naming *naming, wanted_modules *wanted) {
@@ -99,6 +100,11 @@ static void name_generated(struct naming *naming, size_t first_new) {
     list->count = unnamed;
 }
 
+static void name_in_files(struct naming *naming, const location_list *locations) {
+    symbolizer_run(naming->lookups->symbolizer, locations->items, locations->count);
+    cython_translate(naming->lookups->cython, locations->items, locations->count);
+}
+
 void naming_run(struct naming *naming) {
     naming_prefetch(naming);
     AUTO_ARRAY location_list due = {0};
@@ -115,7 +121,7 @@ void naming_run(struct naming *naming) {
     name_generated(naming, first_generated);
     if (!due.count)
         return;
-    symbolizer_run(naming->lookups->symbolizer, due.items, due.count);
+    name_in_files(naming, &due);
     if (lookups_may_download(naming->lookups) && download_for(naming, &due))
-        symbolizer_run(naming->lookups->symbolizer, due.items, due.count);
+        name_in_files(naming, &due);
 }

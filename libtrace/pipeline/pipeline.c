@@ -278,6 +278,10 @@ struct symbolizer *pipeline_symbolizer(const struct pipeline *pipeline) {
     return pipeline->lookups.symbolizer;
 }
 
+const struct cython *pipeline_cython(const struct pipeline *pipeline) {
+    return pipeline->lookups.cython;
+}
+
 struct jit_names *pipeline_jit_names(const struct pipeline *pipeline) {
     return pipeline->lookups.jit_names;
 }

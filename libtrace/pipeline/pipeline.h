@@ -41,6 +41,7 @@ const uint64_t *pipeline_stack_samples(const struct pipeline *pipeline, size_t *
 struct trace *pipeline_trace(const struct pipeline *pipeline);
 struct finder *pipeline_finder(const struct pipeline *pipeline);
 struct symbolizer *pipeline_symbolizer(const struct pipeline *pipeline);
+const struct cython *pipeline_cython(const struct pipeline *pipeline);
 struct jit_names *pipeline_jit_names(const struct pipeline *pipeline);
 
 // Gives a finding to each location that such work has added to the trace.

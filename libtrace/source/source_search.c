@@ -249,7 +249,8 @@ static void try_everywhere(const struct source_lookup *lookup) {
         if (strstr(path, "/../"))
             try_file(lookup, lookup->plain_path + (*path != '/' && *lookup->plain_path), 0);
     }
-    try_servers(lookup);
+    if (!lookup->search->options->is_local)
+        try_servers(lookup);
 }
 
 const struct source_file *source_search_find(struct source_search *search, module_id module,

@@ -11,6 +11,7 @@
 struct source_options {
     struct text_list directories; // --source-path
     struct text_list maps;        // --source-map: each is OLD=NEW
+    bool is_local;                // no server is asked
 };
 
 enum source_doubt {

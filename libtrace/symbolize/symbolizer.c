@@ -2,6 +2,7 @@
 // then writes to the trace, in the order of its locations: ids never depend on timing.
 #include "libtrace/symbolize/symbolizer.h"
 
+#include "libtrace/model/names.h"
 #include "libtrace/symbolize/frame_maker.h"
 #include "libtrace/unwind/go_runtime.h"
 #include "libtrace/unwind/landmarks.h"
@@ -28,6 +29,7 @@ struct progress {
     size_t query;                      // 1 + its index in the job; 0 if DWARF is not asked
     bool seeks_folded; // two more queries follow: for its own function, and for any other
     bool placed;       // it has an address in the binary's files
+    bool is_cython;    // its name depends on its source file, so it needs lines at any depth
     bool false_caller; // it is a return address that no call comes before
 };
 
@@ -180,7 +182,9 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
         progress.folded = symbol;
         progress.symbol = folded.names[0];
     }
-    if (names->tables->debug && (!symbol || symbolizer->depth == LOOKUP_LINES)) {
+    progress.is_cython = symbol && strstr(progress.symbol, CYTHON_PREFIX);
+    if (names->tables->debug &&
+        (!symbol || progress.is_cython || symbolizer->depth == LOOKUP_LINES)) {
         progress.seeks_folded =
             symbol && !folded.count && names->tables->folding.linker == LINKER_MAY_HIDE;
         ask_dwarf(symbolizer, &progress);
@@ -250,7 +254,7 @@ static frames_id add_frames(struct symbolizer *symbolizer, const struct progress
     if (symbolizer->depth == LOOKUP_LINES) {
         for (size_t i = 0; i + 1 < answer.count; i++)
             add_frame(symbolizer, progress, answer.frames[i], kind);
-    } else {
+    } else if (!progress->is_cython) {
         outermost = (struct source_frame){.function = outermost.function, .file = ""};
     }
     struct frame *last = add_frame(symbolizer, progress, outermost, kind);

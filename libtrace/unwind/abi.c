@@ -5,11 +5,15 @@
 #define CODE(bytes)                                                                                \
     { bytes, sizeof(bytes) - 1 }
 
+#define ZEROES_12 "\0\0\0\0\0\0\0\0\0\0\0\0"
+
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
 // sub $8,%rsp; call *%rcx; add $8,%rsp; ret
 #define X86_64_TRAMPOLINE "\x48\x83\xec\x08\xff\xd1\x48\x83\xc4\x08\xc3"
 // push %rbp; mov %rsp,%rbp; call *%rcx; pop %rbp; ret
 #define X86_64_FRAMED_TRAMPOLINE "\x55\x48\x89\xe5\xff\xd1\x5d\xc3"
+// push %rbp; mov %rsp,%rbp; push %r8; push %r8; call *%rcx; leave; ret
+#define X86_64_OWN_TRAMPOLINE "\x55\x48\x89\xe5\x41\x50\x41\x50\xff\xd1\xc9\xc3" ZEROES_12
 // syscall; test %rax,%rax
 #define X86_64_CLONE "\x0f\x05\x48\x85\xc0"
 // mov %rbx,%rsp; mov (%rsp),%rdi; test %rdi,%rdi
@@ -27,8 +31,9 @@ static const struct abi x86_64 = {
     .frame_record_is_on_top = true,
     .decode = instruction_decode_x86_64,
     .call_sizes = {5, 2, 3, 6, 4, 7, 8},
-    .python_trampolines = {CODE(X86_64_TRAMPOLINE), CODE(X86_64_FRAMED_TRAMPOLINE),
-                           CODE(ENDBR64 X86_64_TRAMPOLINE), CODE(ENDBR64 X86_64_FRAMED_TRAMPOLINE)},
+    .python_trampolines = {CODE(X86_64_TRAMPOLINE), CODE(X86_64_OWN_TRAMPOLINE),
+                           CODE(X86_64_FRAMED_TRAMPOLINE), CODE(ENDBR64 X86_64_TRAMPOLINE),
+                           CODE(ENDBR64 X86_64_FRAMED_TRAMPOLINE)},
     .clones = {CODE("\xb8\x38\x00\x00\x00" X86_64_CLONE),
                CODE("\xb8\xb3\x01\x00\x00" X86_64_CLONE)},
     .clone_returns_at = 7,
@@ -44,6 +49,9 @@ static const struct abi x86_64 = {
 #define RET "\xc0\x03\x5f\xd6"
 // stp x29, x30, [sp, #-16]!; mov x29, sp; blr x3; ldp x29, x30, [sp], #16
 #define AARCH64_TRAMPOLINE "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\x60\x00\x3f\xd6\xfd\x7b\xc1\xa8"
+// The same with stp x4, x4, [sp, #-16]! before the call, and add sp, sp, #16 after it.
+#define AARCH64_OWN_TRAMPOLINE                                                                     \
+    "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\xe4\x13\xbf\xa9\x60\x00\x3f\xd6\xff\x43\x00\x91\xfd\x7b\xc1\xa8"
 // svc #0; cmp x0, #0
 #define AARCH64_CLONE "\x01\x00\x00\xd4\x1f\x00\x00\xf1"
 
@@ -59,7 +67,8 @@ static const struct abi aarch64 = {
     .address_mask = (UINT64_C(1) << 48) - 1,
     .decode = instruction_decode_aarch64,
     .call_sizes = {4},
-    .python_trampolines = {CODE(AARCH64_TRAMPOLINE RET), CODE(BTI_C AARCH64_TRAMPOLINE RET),
+    .python_trampolines = {CODE(AARCH64_TRAMPOLINE RET), CODE(AARCH64_OWN_TRAMPOLINE RET ZEROES_12),
+                           CODE(BTI_C AARCH64_TRAMPOLINE RET),
                            CODE(PACIASP AARCH64_TRAMPOLINE AUTIASP RET)},
     .clones = {CODE("\x88\x1b\x80\xd2" AARCH64_CLONE), CODE("\x68\x36\x80\xd2" AARCH64_CLONE)},
     .clone_returns_at = 8,

@@ -25,8 +25,10 @@ struct abi {
     bool (*decode)(struct cursor code, struct instruction *instruction);
     uint8_t call_sizes[8]; // in bytes, the commonest first, and then 0
 
-    // CPython's trampolines, which differ in size. The first is the one to try without a map.
-    struct code_pattern python_trampolines[4];
+    // CPython's trampolines and ours, which differ in size. The first is the one to try without a
+    // map. The second keeps the address of the function's bytecode in the two words under its frame
+    // record.
+    struct code_pattern python_trampolines[5];
     // glibc's clone and clone3 around the system call, and where in that it returns to.
     struct code_pattern clones[2];
     uint8_t clone_returns_at;

@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "libtrace/base/buffer.h"
 #include "libtrace/locate/debug_sections.h"
 #include "libtrace/unwind/expression.h"
 
@@ -171,6 +172,51 @@ bool cfi_find_rule(struct cfi_tables *tables, const struct abi *abi, const struc
         free(frame);
     }
     return rule->kind != RULE_MISSING;
+}
+
+// libdw reads CFI only from a file. As in those that perf inject makes, it follows the code,
+// aligned to 8.
+bool cfi_find_loose_rule(const struct abi *abi, struct cursor eh_frame, uint64_t code_size,
+                         uint64_t offset, struct rule *rule) {
+    if (!eh_frame.left)
+        return false;
+    enum { CODE_ADDRESS = 0x1000 };
+    struct lone_section_file {
+        Elf64_Ehdr header;
+        Elf64_Shdr sections[3];
+        char names[16];
+    } file = {.header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+                                     EV_CURRENT},
+                         .e_type = ET_DYN,
+                         .e_machine = abi->machine,
+                         .e_version = EV_CURRENT,
+                         .e_shoff = offsetof(struct lone_section_file, sections),
+                         .e_ehsize = sizeof file.header,
+                         .e_shentsize = sizeof *file.sections,
+                         .e_shnum = LENGTH(file.sections),
+                         .e_shstrndx = 1},
+              .sections[1] = {.sh_type = SHT_STRTAB,
+                              .sh_offset = offsetof(struct lone_section_file, names),
+                              .sh_size = sizeof file.names},
+              .sections[2] = {.sh_name = 1,
+                              .sh_type = SHT_PROGBITS,
+                              .sh_addr = CODE_ADDRESS + (code_size + 7) / 8 * 8,
+                              .sh_offset = sizeof file,
+                              .sh_size = eh_frame.left},
+              .names = "\0.eh_frame"};
+    AUTO_ARRAY struct buffer bytes = {0};
+    buffer_add(&bytes, &file, sizeof file);
+    buffer_add(&bytes, eh_frame.at, eh_frame.left);
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_memory(bytes.items, bytes.count);
+    Dwarf_CFI *cfi = elf ? dwarf_getcfi_elf(elf) : NULL;
+    Dwarf_Frame *frame = frame_at(cfi, CODE_ADDRESS + offset);
+    *rule = (struct rule){0};
+    rule->kind = (uint8_t)(frame ? compact(abi, frame, rule) : RULE_MISSING);
+    free(frame);
+    dwarf_cfi_end(cfi);
+    elf_end(elf);
+    return rule->kind == RULE_OFFSETS;
 }
 
 static enum step find_return_address(Dwarf_Frame *cfi, int number,

@@ -28,12 +28,25 @@ struct effect {
     int32_t offset;
 };
 
+// What else an instruction does with the memory at base + offset. Unwinding has no need of it.
+struct memory_use {
+    enum {
+        MEMORY_UNUSED,
+        MEMORY_NARROW_READ, // of one or two bytes
+        MEMORY_ADD,         // of `amount`, to a word
+        MEMORY_OVERWRITE,   // of the words that `amount` bytes reach into
+    } kind;
+    unsigned base;
+    int32_t offset, amount;
+};
+
 struct instruction {
     size_t size;
     enum flow flow;
     int64_t distance; // from the start of this instruction
     size_t effect_count;
     struct effect effects[3]; // in order
+    struct memory_use memory; // comes before the effects
 };
 
 static inline void instruction_add(struct instruction *instruction, enum effect_kind kind,

@@ -36,6 +36,7 @@ static void describe_branch(uint32_t word, struct instruction *instruction) {
 struct access {
     unsigned count; // of general registers
     bool is_load, is_whole;
+    int32_t size; // in bytes; 0 if the address is not the base and `offset`
     unsigned indexing;
     int32_t offset;
 };
@@ -43,6 +44,10 @@ struct access {
 static void describe_access(uint32_t word, struct access access, struct instruction *instruction) {
     unsigned base = field(word, 5, 5), numbers[] = {field(word, 0, 5), field(word, 10, 5)};
     int32_t offset = access.indexing == INDEX_AFTER ? 0 : access.offset;
+    if (access.size && !access.is_load)
+        instruction->memory = (struct memory_use){MEMORY_OVERWRITE, base, offset, access.size};
+    else if (access.size && access.size <= 2)
+        instruction->memory = (struct memory_use){MEMORY_NARROW_READ, base, offset, 0};
     for (unsigned i = 0; i < access.count; i++, offset += 8) {
         if (numbers[i] == SP_OR_ZERO)
             continue;
@@ -63,6 +68,7 @@ static void describe_pair(uint32_t word, struct instruction *instruction) {
     struct access access = {.count = is_vector ? 0 : 2,
                             .is_load = field(word, 22, 1),
                             .is_whole = size == 2,
+                            .size = 2 * scale,
                             .indexing = field(word, 23, 2),
                             .offset = scale * signed_field(word, 15, 7)};
     describe_access(word, access, instruction);
@@ -70,14 +76,16 @@ static void describe_pair(uint32_t word, struct instruction *instruction) {
 
 static void describe_single(uint32_t word, struct instruction *instruction) {
     unsigned size = field(word, 30, 2), operation = field(word, 22, 2);
-    bool is_prefetch = size == 3 && operation == 2;
-    struct access access = {.count = field(word, 26, 1) || is_prefetch ? 0 : 1,
-                            .is_load = operation != 0,
-                            .is_whole = size == 3};
+    bool is_vector = field(word, 26, 1), is_prefetch = size == 3 && operation == 2;
+    struct access access = {.count = is_vector || is_prefetch ? 0 : 1,
+                            .is_load = is_vector ? operation & 1 : operation != 0,
+                            .is_whole = size == 3,
+                            .size = is_vector && operation > 1 ? 16 : 1 << size};
     if (field(word, 24, 1)) {
-        access.offset = 8 * (int32_t)field(word, 10, 12);
+        access.offset = access.size * (int32_t)field(word, 10, 12);
     } else if (field(word, 21, 1)) { // the offset is in a register, or the access is atomic
         access.is_whole = false;
+        access.size = 0;
     } else {
         access.indexing = field(word, 10, 2);
         access.offset = signed_field(word, 12, 9);
@@ -103,6 +111,16 @@ static void describe_arithmetic(uint32_t word, struct instruction *instruction) 
         instruction_add(instruction, EFFECT_CLOBBER, result, 0, 0);
 }
 
+// fmov and conversions to an integer, smov and umov, mrs, and exclusive, ordered and literal loads.
+static bool has_other_result(uint32_t word) {
+    bool is_conversion =
+        (word & 0x5f20fc00) == 0x1e200000 && field(word, 17, 2) != 1 && field(word, 16, 3) != 7;
+    return field(word, 0, 5) != SP_OR_ZERO &&
+           (is_conversion || (word & 0xbfe0ec00) == 0x0e002c00 ||
+            (word & 0xfff00000) == 0xd5300000 || (word & 0x3f400000) == 0x08400000 ||
+            ((word & 0x3f000000) == 0x18000000 && word >> 30 != 3));
+}
+
 bool instruction_decode_aarch64(struct cursor code, struct instruction *instruction) {
     uint32_t word = cursor_u32(&code);
     *instruction = (struct instruction){.size = sizeof word};
@@ -112,7 +130,7 @@ bool instruction_decode_aarch64(struct cursor code, struct instruction *instruct
         describe_single(word, instruction);
     else if ((word & 0x1c000000) == 0x10000000 || (word & 0x0e000000) == 0x0a000000)
         describe_arithmetic(word, instruction);
-    else if ((word & 0xffa0f800) == 0x04205000) // addvl, addpl
+    else if ((word & 0xffa0f800) == 0x04205000 || has_other_result(word)) // addvl, addpl
         instruction_add(instruction, EFFECT_CLOBBER, field(word, 0, 5), 0, 0);
     else
         describe_branch(word, instruction);

@@ -1,6 +1,16 @@
 #include "libtrace/unwind/instruction.h"
 
-enum { RBP = 6, RSP = 7, NO_BASE = 0xff, LONGEST_INSTRUCTION = 15 };
+enum {
+    RAX = 0,
+    RDX = 1,
+    RCX = 2,
+    RSI = 4,
+    RDI = 5,
+    RBP = 6,
+    RSP = 7,
+    NO_BASE = 0xff,
+    LONGEST_INSTRUCTION = 15
+};
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 enum opcode_map { MAP_PLAIN, MAP_0F, MAP_0F38, MAP_0F3A };
 
@@ -21,18 +31,25 @@ static const char escaped_operands[] =
     "mmBmBBBm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm";
 
 // The register that a plain opcode overwrites: r and m for ModRM's two fields, o for the opcode's
-// low bits, and capitals where it is a byte.
+// low bits, a for rax, and capitals where it is a byte.
 static const char plain_writes[] =
-    "MmRr....MmRr...." "MmRr....MmRr...." "MmRr....MmRr...." "MmRr............"
+    "MmRraa..MmRraa.." "MmRraa..MmRraa.." "MmRraa..MmRraa.." "MmRraa.........."
     "................" "................" "...r.....r.r...." "................"
-    "Mm.m..MmMmRr.r.." ".ooooooo........" "................" "OOOOOOOOoooooooo"
+    "Mm.m..MmMmRr.r.." ".oooooooa......." "aa..........aa.." "OOOOOOOOoooooooo"
     "Mm....Mm........" "MmMm............" "................" "......Mm......Mm";
+static const char escaped_writes[] =
+    "................" "................" "............rr.." "................"
+    "rrrrrrrrrrrrrrrr" "r..............." "................" "..............m."
+    "................" "MMMMMMMMMMMMMMMM" "....mm.....mmm.r" "Mm.m..rrr.mmrrrr"
+    "Mm...r..oooooooo" ".......r........" "................" "................";
 // clang-format on
 
 struct encoding {
     enum opcode_map map;
     uint8_t opcode, rex;
     bool is_short;    // 16-bit operands
+    bool repeats;     // the prefix F3
+    unsigned third;   // VEX's extra register
     bool is_vector;   // VEX or EVEX
     bool is_register; // `rm` is a register, not memory
     unsigned reg, rm; // ModRM's fields, as the processor numbers registers
@@ -58,6 +75,7 @@ static void read_opcode(struct cursor *code, struct encoding *encoding) {
     uint8_t byte = cursor_u8(code);
     for (; plain_operands[byte] == 'p' || byte >> 4 == 4; byte = cursor_u8(code)) {
         encoding->is_short |= byte == 0x66;
+        encoding->repeats |= byte == 0xf3;
         encoding->rex = byte >> 4 == 4 ? byte : 0;
     }
     encoding->is_short &= !(encoding->rex & REX_W);
@@ -65,7 +83,11 @@ static void read_opcode(struct cursor *code, struct encoding *encoding) {
     if (encoding->is_vector) {
         uint8_t first = cursor_u8(code);
         encoding->map = byte == 0xc5 || !(first & 7) ? MAP_0F : first & 7;
-        cursor_take(code, byte == 0xc5 ? 0 : byte == 0xc4 ? 1 : 2);
+        uint8_t last = byte == 0xc5 ? first : cursor_u8(code);
+        encoding->rex = (uint8_t)~first >> 5 & (byte == 0xc5 ? REX_R : REX_R | REX_X | REX_B);
+        encoding->third = (uint8_t)~last >> 3 & 15;
+        encoding->repeats = (last & 3) == 2;
+        cursor_take(code, byte == 0x62);
         byte = cursor_u8(code);
     } else if (byte == 0x0f) {
         byte = cursor_u8(code);
@@ -219,7 +241,7 @@ static bool describe_move(const struct encoding *encoding, struct instruction *i
     return instruction->effect_count;
 }
 
-// As in plain_writes. It leaves out implied operands, and results that come from vector registers.
+// As in plain_writes, with v for VEX's extra register.
 static int written_operand(const struct encoding *encoding) {
     uint8_t opcode = encoding->opcode;
     unsigned extension = encoding->reg & 7;
@@ -229,11 +251,40 @@ static int written_operand(const struct encoding *encoding) {
                           (opcode == 0xff && extension > 1);
         return only_reads ? '.' : plain_writes[opcode];
     }
-    if (encoding->map != MAP_0F || encoding->is_vector)
+    if (encoding->map == MAP_0F38) // movbe, crc32 and BMI
+        return opcode == 0xf3                                       ? 'v'
+               : opcode >= 0xf0 && opcode <= 0xf7 && opcode != 0xf1 ? 'r'
+                                                                    : '.';
+    if (encoding->map == MAP_0F3A) // pextr and rorx
+        return opcode >= 0x14 && opcode <= 0x17 ? 'm' : opcode == 0xf0 ? 'r' : '.';
+    if (encoding->map != MAP_0F || (opcode == 0x7e && encoding->repeats) ||
+        (opcode == 0xba && extension == 4))
         return '.';
-    bool writes_reg = opcode >> 4 == 4 || opcode == 0xaf || (opcode >= 0xb6 && opcode <= 0xb8) ||
-                      (opcode >= 0xbc && opcode <= 0xbf);
-    return writes_reg ? 'r' : opcode >> 4 == 9 ? 'M' : '.';
+    if (encoding->is_vector && (opcode >> 4 == 4 || opcode >> 4 == 9)) // on mask registers
+        return opcode == 0x93 ? 'r' : '.';
+    return escaped_writes[opcode];
+}
+
+static void clobber(struct instruction *instruction, unsigned number) {
+    instruction_add(instruction, EFFECT_CLOBBER, number, 0, 0);
+}
+
+static void describe_second_write(const struct encoding *encoding,
+                                  struct instruction *instruction) {
+    unsigned opcode = encoding->opcode | (unsigned)encoding->map << 8;
+    bool multiplies = (opcode | 1) == 0xf7 && (encoding->reg & 7) >= 4;           // or divides
+    if (multiplies || (opcode > 0x90 && opcode <= 0x97) || (opcode | 1) == 0x1b1) // xchg, cmpxchg
+        clobber(instruction, RAX);
+    if ((multiplies && opcode & 1) || opcode == 0x99) // cqo
+        clobber(instruction, RDX);
+    if (opcode == 0x87 || opcode == 0x1c1) // xchg, xadd
+        clobber(instruction, dwarf_number(encoding->reg));
+    if ((opcode | 1) == 0xa5) // movs
+        clobber(instruction, RSI);
+    if ((opcode | 1) == 0xa5 || (opcode | 1) == 0xab) { // stos
+        clobber(instruction, RDI);
+        clobber(instruction, RCX);
+    }
 }
 
 static void describe_write(const struct encoding *encoding, struct instruction *instruction) {
@@ -242,11 +293,37 @@ static void describe_write(const struct encoding *encoding, struct instruction *
         return;
     unsigned number = field == 'r'   ? encoding->reg
                       : field == 'm' ? encoding->rm
+                      : field == 'a' ? 0
+                      : field == 'v' ? encoding->third
                                      : extended(encoding->opcode, encoding, REX_B);
     // Without REX, byte registers 4 to 7 are ah, ch, dh and bh.
     if (operand != field && !encoding->rex)
         number &= 3;
-    instruction_add(instruction, EFFECT_CLOBBER, dwarf_number(number), 0, 0);
+    clobber(instruction, dwarf_number(number));
+}
+
+static struct memory_use memory_use_of(const struct encoding *encoding) {
+    static const uint8_t vector_stores[] = {0x11, 0x29, 0x7f};
+    struct memory_use use = {MEMORY_UNUSED, encoding->base, encoding->displacement, 0};
+    unsigned opcode = encoding->opcode, extension = encoding->reg & 7;
+    if (encoding->base == NO_BASE)
+        return use;
+    if (encoding->map == MAP_0F && !encoding->is_vector && (opcode | 1) == 0xb7) { // movzx
+        use.kind = MEMORY_NARROW_READ;
+    } else if (encoding->map == MAP_PLAIN && encoding->rex & REX_W && opcode == 0x83 &&
+               (extension == 0 || extension == 5)) {
+        use.kind = MEMORY_ADD;
+        use.amount = extension ? -encoding->immediate : encoding->immediate;
+    } else if (encoding->map == MAP_0F &&
+               memchr(vector_stores, (int)opcode, sizeof vector_stores)) {
+        use.kind = MEMORY_OVERWRITE;
+        use.amount = 16;
+    } else if ((written_operand(encoding) | 0x20) == 'm' ||
+               (encoding->map == MAP_0F && opcode == 0xd6)) {
+        use.kind = MEMORY_OVERWRITE;
+        use.amount = 1;
+    }
+    return use;
 }
 
 bool instruction_decode_x86_64(struct cursor code, struct instruction *instruction) {
@@ -258,9 +335,11 @@ bool instruction_decode_x86_64(struct cursor code, struct instruction *instructi
         return false;
     *instruction = (struct instruction){.size = (size_t)(code.at - start),
                                         .flow = flow_of(&encoding),
-                                        .distance = code.at - start + encoding.immediate};
+                                        .distance = code.at - start + encoding.immediate,
+                                        .memory = memory_use_of(&encoding)};
     if (encoding.map != MAP_PLAIN ||
         !(describe_push_or_pop(&encoding, instruction) || describe_move(&encoding, instruction)))
         describe_write(&encoding, instruction);
+    describe_second_write(&encoding, instruction);
     return true;
 }

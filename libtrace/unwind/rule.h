@@ -16,12 +16,13 @@ enum rule_kind {
 };
 
 enum rule_flag {
-    RULE_GUESS = 1,       // it does not come from unwind info
-    RULE_SIGNAL = 2,      // the caller made no call: it was interrupted
-    RULE_WANTS_FILE = 4,  // a file that we lack might give a better rule
-    RULE_AFTER_CLONE = 8, // there is no caller if register 0 is 0: this is the new thread
-    RULE_UNCALLED = 16,   // its callee returns to it, but it made no call
-    RULE_OR_ROOT = 32,    // the code is marked as a root, unless a caller turns up
+    RULE_GUESS = 1,             // it does not come from unwind info
+    RULE_SIGNAL = 2,            // the caller made no call: it was interrupted
+    RULE_WANTS_FILE = 4,        // a file that we lack might give a better rule
+    RULE_AFTER_CLONE = 8,       // there is no caller if register 0 is 0: this is the new thread
+    RULE_UNCALLED = 16,         // its callee returns to it, but it made no call
+    RULE_OR_ROOT = 32,          // the code is marked as a root, unless a caller turns up
+    RULE_OR_FRAME_POINTER = 64, // that may be tried if the rule leads to no caller
 };
 
 ASSERT_NO_PADDING

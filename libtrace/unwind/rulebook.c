@@ -1,8 +1,9 @@
 #include "libtrace/unwind/rulebook.h"
 
+#include "libtrace/unwind/generated_rule.h"
 #include "libtrace/unwind/shape.h"
 
-enum python_verdict { PYTHON_UNASKED, IS_PYTHON, IS_NOT_PYTHON };
+enum python_verdict { PYTHON_UNASKED, IS_PYTHON, IS_GENERATED, IS_OTHER };
 
 static const struct rule *store(struct rulebook *book, const struct rule *rule) {
     return interner_bytes(&book->rules, interner_add(&book->rules, rule, rule_size(rule)));
@@ -19,6 +20,18 @@ static bool find_trampoline_rule(struct rulebook *book, uint64_t size, uint64_t 
     return false;
 }
 
+// The rule while the trampoline makes its call.
+static const struct rule *trampoline_guess(struct rulebook *book, struct code_pattern pattern) {
+    struct cursor code = cursor_over(pattern.bytes, pattern.size);
+    struct instruction instruction;
+    while (book->abi->decode(code, &instruction) && instruction.flow != FLOW_CALL)
+        cursor_take(&code, instruction.size);
+    struct rule rule = {0};
+    find_trampoline_rule(book, pattern.size, pattern.size - code.left, &rule);
+    rule.flags = RULE_GUESS;
+    return store(book, &rule);
+}
+
 void rulebook_init(struct rulebook *book, const struct abi *abi, const struct unwind_info *info,
                    const struct sites *sites) {
     *book = (struct rulebook){.abi = abi, .sites = sites, .providers = {.abi = abi, .info = info}};
@@ -28,10 +41,8 @@ void rulebook_init(struct rulebook *book, const struct abi *abi, const struct un
     book->frame_pointer = store(book, &rule);
     rule = signal_frame_rule(book->abi);
     book->signal_frame = store(book, &rule);
-    size_t size = book->abi->python_trampolines[0].size, in_call = size / 2;
-    find_trampoline_rule(book, size, in_call, &rule);
-    rule.flags = RULE_GUESS;
-    book->python_trampoline = store(book, &rule);
+    book->python_trampoline = trampoline_guess(book, abi->python_trampolines[0]);
+    book->own_trampoline = trampoline_guess(book, abi->python_trampolines[1]);
 }
 
 void rulebook_deinit(struct rulebook *book) {
@@ -39,38 +50,48 @@ void rulebook_deinit(struct rulebook *book) {
     array_deinit(&book->return_sites);
     array_deinit(&book->shapes);
     array_deinit(&book->python_verdicts);
+    python_lines_deinit(&book->python_lines);
     interner_deinit(&book->rules);
     providers_deinit(&book->providers);
 }
 
 void rulebook_reconsider(struct rulebook *book) {
     book->by_site.count = book->return_sites.count = book->shapes.count = 0;
+    book->python_verdicts.count = book->python_lines.by_site.count = 0;
+}
+
+static enum python_verdict verdict_on(struct rulebook *book, module_id module) {
+    const struct unwind_info *info = book->providers.info;
+    uint8_t *verdict = array_at(&book->python_verdicts, module);
+    if (*verdict == PYTHON_UNASKED)
+        *verdict = !info->is_python(info->context, module)       ? IS_OTHER
+                   : info->code_of(info->context, module).binary ? IS_PYTHON
+                                                                 : IS_GENERATED;
+    return *verdict;
 }
 
 bool rulebook_is_python(struct rulebook *book, module_id module) {
-    const struct unwind_info *info = book->providers.info;
-    uint8_t *verdict = array_at(&book->python_verdicts, module);
-    if (*verdict == PYTHON_UNASKED) {
-        bool is_python =
-            info->is_python(info->context, module) && info->code_of(info->context, module).binary;
-        *verdict = is_python ? IS_PYTHON : IS_NOT_PYTHON;
-    }
-    return *verdict == IS_PYTHON;
+    return verdict_on(book, module) == IS_PYTHON;
+}
+
+bool rulebook_is_generated(struct rulebook *book, module_id module) {
+    return verdict_on(book, module) == IS_GENERATED;
 }
 
 static struct rule generated_rule(struct rulebook *book, struct location_facts facts) {
     const struct unwind_info *info = book->providers.info;
     uint64_t address = location_facts_lookup_offset(facts);
-    struct address_range extent;
-    enum generated_code code = info->generated_at(info->context, facts.module, address, &extent);
-    if (code == GENERATED_OTHER)
-        return (struct rule){.kind = RULE_FRAME_POINTER};
+    struct generated_code code = info->generated_at(info->context, facts.module, address);
+    if (code.kind == GENERATED_OTHER)
+        return generated_code_rule(&book->providers, &code, address, facts.flags & LOCATION_RETURN);
     struct rule rule;
-    if (code == GENERATED_PYTHON_TRAMPOLINE &&
-        find_trampoline_rule(book, extent.end - extent.start, address - extent.start, &rule))
+    if (code.kind == GENERATED_PYTHON_TRAMPOLINE &&
+        find_trampoline_rule(book, code.extent.end - code.extent.start, address - code.extent.start,
+                             &rule))
         return rule;
     // A perf map helps a walk only in Python, where it shows which code is a trampoline.
-    bool map_helps = code == GENERATED_UNLISTED && info->is_python(info->context, facts.module);
+    bool map_helps =
+        code.kind == GENERATED_UNLISTED && info->is_python(info->context, facts.module);
     return (struct rule){.kind = RULE_GENERATED, .flags = map_helps ? RULE_WANTS_FILE : 0};
 }
 
@@ -147,4 +168,16 @@ struct cursor rulebook_code_at(struct rulebook *book, site_id id) {
     if (!site.is_placed || !site.code.binary->code)
         return cursor_over(NULL, 0);
     return elf_file_bytes_at(site.code.binary->code, site.address);
+}
+
+const struct holders *rulebook_holders(struct rulebook *book, struct place place) {
+    if (!rulebook_is_python(book, place.module))
+        return NULL;
+    struct site_holders *known = array_at(&book->python_lines.by_site, place.site);
+    if (!known->is_asked) {
+        struct file_site site = locate_site(book, sites_facts(book->sites, place.site));
+        *known = (struct site_holders){true,
+                                       python_lines_holders(&book->python_lines, book->abi, &site)};
+    }
+    return known->holders;
 }

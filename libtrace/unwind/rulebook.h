@@ -2,6 +2,7 @@
 #pragma once
 
 #include "libtrace/unwind/providers.h"
+#include "libtrace/unwind/python_lines.h"
 #include "libtrace/unwind/sites.h"
 
 // Whether a guess may take a site for a return address: a call instruction must come before it.
@@ -19,12 +20,13 @@ struct rulebook {
     struct providers providers;
 
     // What may be tried where nothing is known.
-    const struct rule *frame_pointer, *signal_frame, *python_trampoline;
+    const struct rule *frame_pointer, *signal_frame, *python_trampoline, *own_trampoline;
     ARRAY(const struct rule *) by_site;
     ARRAY(uint8_t) return_sites;    // by site
     ARRAY(uint8_t) shapes;          // by site: 1 + its shape, or 0
     ARRAY(uint8_t) python_verdicts; // by module
-    struct interner rules;          // most sites share a few, which keeps them in the CPU's cache
+    struct python_lines python_lines;
+    struct interner rules; // most sites share a few, which keeps them in the CPU's cache
 };
 
 // All three outlive the book.
@@ -57,3 +59,9 @@ struct cursor rulebook_code_at(struct rulebook *book, site_id id);
 
 // Whether the module is a Python interpreter's file, or what trace-python loads into one.
 bool rulebook_is_python(struct rulebook *book, module_id module);
+
+// Whether it is the generated code of a process that has such a file.
+bool rulebook_is_generated(struct rulebook *book, module_id module);
+
+// Where the bytecode pointer is at a site, if that is in Python's evaluation loop; else NULL.
+const struct holders *rulebook_holders(struct rulebook *book, struct place place);

@@ -4,7 +4,14 @@
 
 #include "libtrace/locate/binary.h"
 
-enum generated_code { GENERATED_UNLISTED, GENERATED_OTHER, GENERATED_PYTHON_TRAMPOLINE };
+// What a process has said of one body of its generated code. The bytes last until the next
+// question.
+struct generated_code {
+    enum { GENERATED_UNLISTED, GENERATED_OTHER, GENERATED_PYTHON_TRAMPOLINE } kind;
+    struct address_range extent;
+    struct cursor code;     // empty unless it is at hand and makes its own frame
+    struct cursor eh_frame; // may be empty. It counts addresses as if it lay after the code
+};
 
 struct module_code {
     enum module_kind kind;
@@ -19,10 +26,9 @@ struct unwind_info {
     bool (*symbol_at)(void *context, module_id module, uint64_t address, struct symbol *symbol);
     // False unless the code there is Go's.
     bool (*go_frame_at)(void *context, module_id module, uint64_t address, struct go_frame *frame);
-    // What the map of a MODULE_JIT says is at an address, and if it is listed, its extent.
-    enum generated_code (*generated_at)(void *context, module_id module, uint64_t address,
-                                        struct address_range *extent);
+    struct generated_code (*generated_at)(void *context, module_id module, uint64_t address);
     // Whether the module is one of Python's own files, or the generated code of a process that has
     // one.
     bool (*is_python)(void *context, module_id module);
+    bool seeks_python_lines;
 };

@@ -17,7 +17,8 @@ struct walker {
     const struct abi *abi;
     struct unwinding unwinding;
     struct position at;
-    uint64_t prefetched; // bytes of the stack
+    uint64_t prefetched;             // bytes of the stack
+    struct bytecode_pointer pointer; // in the frame before this one
 };
 
 static struct place resolve(const struct walker *walker, uint64_t address, uint32_t flags) {
@@ -108,7 +109,8 @@ static enum step accept(struct walker *walker, const struct position *caller) {
 }
 
 static enum step guess(struct walker *walker, const struct rule *rule, struct position caller) {
-    enum step step = advance(walker, rule, LOCATION_GUESSED, &caller);
+    enum step step =
+        advance(walker, rule, rule->flags & RULE_GUESS ? LOCATION_GUESSED : 0, &caller);
     if (step == STEP_DONE)
         return accept(walker, &caller);
     return step == STEP_PAST_COPY ? step : STEP_UNKNOWN;
@@ -150,7 +152,18 @@ static bool is_at_signal_frame(const struct walker *walker) {
            frame_read(frame, address, &word) == STEP_DONE && word == abi->signal_magic;
 }
 
+// trace-python's trampoline is known by its frame, so the walk needs no map to get past it.
+static bool guess_own_trampoline(struct walker *walker) {
+    struct position caller = walker->at;
+    return python_lines_bytecode(walker->abi, &caller.frame) &&
+           advance(walker, walker->book->own_trampoline, LOCATION_GUESSED, &caller) == STEP_DONE &&
+           rulebook_is_python(walker->book, caller.place.module) &&
+           accept(walker, &caller) == STEP_DONE;
+}
+
 static enum step step_without_rule(struct walker *walker, const struct rule *rule) {
+    if (rule->kind == RULE_GENERATED && guess_own_trampoline(walker))
+        return STEP_DONE;
     if (rule->flags & RULE_WANTS_FILE)
         want_file(walker, walker->at.place.module);
     if (rule->kind == RULE_MISSING)
@@ -200,9 +213,11 @@ static enum step step_with_care(struct walker *walker, const struct rule *rule) 
         return step_without_rule(walker, rule);
     if (rule->cfa_register == walker->abi->stack_pointer && !frame_knows(frame, rule->cfa_register))
         return guess_stack_pointer(walker, rule);
-    if (!(rule->flags & RULE_GUESS))
+    if (!(rule->flags & (RULE_GUESS | RULE_OR_FRAME_POINTER)))
         return advance(walker, rule, 0, &walker->at);
     enum step step = guess(walker, rule, walker->at);
+    if (step == STEP_UNKNOWN && rule->flags & RULE_OR_FRAME_POINTER)
+        return guess_by_frame_pointer(walker);
     if (step == STEP_UNKNOWN && rule->flags & RULE_OR_ROOT)
         return STEP_ROOT;
     if (step == STEP_UNKNOWN && rule->flags & RULE_WANTS_FILE)
@@ -222,10 +237,31 @@ static void prefetch_stack(struct walker *walker) {
         __builtin_prefetch(frame->stack + walker->prefetched);
 }
 
+// Gives the frame of a trampoline the place in the bytecode that the frame before it showed.
+static struct place with_bytecode_place(struct walker *walker, struct place place) {
+    const struct snapshot *frame = &walker->at.frame;
+    struct bytecode_pointer pointer = walker->pointer;
+    const struct holders *holders = rulebook_holders(walker->book, place);
+    if (!holders && !pointer.kind)
+        return place;
+    walker->pointer = python_lines_pointer(holders, frame);
+    uint64_t bytecode = pointer.kind && rulebook_is_generated(walker->book, place.module)
+                            ? python_lines_bytecode(walker->abi, frame)
+                            : 0;
+    if (bytecode) {
+        struct location_facts facts = sites_facts(walker->unwinding.sites, place.site);
+        facts.version = python_lines_place(pointer, bytecode);
+        place.site = sites_add(walker->unwinding.sites, facts);
+    }
+    return place;
+}
+
 // Pushes the frame that the walker is at, and its callers.
 static enum step push_frames(struct walker *walker) {
     struct position *at = &walker->at;
     enum step step = STEP_DONE;
+    bool seeks_lines =
+        walker->book->providers.info->seeks_python_lines && walker->unwinding.raw->user.generated;
     while (step == STEP_DONE || step == STEP_OTHER_STACK) {
         if (depth_of(walker) >= MAX_STACK_DEPTH)
             return STEP_TOO_DEEP;
@@ -235,7 +271,9 @@ static enum step push_frames(struct walker *walker) {
         }
         prefetch_stack(walker);
         const struct rule *rule = rulebook_rule(walker->book, at->place.site);
-        unwinding_push(&walker->unwinding, place_to_show(walker, rule), &at->frame);
+        struct place shown = place_to_show(walker, rule);
+        unwinding_push(&walker->unwinding, seeks_lines ? with_bytecode_place(walker, shown) : shown,
+                       &at->frame);
         if (rule->kind == RULE_OTHER_STACK)
             return STEP_OTHER_STACK;
         bool is_plain = rule->kind == RULE_OFFSETS && !rule->flags &&

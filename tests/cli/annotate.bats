@@ -163,13 +163,14 @@ $PWD/src/app.c:$(line_of "calls spin"): 33.3% self, 33.3% total in descend"
     trace-annotate perf.data | grep -E '^ 75.00%  75.00% +2      a = 1$'
 }
 
-@test "trampolines give Python by function" {
+@test "Python whose log is gone is shown by function, with the reason" {
     need_perf
     need python3
     record perf.data --call-graph dwarf,16384 -F 499 trace-python /usr/bin/python3 "$PROGRAMS/hot_fib.py"
-    trace-annotate -q --module python --top 1 perf.data >text
     take_maps
+    rm tracesym-*.log
+    trace-annotate -q --module python --top 1 perf.data >text
     grep -E '^\S*fib \(python\): self' text
     grep "hot_fib.py" text
-    grep "py-spy" text
+    grep "no lines (python-log-missing)" text
 }

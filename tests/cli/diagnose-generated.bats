@@ -39,9 +39,9 @@ with_library() {
         says anonymous-code evidence "It had loaded $library"
         says anonymous-code remedy "$switch"
     done <<-'END'
-		libmkldnn.so.0 DNNL_JIT_PROFILE=2 perf record
-		libllvmlite.so NUMBA_ENABLE_PROFILING=1 perf record
-		libLLVM-14.so.1 PerfJITEventListener
+		libmkldnn.so.0 DNNL_JIT_PROFILE=4 perf record
+		libllvmlite.so -- trace-python ./steps
+		libLLVM-14.so.1 -- trace-python ./steps
 		libcoreclr.so DOTNET_PerfMapEnabled=1 perf record
 		libluajit-5.1.so.2 LUAJIT_USE_PERFTOOLS
 		libpython3.12.so.1.0 -X perf

@@ -90,7 +90,7 @@ with open(own_map.path()) as lines: addresses = [line.split()[0] for line in lin
 assert len(set(addresses)) == len(addresses)
 print("ok")
 EOF
-    on_hooked_pythons app_is_ok
+    on_every_python app_is_ok
 }
 
 @test "eval in a loop does not make the map grow" {
@@ -100,7 +100,7 @@ for number in range(100): eval(compile(str(number), "<rule>", "eval"))
 assert own_map.names().count("py::<module>:<rule>") == 1
 print("ok")
 EOF
-    on_hooked_pythons app_is_ok
+    on_every_python app_is_ok
 }
 
 @test "odd file names stay on their line" {
@@ -112,7 +112,7 @@ for file, written in [("a\n1 1 b\r", "a?1 1 b?"), ("caf\xe9 a:b", "caf\xe9 a:b")
     assert "py::<module>:" + written in own_map.names(), ascii(file)
 print("ok")
 EOF
-    on_hooked_pythons app_is_ok
+    on_every_python app_is_ok
 }
 
 @test "the child of a fork has a map of its own" {
@@ -197,7 +197,7 @@ later()
 assert os.fstat(ours).st_size == 0 and own_map.has(later)
 print("ok")
 EOF
-    on_hooked_pythons app_is_ok
+    on_every_python app_is_ok
 }
 
 # bats test_tags=extra

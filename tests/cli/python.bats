@@ -132,8 +132,8 @@ thread.join()
 afterwards()
 print("py::afterwards:" in open("/tmp/perf-%d.map" % __import__("os").getpid()).read())
 EOF
-    need_python 3.11
-    equal "$(trace-python "$PYTHON" "$APP")" $'300000\n300000\nTrue'
+    check() { equal "$(trace-python "$PYTHON" "$APP")" $'300000\n300000\nTrue'; }
+    on_each check 3.{11..13} conda-3.{14,14t,15}
 }
 
 @test "a program built with AddressSanitizer still starts" {

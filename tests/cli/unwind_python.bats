@@ -23,7 +23,8 @@ END
     jq -c '.stack as $s | range(1; $s | length) | select($s[. - 1].kind == "python") | $s[.]' in_main >callers
     equal "$(jq -c 'select(.guessed)' callers)" ""
 
-    rm "/tmp/perf-$(jq .pid in_main | sort -u).map"
+    pid=$(jq .pid in_main | sort -u)
+    rm "/tmp/perf-$pid.map" "/tmp/tracesym-$pid.log"
     trace-json perf.data | jq -c 'select(any(.stack[1:][]; .kind == "jit"))' >unmapped
     at_least "$(wc -l <unmapped)" 100
     at_least "$(root_share <unmapped)" 95

@@ -105,12 +105,15 @@ for _ in {1..600}; do ((\$(ticks) < enough)) || break; sleep 0.05; done
 END
 }
 
-# take_maps [DIRECTORY]: moves there, or here, the maps that the processes of perf.data wrote in /tmp.
+# take_maps [DIRECTORY]: moves there, or here, the maps and logs that the processes of perf.data
+# wrote in /tmp.
 take_maps() {
-    local pid
+    local pid file
     [[ -f perf.data ]] || return 0
     for pid in $(perf script -i perf.data -G -F pid 2>/dev/null | sort -u); do
-        [[ ! /tmp/perf-$pid.map -nt $BATS_TEST_TMPDIR.started ]] || mv "/tmp/perf-$pid.map" "${1:-.}"
+        for file in "/tmp/perf-$pid.map" "/tmp/tracesym-$pid.log"; do
+            [[ ! $file -nt $BATS_TEST_TMPDIR.started ]] || mv "$file" "${1:-.}"
+        done
     done
 }
 

@@ -1,8 +1,7 @@
 # shellcheck shell=bash
 # Finds interpreters for the tests of trace-python, in pyenv's root and in $PYTHON_ENVS, which
 # install-interpreters fills. `make check` uses Debian's alone, so that it is the same everywhere.
-HOOKED=(3.6 3.7 3.8 3.9 3.10 3.11 debian debian-debug conda-3.8)
-SERVED=("${HOOKED[@]}" 3.12 3.13 conda-3.14 conda-3.14t)
+SERVED=(3.{6..13} debian debian-debug conda-3.{8,14,14t,15})
 unset PYTHON_JIT PYTHONPATH PYTHONHOME PYTHONPERFSUPPORT PYTHONUNBUFFERED
 
 # find_python NAME: prints the path of a version (3.8), an environment (conda-3.8) or Debian's.
@@ -45,18 +44,14 @@ on_every_python() {
     on_each "$1" "${SERVED[@]}"
 }
 
-on_hooked_pythons() {
-    on_each "$1" "${HOOKED[@]}"
-}
-
 # Saves standard input as the program $APP.
 write_app() {
     APP=$BATS_TEST_TMPDIR/app.py
     cat >"$APP"
 }
 
-# The tests run their programs from their own directory, which tells their maps from others.
+# The tests run their programs from their own directory, which tells their maps and logs from others.
 teardown() {
-    find /tmp -maxdepth 1 -type f -name 'perf-*.map' -print0 2>/dev/null |
+    find /tmp -maxdepth 1 -type f \( -name 'perf-*.map' -o -name 'tracesym-*.log' \) -print0 2>/dev/null |
         xargs -0r grep -slZF "$BATS_TEST_TMPDIR/" | xargs -0r rm -f || true
 }

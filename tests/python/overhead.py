@@ -33,6 +33,7 @@ def cpu_seconds(command):
     assert status == 0, command
     if command[0] == "trace-python":
         os.remove("/tmp/perf-%d.map" % pid)
+        os.remove("/tmp/tracesym-%d.log" % pid)
     return usage.ru_utime + usage.ru_stime
 
 

@@ -140,6 +140,13 @@ TEST(names_are_read_by_the_runtime_that_wrote_them) {
         {"byte[] a.B$C.<init>(int, a.D)", "a.B$C.<init>", "", FRAME_JIT},
         {"StubRoutines (1)", "StubRoutines (1)", "", FRAME_JIT},
         {"_ZN5numba3addEdd", "numba::add", "", FRAME_JIT},
+        {"_ZN3app1K4stepB2v3B4c8tJEd", "app.K.step", "", FRAME_JIT},
+        {"_ZN7cpython3app4stepB3v12B4c8tJEd", "app.step", "", FRAME_JIT},
+        {"cfunc._ZN3app1f12_3clocals_3e4implB2v7Ed", "app.f.<locals>.impl", "", FRAME_JIT},
+        {"__gufunc__._ZN13_3cdynamic_3e26__numba_parfor_gufunc_0x7fB2v8Ed", "<parallel loop 8>", "",
+         FRAME_JIT},
+        {"_ZN3app4nameB5cxx11Ev", "app::name[abi:cxx11]", "", FRAME_JIT},
+        {"x._ZN3app99999999999999999999", "x._ZN3app99999999999999999999", "", FRAME_JIT},
     };
     struct trace *trace = trace_create();
     for (size_t i = 0; i < LENGTH(cases); i++) {

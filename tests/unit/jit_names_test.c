@@ -21,7 +21,7 @@ static int set_up(void **state) {
     struct scene *scene = *state = NEW(struct scene);
     *scene = (struct scene){"/tmp/jit-names-XXXXXX", ".", .trace = trace_create()};
     scene->options = (struct search_options){{&scene->symbol_path, 1, 1}, .no_default_paths = true};
-    scene->names = jit_names_create(scene->trace, &scene->options, NULL);
+    scene->names = jit_names_create(scene->trace, &scene->options, NULL, NULL);
     scene->recording = trace_add_recording(scene->trace);
     return !mkdtemp(scene->directory) || chdir(scene->directory) != 0;
 }
@@ -133,13 +133,13 @@ TEST(the_unwinder_learns_of_inherited_trampolines) {
     module_id parent = add_process(scene, (struct jit_process){.pid = 7}, 0x1000);
     module_id child = add_process(scene, (struct jit_process){.pid = 8, .parent = parent}, 0);
     append("perf-7.map", "1000 b py::main:app.py\n1010 10 stub\n");
-    struct address_range extent;
-    struct cursor other = jit_names_text_at(scene->names, child, 0x1010, &extent);
+    struct jit_body body;
+    struct cursor other = jit_names_text_at(scene->names, child, 0x1010, &body);
     assert_true(other.left && !jit_text_is_python(other));
-    assert_int_equal(jit_names_text_at(scene->names, child, 0x100b, &extent).left, 0);
-    assert_true(jit_text_is_python(jit_names_text_at(scene->names, child, 0x1006, &extent)));
-    assert_int_equal(extent.start, 0x1000);
-    assert_int_equal(extent.end, 0x100b);
+    assert_int_equal(jit_names_text_at(scene->names, child, 0x100b, &body).left, 0);
+    assert_true(jit_text_is_python(jit_names_text_at(scene->names, child, 0x1006, &body)));
+    assert_int_equal(body.extent.start, 0x1000);
+    assert_int_equal(body.extent.end, 0x100b);
 }
 
 TEST(a_process_that_is_its_own_ancestor_does_not_hang) {

@@ -167,6 +167,8 @@ int main(void) {
         cmocka_unit_test(a_long_real_name_is_demangled),
         cmocka_unit_test(a_name_too_deep_or_too_large_to_demangle_stays_as_it_is),
         cmocka_unit_test(a_rust_name_that_binds_endless_lifetimes_stays_as_it_is),
+        cmocka_unit_test(ocaml_is_read_in_the_spelling_of_each_release),
+        cmocka_unit_test(a_name_in_d_that_would_take_for_ever_stays_mangled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

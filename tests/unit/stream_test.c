@@ -159,9 +159,12 @@ static struct sample any_sample(struct maker *maker) {
         stack_builder_push(&builder, any_location(maker), any_number(maker));
     struct event event = {below(maker, 2) ? any_name(maker) : trace_add_text(trace, "cycles"),
                           below(maker, 4), (uint32_t)any_number(maker), below(maker, 8) == 0};
-    struct thread thread = {any_recording(maker), (int32_t)any_number(maker),
-                            (int32_t)any_number(maker), any_text(maker),
-                            below(maker, 2) ? maker->last_jit : 0};
+    struct thread thread = {any_recording(maker),
+                            (int32_t)any_number(maker),
+                            (int32_t)any_number(maker),
+                            any_text(maker),
+                            below(maker, 2) ? maker->last_jit : 0,
+                            any_text(maker)};
     struct sample sample = {.period = any_number(maker),
                             .count = any_number(maker),
                             .event = trace_add_event(trace, event),
@@ -258,7 +261,7 @@ static void say_location(struct description *out, location_id id) {
 static void say_sample(struct description *out, const struct sample *sample) {
     const struct event *event = trace_event(out->trace, sample->event);
     const struct thread *thread = trace_thread(out->trace, sample->thread);
-    TEXTS(out, event->name, thread->comm);
+    TEXTS(out, event->name, thread->comm, thread->name);
     NUMBERS(out, event->unit, event->flags, event->snapshot_size, thread->recording,
             (uint32_t)thread->pid, (uint32_t)thread->tid, sample->time, sample->has_time,
             sample->period, sample->count, (uint32_t)sample->cpu,

@@ -17,10 +17,10 @@ static struct module_code code_of(void *context, module_id module) {
     return (struct module_code){.kind = MODULE_JIT};
 }
 
-static enum generated_code generated_at(void *is_listed, module_id module, uint64_t address,
-                                        struct address_range *extent) {
-    (void)module, (void)extent;
-    return *(bool *)is_listed || address < CODE + 0x1f ? GENERATED_OTHER : GENERATED_UNLISTED;
+static struct generated_code generated_at(void *is_listed, module_id module, uint64_t address) {
+    (void)module;
+    return (struct generated_code){
+        .kind = *(bool *)is_listed || address < CODE + 0x1f ? GENERATED_OTHER : GENERATED_UNLISTED};
 }
 
 static bool is_python(void *context, module_id module) {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "formats/open.h"
-#include "libtrace/analyze/view.h"
 #include "libtrace/diagnose/attribution.h"
+#include "libtrace/diagnose/generator.h"
 #include "tools/cli/allocator.h"
 #include "tools/cli/output.h"
 #include "tools/cli/overwrite.h"
@@ -90,6 +90,9 @@ void tool_check_labels(const struct text_list *labels) {
 }
 
 void tool_open(struct tool *tool) {
+    tool->join_workers |= tool->view && python_view_hides_native(tool->view->python);
+    if (tool->no_join_workers || !tool->options.depth)
+        tool->join_workers = tool->joins_under_python = false;
     if (tool->options.writes_stream)
         tool->keeps_events_apart = tool->binary_output = tool->options.names_with_samples = true;
     if (!tool->owns_output) {
@@ -168,9 +171,7 @@ void tool_check_units(const struct tool *tool, event_id a, event_id b) {
                trace_event_name(tool->trace, a_is_time ? b : a));
 }
 
-bool tool_next(struct tool *tool, struct sample *sample) {
-    if (tool->out && tool->options.names_with_samples)
-        output_check(tool->out);
+static bool next_chosen(struct tool *tool, struct sample *sample) {
     for (enum pipeline_step step;
          (step = chosen_samples_next(&tool->chosen, &tool->events, tool->pipeline, sample));) {
         if (step != PIPELINE_SAMPLE) {
@@ -185,6 +186,29 @@ bool tool_next(struct tool *tool, struct sample *sample) {
         }
         return true;
     }
+    return false;
+}
+
+static bool is_joined(struct tool *tool, const struct sample *sample) {
+    if (tool->join_workers || !tool->joins_under_python)
+        return tool->join_workers;
+    const struct thread *thread = trace_thread(tool->trace, sample->thread);
+    uint8_t *known = array_at(&tool->runs_python, thread->jit);
+    if (!*known)
+        *known = python_was_set_up(tool->trace, thread->recording, thread->jit) ? 2 : 1;
+    return *known == 2;
+}
+
+bool tool_next(struct tool *tool, struct sample *sample) {
+    if (tool->out && tool->options.names_with_samples)
+        output_check(tool->out);
+    while (!tool->joined.join && next_chosen(tool, sample)) {
+        if (!is_joined(tool, sample))
+            return true;
+        joined_samples_hold(&tool->joined, sample, tool->chosen.suspended);
+    }
+    if (joined_samples_next(&tool->joined, tool->trace, sample, &tool->chosen.suspended))
+        return true;
     end_input(tool);
     return false;
 }
@@ -292,6 +316,7 @@ static void tool_deinit(struct tool *tool) {
     array_deinit(&tool->options.search.symbol_paths);
     array_deinit(&tool->options.search.servers);
     array_deinit(&tool->paths);
+    array_deinit(&tool->runs_python);
     event_choice_deinit(&tool->events);
     arena_deinit(&tool->environment);
 }

@@ -3,8 +3,10 @@
 #pragma once
 
 #include "formats/stream/writer.h"
+#include "libtrace/analyze/view.h"
 #include "libtrace/pipeline/pipeline.h"
 #include "tools/cli/chosen.h"
+#include "tools/cli/joined.h"
 #include "tools/cli/message.h"
 #include "tools/cli/options.h"
 
@@ -20,10 +22,19 @@
     }
 #define PYTHON_OPTION(view)                                                                        \
     {                                                                                              \
-        "python", OPTION_CHOICE, &(view)->python, "mixed|all|only",                                \
+        "python", OPTION_CHOICE, &(view)->python, "mixed|all|only|own",                            \
             "what to show of stacks with Python frames", 0                                         \
     }
-
+#define JOIN_WORKERS_OPTION(tool)                                                                  \
+    {                                                                                              \
+        "join-workers", OPTION_FLAG, &(tool)->join_workers, NULL,                                  \
+            "put a thread pool's samples under their callers", 0                                   \
+    }
+#define NO_JOIN_WORKERS_OPTION(tool)                                                               \
+    {                                                                                              \
+        "no-join-workers", OPTION_FLAG, &(tool)->no_join_workers, NULL,                            \
+            "do not, even under --python only", 0                                                  \
+    }
 #define NO_SNAPSHOTS_OPTION(tool)                                                                  \
     {                                                                                              \
         "no-snapshots", OPTION_FLAG, &(tool)->no_snapshots, NULL,                                  \
@@ -40,11 +51,14 @@ struct tool {
     bool keeps_everything; // its stream has all that its inputs had, so it may replace one
     bool has_more_input;   // pipeline_start will be called again, so an event may still turn up
     bool owns_output;      // -o is not a file for tool_open to make
+    const struct view_options *view; // if it shows stacks: some views join workers unasked
+    bool joins_under_python; // workers are joined in the processes that ran under trace-python
 
     struct text_list paths; // the operands, or the default input
     const char *output_path;
-    struct event_choice events; // through EVENT_OPTION
-    bool no_snapshots;          // through NO_SNAPSHOTS_OPTION
+    struct event_choice events;         // through EVENT_OPTION
+    bool no_snapshots;                  // through NO_SNAPSHOTS_OPTION
+    bool join_workers, no_join_workers; // through their options
 
     // After tool_open.
     struct trace *trace;
@@ -54,11 +68,14 @@ struct tool {
     struct stream_writer
         *stream; // a command that writes one sets this, to have it flushed at a pause
     struct chosen_samples chosen;
+    struct joined_samples joined;
     event_id summed; // the first event of this pass over the input that was added to others
 
     const struct command *command;
     unsigned threads;
     bool quiet, replaces_input;
+    ARRAY(uint8_t)
+        runs_python; // by module of generated code: 0 until it is asked, then 1 + the answer
     recording_id last_with_snapshot;
     struct arena environment;
 };

@@ -1,7 +1,8 @@
 #include "code_objects.h"
 
+#include "logs.h"
+
 #include <errno.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,49 +13,19 @@ enum {
     CO_OPTIMIZED = 1,
     // In a type the header is followed by size, name, instance size, item size and destructor.
     DESTRUCTOR_WORD_AFTER_HEADER = 4,
-    BUCKETS = 65521,
-};
-
-// What we know of a living code object. PEP 523 offers room on the object itself, but to take it
-// makes the interpreter call every other taker's destructor too, and not all of them survive that.
-struct label {
-    PyObject *code;
-    struct label *next;
-    trampoline *trampoline; // null until the code runs
-    char function[];
+    FIRST_WITH_QUALNAME = 11,
 };
 
 typedef void destructor(PyObject *object);
 
-static struct label *labels[BUCKETS];
+struct label *code_labels[1 << LABEL_BUCKET_BITS];
+static struct label *spare_labels;
 static destructor *destroy_code;
-static size_t header_words;
-static bool has_co_qualname;
 static char *first_directory;
-
-// -1 on failure.
-static long integer_attribute(PyObject *object, const char *name) {
-    PyObject *number = PyObject_GetAttrString(object, name);
-    long value = number ? PyLong_AsLong(number) : -1;
-    Py_DecRef(number);
-    PyErr_Clear();
-    return value;
-}
-
-// A copy that the caller frees, or null.
-static char *text_attribute(PyObject *object, const char *name) {
-    PyObject *text = PyObject_GetAttrString(object, name);
-    PyObject *bytes = text ? PyUnicode_AsEncodedString(text, "utf-8", "backslashreplace") : NULL;
-    char *copy = bytes ? strdup(PyBytes_AsString(bytes)) : NULL;
-    Py_DecRef(bytes);
-    Py_DecRef(text);
-    PyErr_Clear();
-    return copy;
-}
 
 // The link that points to the label of `code`, or the null link where it belongs.
 static struct label **label_link(PyObject *code) {
-    struct label **link = &labels[(uintptr_t)code % BUCKETS];
+    struct label **link = code_bucket(code);
     while (*link && (*link)->code != code)
         link = &(*link)->next;
     return link;
@@ -62,35 +33,50 @@ static struct label **label_link(PyObject *code) {
 
 // The address is about to be free for another code object.
 static void drop_label_and_destroy(PyObject *code) {
+    logs_lock();
     struct label **link = label_link(code), *label = *link;
     if (label) {
-        *link = label->next;
-        free(label);
+        __atomic_store_n(link, label->next, __ATOMIC_RELEASE);
+        free(label->function);
+        *label = (struct label){.next = spare_labels};
+        spare_labels = label;
     }
+    logs_unlock();
     destroy_code(code);
 }
 
+static struct label *new_label(void) {
+    struct label *label = spare_labels ?: calloc(1, sizeof *label);
+    spare_labels = label ? label->next : NULL;
+    return label;
+}
+
+// A label that the code has already stays as it is.
 static struct label *attach_label(PyObject *code, const char *scope, const char *separator) {
-    char *name = text_attribute(code, has_co_qualname ? "co_qualname" : "co_name");
-    if (!name)
-        return NULL;
-    size_t size = strlen(scope) + strlen(separator) + strlen(name) + 1;
-    struct label **link = label_link(code);
-    if (!*link && (*link = calloc(1, sizeof **link + size))) {
-        (*link)->code = code;
-        snprintf((*link)->function, size, "%s%s%s", scope, separator, name);
-    }
+    char *name = python_text(code, python.minor >= FIRST_WITH_QUALNAME ? "co_qualname" : "co_name");
+    char *function = NULL;
+    if (!name || asprintf(&function, "%s%s%s", scope, separator, name) < 0)
+        function = NULL;
     free(name);
-    return *link;
+    logs_lock();
+    struct label **link = label_link(code), *label = *link;
+    if (!label && function && (label = new_label())) {
+        *label = (struct label){.code = code, .function = function};
+        __atomic_store_n(link, label, __ATOMIC_RELEASE);
+        function = NULL;
+    }
+    logs_unlock();
+    free(function);
+    return label;
 }
 
 static bool is_code(PyObject *object) {
-    return ((void **)object)[header_words - 1] == (void *)PyCode_Type;
+    return ((void **)object)[python.header_words - 1] == python.code_type;
 }
 
 // What __qualname__ has between the name of `code` and the name of something defined in it.
 static const char *scope_separator(PyObject *code, const char *function) {
-    if (!(integer_attribute(code, "co_flags") & CO_OPTIMIZED))
+    if (!(python_integer(code, "co_flags") & CO_OPTIMIZED))
         return ".";
     const char *dot = strrchr(function, '.');
     const char *name = dot ? dot + 1 : function;
@@ -103,14 +89,14 @@ static const char *scope_separator(PyObject *code, const char *function) {
 static void label_nested_code(PyObject *code, const char *function) {
     if (strcmp(function, "<module>") == 0)
         return;
-    PyObject *constants = PyObject_GetAttrString(code, "co_consts");
-    for (ssize_t i = 0; constants && i < PyTuple_Size(constants); i++) {
-        PyObject *constant = PyTuple_GetItem(constants, i);
+    PyObject *constants = python.attribute(code, "co_consts");
+    for (ssize_t i = 0; constants && i < python.tuple_size(constants); i++) {
+        PyObject *constant = python.tuple_item(constants, i);
         if (is_code(constant))
             attach_label(constant, function, scope_separator(code, function));
     }
-    Py_DecRef(constants);
-    PyErr_Clear();
+    python.release(constants);
+    python.clear_error();
 }
 
 static bool is_in_another_directory(const char *file) {
@@ -123,7 +109,7 @@ static bool is_in_another_directory(const char *file) {
 // Before 3.9 a script keeps the path that was typed, while a process that multiprocessing spawns
 // has the absolute one. Both get that, so that a function is one function.
 static char *file_of(PyObject *code) {
-    char *file = text_attribute(code, "co_filename"), *whole = NULL;
+    char *file = python_text(code, "co_filename"), *whole = NULL;
     if (!file || !*file || *file == '/' || *file == '<' || !first_directory ||
         is_in_another_directory(file))
         return file;
@@ -135,49 +121,50 @@ static char *file_of(PyObject *code) {
     return exists ? whole : file;
 }
 
-static trampoline *assign_trampoline(PyObject *code, struct label *label) {
-    if (!label)
-        label = attach_label(code, "", "");
+static const struct label *assign_trampoline(PyObject *code) {
+    struct label *label = attach_label(code, "", "");
     if (!label)
         return NULL;
-    if (!has_co_qualname)
+    if (python.minor < FIRST_WITH_QUALNAME)
         label_nested_code(code, label->function);
     char *file = file_of(code);
-    if (file)
-        label->trampoline = trampoline_named(label->function, file);
+    struct line_table lines = line_table_of(code);
+    const void *bytecode = bytecode_of(code);
+    logs_lock();
+    if (file && !label->trampoline) {
+        label->bytecode = bytecode;
+        __atomic_store_n(&label->trampoline, trampoline_named(label->function, file, lines),
+                         __ATOMIC_RELEASE);
+    }
+    logs_unlock();
+    free(lines.runs);
     free(file);
-    return label->trampoline;
+    return label->trampoline ? label : NULL;
 }
 
 // A generator may be entered for the first time in order to have an exception thrown into it.
-__attribute__((noinline)) static trampoline *first_run(PyObject *code, struct label *label) {
+const struct label *code_label(PyObject *code) {
+    const struct label *label = code_known_label(code);
+    if (label)
+        return label;
     int saved_errno = errno;
     PyObject *type = NULL, *value = NULL, *traceback = NULL;
-    PyErr_Fetch(&type, &value, &traceback);
-    trampoline *assigned = assign_trampoline(code, label);
-    PyErr_Restore(type, value, traceback);
+    python.fetch_error(&type, &value, &traceback);
+    label = assign_trampoline(code);
+    python.restore_error(type, value, traceback);
     errno = saved_errno;
-    return assigned;
+    return label;
 }
 
-trampoline *code_trampoline(PyObject *code) {
-    struct label *label = *label_link(code);
-    return label && label->trampoline ? label->trampoline : first_run(code, label);
-}
-
-size_t object_header_words(void) {
-    return header_words;
-}
-
-bool code_objects_init(int minor) {
-    long header_size = integer_attribute((PyObject *)PyBaseObject_Type, "__basicsize__");
+bool code_objects_init(void) {
+    long header_size = python_integer((PyObject *)python.object_type, "__basicsize__");
     if (header_size <= 0)
         return false;
-    header_words = (size_t)header_size / sizeof(void *);
-    has_co_qualname = minor >= 11;
-    if (minor < 9 && !first_directory)
+    python.header_words = (size_t)header_size / sizeof(void *);
+    if (python.minor < 9 && !first_directory)
         first_directory = getcwd(NULL, 0);
-    destructor **slot = (destructor **)PyCode_Type + header_words + DESTRUCTOR_WORD_AFTER_HEADER;
+    destructor **slot = (destructor **)(void *)python.code_type + python.header_words +
+                        DESTRUCTOR_WORD_AFTER_HEADER;
     destroy_code = destroy_code ? destroy_code : *slot;
     *slot = drop_label_and_destroy;
     return true;

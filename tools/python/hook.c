@@ -1,106 +1,154 @@
 #include "hook.h"
 
 #include "code_objects.h"
-#include "cpython.h"
-#include "perf_map.h"
+#include "logs.h"
+#include "threads.h"
 
-#include <errno.h>
 #include <pthread.h>
-#include <stdint.h>
-
-// These moved from libpthread to libc, in glibc 2.32 and 2.34. A reference with a version would
-// name libc, and an older glibc would then refuse to start the process; so would a strong one in a
-// process without libpthread. Python always has them.
-__asm__(".symver pthread_getattr_np, pthread_getattr_np@");
-__asm__(".symver pthread_attr_getstack, pthread_attr_getstack@");
-#pragma weak pthread_getattr_np
-#pragma weak pthread_attr_getstack
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
-    // From 3.11 a frame is no object: it starts with function, globals, builtins and locals.
+    // A frame starts with its code from 3.12, and in 3.11 has four words before that.
     CODE_WORD_IN_3_11 = 4,
-    // Before, the object header is followed by the size and the calling frame.
+    // Before, it is an object, whose header is followed by the size and the calling frame.
     CODE_WORD_AFTER_HEADER = 2,
+    // From 3.14 a reference has tags in these bits.
+    REFERENCE_TAGS = 3,
     // Up to 3.8 the evaluator lies within this many words of the interpreter state's start.
     INTERPRETER_WORDS = 128,
+    // A new thread is in threading's table after this many calls, if it ever is.
+    CALLS_BEFORE_NAMED = 32,
 };
+
+// From 3.11, Python calls Python without using the C stack unless there is a hook, and a program
+// may count on that to recurse deeply. So hooked calls get only a part of the stack.
+enum { PLAIN_STACK = 32 << 10, MOST_HOOKED_STACK = 512 << 10, HOOKED_FRACTION = 8 };
+
+// What each entry into the interpreter takes from the allowance for C recursion, in 3.12 and 3.13.
+enum { RECURSION_UNITS = 2 };
 
 static PyInterpreterState *interpreter;
 static size_t code_word;
-static bool forked;
+static unsigned times_aside;
+static bool frames_are_checked;
 
-static __thread __attribute__((tls_model("initial-exec"))) struct {
-    bool measured;
-    uintptr_t lowest;
-    size_t size;
-} thread_stack;
-
-static void note_fork(void) {
-    forked = true;
+static inline PyObject *code_of(void *frame) {
+    return (PyObject *)(((uintptr_t *)frame)[code_word] & ~(uintptr_t)REFERENCE_TAGS);
 }
 
-// Waits for the child's first Python call, so that a fork on the way to exec leaves no file.
-__attribute__((noinline)) static void write_map_of_child(void) {
-    int saved_errno = errno;
-    forked = false;
-    perf_map_flush();
-    errno = saved_errno;
+static PyObject *run(PyObject *code, void *first, void *second, void *third) {
+    const struct label *label = code_label(code);
+    if (!label)
+        return python.evaluate(first, second, third);
+    return label->trampoline(first, second, third, python.evaluate, label->bytecode);
+}
+
+static PyObject *run_refunded(PyObject *code, void *first, void *second, void *third) {
+    for (int i = 0; i < RECURSION_UNITS; i++)
+        python.leave_recursion();
+    PyObject *result = run(code, first, second, third);
+    for (int i = 0; i < RECURSION_UNITS; i++)
+        python.enter_recursion("");
+    return result;
+}
+
+static PyObject *run_aside(PyObject *code, void *first, void *second, void *third) {
+    hook_step_aside();
+    PyObject *result = run(code, first, second, third);
+    hook_come_back();
+    return result;
+}
+
+static size_t hooked_stack(void) {
+    size_t share = this_thread.size / HOOKED_FRACTION;
+    return share < MOST_HOOKED_STACK ? share : MOST_HOOKED_STACK;
+}
+
+static void meet_thread(void) {
+    if (!this_thread.calls++) {
+        thread_measure();
+        if (syscall(SYS_gettid) == getpid())
+            this_thread.calls = CALLS_BEFORE_NAMED;
+    }
+    if (this_thread.calls < CALLS_BEFORE_NAMED && !thread_log_name())
+        return;
+    bool is_refunded = python.minor == 12 || python.minor == 13;
+    size_t plain = is_refunded && hooked_stack() > PLAIN_STACK ? PLAIN_STACK : hooked_stack();
+    bool is_limited = python.minor >= 11 && plain;
+    this_thread.plain_start = is_limited ? this_thread.top - plain : 0;
+    this_thread.plain_size = is_limited ? plain : SIZE_MAX;
+}
+
+// A later version may lay its frames out anew.
+static bool frame_is_as_expected(void *frame) {
+    PyObject *code = python.code_of_frame ? python.code_of_frame(frame) : NULL;
+    python.release(code);
+    return frames_are_checked = !code || code == code_of(frame);
+}
+
+__attribute__((noinline)) static PyObject *run_with_care(void *first, void *second, void *third,
+                                                         void *frame) {
+    if (!frames_are_checked && !frame_is_as_expected(frame)) {
+        hook_step_aside();
+        return python.evaluate(first, second, third);
+    }
+    if (logs_are_behind)
+        logs_catch_up();
+    if (!this_thread.plain_size)
+        meet_thread();
+    size_t used = this_thread.top - (uintptr_t)__builtin_frame_address(0);
+    // A fiber's stack lies outside the thread's.
+    bool is_limited = python.minor >= 11 && used < this_thread.size;
+    if (is_limited && used > hooked_stack())
+        return run_aside(code_of(frame), first, second, third);
+    if (is_limited && used > PLAIN_STACK && (python.minor == 12 || python.minor == 13))
+        return run_refunded(code_of(frame), first, second, third);
+    return run(code_of(frame), first, second, third);
 }
 
 // Ends in a tail call, so that the trampoline is all that the hook adds to the stack.
-static inline PyObject *evaluate(void *frame, void *first, void *second, void *third) {
-    if (forked)
-        write_map_of_child();
-    trampoline *through = code_trampoline(((PyObject **)frame)[code_word]);
-    if (!through)
-        return _PyEval_EvalFrameDefault(first, second, third);
-    return through(first, second, third, _PyEval_EvalFrameDefault);
+static inline PyObject *evaluate(void *first, void *second, void *third, void *frame) {
+    uintptr_t stack = (uintptr_t)__builtin_dwarf_cfa();
+    bool is_plain = stack - this_thread.plain_start < this_thread.plain_size && !logs_are_behind;
+    const struct label *label = is_plain ? code_known_label(code_of(frame)) : NULL;
+    if (!label)
+        return run_with_care(first, second, third, frame);
+    return label->trampoline(first, second, third, python.evaluate, label->bytecode);
 }
 
 static PyObject *hook_3_6(void *frame, void *throwflag, void *unused) {
-    return evaluate(frame, frame, throwflag, unused);
+    return evaluate(frame, throwflag, unused, frame);
 }
 
 static PyObject *hook_3_9(void *thread, void *frame, void *throwflag) {
-    return evaluate(frame, thread, frame, throwflag);
+    return evaluate(thread, frame, throwflag, frame);
 }
 
-__attribute__((noinline)) static void measure_thread_stack(void) {
-    int saved_errno = errno;
-    thread_stack.measured = true;
-    pthread_attr_t attributes;
-    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-        void *lowest = NULL;
-        pthread_attr_getstack(&attributes, &lowest, &thread_stack.size);
-        thread_stack.lowest = (uintptr_t)lowest;
-        pthread_attr_destroy(&attributes);
-    }
-    errno = saved_errno;
+// Neither takes the place of somebody else's hook.
+void hook_step_aside(void) {
+    this_thread.times_aside++;
+    __atomic_add_fetch(&times_aside, 1, __ATOMIC_SEQ_CST);
+    if (python.get_evaluator(interpreter) == hook_3_9)
+        python.set_evaluator(interpreter, python.evaluate);
 }
 
-static bool stack_is_half_used(void) {
-    if (!thread_stack.measured)
-        measure_thread_stack();
-    return (uintptr_t)__builtin_frame_address(0) - thread_stack.lowest < thread_stack.size / 2;
+void hook_come_back(void) {
+    this_thread.times_aside--;
+    if (!__atomic_sub_fetch(&times_aside, 1, __ATOMIC_SEQ_CST) &&
+        python.get_evaluator(interpreter) == python.evaluate)
+        python.set_evaluator(interpreter, hook_3_9);
 }
 
-// Unhooked, 3.11 calls from Python to Python without using the C stack, and a program may count
-// on that to recurse deeply. So the hook steps aside for a call that starts far down the stack.
-static PyObject *hook_3_11(void *thread, void *frame, void *throwflag) {
-    if (!stack_is_half_used() || _PyInterpreterState_GetEvalFrameFunc(interpreter) != hook_3_11)
-        return evaluate(frame, thread, frame, throwflag);
-    _PyInterpreterState_SetEvalFrameFunc(interpreter, _PyEval_EvalFrameDefault);
-    PyObject *result = evaluate(frame, thread, frame, throwflag);
-    if (_PyInterpreterState_GetEvalFrameFunc(interpreter) == _PyEval_EvalFrameDefault)
-        _PyInterpreterState_SetEvalFrameFunc(interpreter, hook_3_11);
-    return result;
+static void forget_other_threads(void) {
+    times_aside = this_thread.times_aside;
 }
 
 // There is no setter before 3.9, and the field moves from version to version.
 static bool replace_evaluator_field(evaluator *hook) {
     evaluator **words = (evaluator **)interpreter;
     for (size_t i = 0; i < INTERPRETER_WORDS; i++) {
-        if (words[i] == _PyEval_EvalFrameDefault) {
+        if (words[i] == python.evaluate) {
             words[i] = hook;
             return true;
         }
@@ -108,17 +156,19 @@ static bool replace_evaluator_field(evaluator *hook) {
     return false;
 }
 
-bool hook_install(int minor) {
-    if (!_PyEval_EvalFrameDefault || !code_objects_init(minor))
+bool hook_install(void) {
+    if (!python.evaluate ||
+        (python.minor >= 9 && !(python.set_evaluator && python.get_evaluator)) ||
+        !code_objects_init())
         return false;
     if (!interpreter)
-        pthread_atfork(NULL, NULL, note_fork);
-    interpreter = PyInterpreterState_Head();
-    code_word = minor == 11 ? CODE_WORD_IN_3_11 : object_header_words() + CODE_WORD_AFTER_HEADER;
-    if (minor < 9)
+        pthread_atfork(NULL, NULL, forget_other_threads);
+    interpreter = python.first_interpreter();
+    code_word = python.minor > 11    ? 0
+                : python.minor == 11 ? CODE_WORD_IN_3_11
+                                     : python.header_words + CODE_WORD_AFTER_HEADER;
+    if (python.minor < 9)
         return replace_evaluator_field(hook_3_6);
-    if (!_PyInterpreterState_SetEvalFrameFunc)
-        return false;
-    _PyInterpreterState_SetEvalFrameFunc(interpreter, minor == 11 ? hook_3_11 : hook_3_9);
+    python.set_evaluator(interpreter, hook_3_9);
     return true;
 }

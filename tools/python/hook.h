@@ -1,8 +1,13 @@
-// The frame-evaluation hook (PEP 523) for CPython 3.6 to 3.11: it runs each Python frame through
-// the trampoline of its function. The interpreter's lock guards all state, here and below.
+// The frame-evaluation hook (PEP 523): it runs each Python frame through the trampoline of its
+// code.
 #pragma once
 
 #include <stdbool.h>
 
-// Hooks the only interpreter, of version 3.`minor`. False if the build lacks what that takes.
-bool hook_install(int minor);
+// Hooks the only interpreter. False if the build lacks what that takes.
+bool hook_install(void);
+
+// From 3.9. The hook is out of the interpreter while any thread has stepped aside and not come
+// back.
+void hook_step_aside(void);
+void hook_come_back(void);

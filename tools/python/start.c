@@ -1,19 +1,26 @@
 // The entry point of libtracesym-python.so, which trace-python preloads into every process of a
-// command. In CPython it turns trampolines on as the interpreter starts; elsewhere it does nothing.
-#include "cpython.h"
+// command. In CPython it turns trampolines on as the interpreter starts.
 #include "hook.h"
-#include "perf_map.h"
+#include "logs.h"
+#include "old_glibc.h"
+#include "rivals.h"
 #include "trampolines.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+WITHOUT_VERSION(dladdr);
+WITHOUT_VERSION(dlopen);
+
+// Null unless the program was linked with CPython, or with PyPy.
+__attribute__((weak, visibility("default"))) const char *Py_GetVersion(void);
+__attribute__((weak, visibility("default"))) int pypy_main_startup(int argc, char **argv);
+
 enum { FIRST_WITH_HOOK = 6, FIRST_WITH_OWN_TRAMPOLINES = 12 };
 
 static PyObject *(*init_posix)(void);
-static bool started;
+static bool started, is_waiting_for_library;
 
 static void refuse(const char *subject, const char *reason) {
     dprintf(STDERR_FILENO, "trace-python: %s: %s; running without Python frames\n", subject,
@@ -21,49 +28,28 @@ static void refuse(const char *subject, const char *reason) {
 }
 
 static void refuse_interpreter(const char *reason) {
-    const char *version = Py_GetVersion();
+    const char *version = python.version();
     char subject[64];
     snprintf(subject, sizeof subject, "Python %.*s", (int)strcspn(version, " "), version);
     refuse(subject, reason);
 }
 
-// The N of 3.N, or -1 for another major version.
-static int minor_version(void) {
-    const char *version = Py_GetVersion();
-    if (strncmp(version, "3.", 2) != 0)
-        return -1;
-    int minor = 0;
-    for (const char *digit = version + 2; *digit >= '0' && *digit <= '9'; digit++)
-        minor = minor * 10 + (*digit - '0');
-    return minor;
-}
-
-static bool activate_own_trampolines(void) {
-    PyObject *activate = PySys_GetObject("activate_stack_trampoline");
-    PyObject *result = activate ? PyObject_CallFunction(activate, "s", "perf") : NULL;
-    Py_DecRef(result);
-    PyErr_Clear();
-    return result != NULL;
-}
-
 static void start_trampolines(void) {
+    bool has_rivals = python.minor >= FIRST_WITH_OWN_TRAMPOLINES;
+    if (has_rivals && rivals_perf_is_asked_for())
+        return;
     if (!trampolines_allowed()) {
         refuse_interpreter("the system's security policy forbids making memory executable");
         return;
     }
-    const char *problem = perf_map_open();
+    const char *path, *problem = logs_open(&path);
     if (problem) {
-        refuse(perf_map_path(), problem);
-        return;
-    }
-    int minor = minor_version();
-    if (minor >= FIRST_WITH_OWN_TRAMPOLINES) {
-        perf_map_close();
-        if (!activate_own_trampolines())
-            refuse_interpreter("this build has no support for perf trampolines");
-    } else if (!hook_install(minor)) {
-        perf_map_close();
+        refuse(path, problem);
+    } else if (!hook_install()) {
+        logs_close();
         refuse_interpreter("this build does not export the frame-evaluation hook");
+    } else if (has_rivals) {
+        rivals_watch();
     }
 }
 
@@ -75,7 +61,7 @@ static void allow_restart(void) {
 static PyObject *start_then_init_posix(void) {
     if (!started) {
         started = true;
-        Py_AtExit(allow_restart);
+        python.at_exit(allow_restart);
         start_trampolines();
     }
     return init_posix();
@@ -84,9 +70,8 @@ static PyObject *start_then_init_posix(void) {
 // The import system needs the built-in module posix, so every CPython initializes it, whatever
 // its options, when the interpreter is usable and none of the program has run.
 static bool wait_for_interpreter(void) {
-    if (!&PyImport_Inittab)
-        return false;
-    for (struct builtin_module *module = PyImport_Inittab; module->name; module++) {
+    for (struct builtin_module *module = python.inittab ? *python.inittab : NULL;
+         module && module->name; module++) {
         if (strcmp(module->name, "posix") == 0) {
             init_posix = module->init;
             module->init = start_then_init_posix;
@@ -96,19 +81,47 @@ static bool wait_for_interpreter(void) {
     return false;
 }
 
-__attribute__((constructor)) static void recognize_interpreter(void) {
-    if (pypy_main_startup)
-        refuse("PyPy", "only CPython is supported");
-    else if (!Py_GetVersion)
+static void recognize_interpreter(void *library) {
+    if (!python_find(library))
         return;
-    else if (minor_version() < FIRST_WITH_HOOK)
+    is_waiting_for_library = false;
+    if (python.minor < FIRST_WITH_HOOK)
         refuse_interpreter("3.6 or later is needed");
     else if (!wait_for_interpreter())
         refuse_interpreter("this build does not export its table of built-in modules");
 }
 
+__attribute__((constructor)) static void start(void) {
+    if (pypy_main_startup)
+        refuse("PyPy", "only CPython is supported");
+    else if (Py_GetVersion)
+        recognize_interpreter(RTLD_DEFAULT);
+    else
+        is_waiting_for_library = dlopen && dladdr;
+}
+
+// The start-up code of every library calls this if anybody defines it, for gprof's sake. So we hear
+// of a libpython as it is loaded, without standing in for dlopen, which must know who calls it.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+__attribute__((visibility("default"))) void __gmon_start__(void);
+
+void __gmon_start__(void) {
+    Dl_info caller;
+    if (!is_waiting_for_library || !dladdr(__builtin_return_address(0), &caller) ||
+        !caller.dli_fname)
+        return;
+    const char *slash = strrchr(caller.dli_fname, '/');
+    if (strncmp(slash ? slash + 1 : caller.dli_fname, "libpython", strlen("libpython")) != 0)
+        return;
+    // The reference is kept, so that what we found in it stays there.
+    void *library = dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    if (library)
+        recognize_interpreter(library);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 // A program built with gcc's AddressSanitizer refuses to start behind a preloaded library, lest
-// that replace malloc. This one replaces nothing.
+// that replace malloc. This one does not.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 __attribute__((visibility("default"))) const char *__asan_default_options(void);
 

@@ -1,9 +1,9 @@
-#include "perf_map.h"
+#include "log_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,19 +19,9 @@ enum {
     // Start times and file times both advance in clock ticks.
     CLOCK_SLACK_MS = 30,
     START_TIME_FIELD = 22,
-    LINE_SIZE_WITHOUT_NAME = 40,
     // Passing the file size limit kills a process until Python has set up its signals.
     LEAST_FILE_SIZE_LIMIT = 64 * 1024,
 };
-
-static struct {
-    char path[32];
-    pid_t pid;
-    int descriptor;
-    struct stat identity;
-    char *text;
-    size_t length, capacity, written;
-} map = {.descriptor = -1};
 
 // glibc has a function fstat only from 2.33.
 static bool describe(int descriptor, struct stat *status) {
@@ -87,67 +77,64 @@ static const char *claim(int descriptor, struct stat *status) {
 }
 
 // A daemon closes every descriptor, and may then open a file of its own under our number.
-static bool descriptor_is_ours(void) {
+static bool descriptor_is_ours(const struct log_file *file) {
     struct stat status;
-    return map.descriptor >= 0 && describe(map.descriptor, &status) &&
-           status.st_dev == map.identity.st_dev && status.st_ino == map.identity.st_ino;
+    return file->descriptor >= 0 && describe(file->descriptor, &status) &&
+           status.st_dev == file->identity.st_dev && status.st_ino == file->identity.st_ino;
 }
 
-void perf_map_close(void) {
-    if (descriptor_is_ours())
-        close(map.descriptor);
-    map.descriptor = -1;
+void log_file_close(struct log_file *file) {
+    if (descriptor_is_ours(file))
+        close(file->descriptor);
+    file->descriptor = -1;
 }
 
-const char *perf_map_open(void) {
-    perf_map_close();
-    if (map.pid != getpid()) {
-        map.pid = getpid();
-        map.written = 0;
-        snprintf(map.path, sizeof map.path, "/tmp/perf-%d.map", (int)map.pid);
+const char *log_file_open(struct log_file *file) {
+    log_file_close(file);
+    if (file->pid != getpid()) {
+        file->pid = getpid();
+        file->written = 0;
+        snprintf(file->path, sizeof file->path, "/tmp/%s%d%s", file->prefix, (int)file->pid,
+                 file->suffix);
     }
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < LEAST_FILE_SIZE_LIMIT)
         return "the file size limit (ulimit -f) leaves no room for it";
     int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    int descriptor = open(map.path, flags, S_IRUSR | S_IWUSR);
+    int descriptor = open(file->path, flags, S_IRUSR | S_IWUSR);
     if (descriptor < 0)
         return errno == ELOOP ? "is a symbolic link" : strerror(errno);
-    const char *problem = claim(descriptor, &map.identity);
+    const char *problem = claim(descriptor, &file->identity);
     if (problem) {
         close(descriptor);
         return problem;
     }
-    map.descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
-    if (map.descriptor < 0)
-        map.descriptor = descriptor;
+    file->descriptor = fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (file->descriptor < 0)
+        file->descriptor = descriptor;
     else
         close(descriptor);
     return NULL;
 }
 
-const char *perf_map_path(void) {
-    return map.path;
-}
-
-void perf_map_flush(void) {
-    if ((map.pid != getpid() || !descriptor_is_ours()) && perf_map_open() != NULL)
-        return;
-    ssize_t count = write(map.descriptor, map.text + map.written, map.length - map.written);
-    if (count > 0)
-        map.written += (size_t)count;
-}
-
-void perf_map_add(const void *address, size_t size, const char *name) {
-    size_t needed = map.length + LINE_SIZE_WITHOUT_NAME + strlen(name);
-    if (needed > map.capacity) {
-        char *text = realloc(map.text, 2 * needed);
-        if (!text)
-            return;
-        map.text = text;
-        map.capacity = 2 * needed;
+char *log_file_extend(struct log_file *file, size_t size) {
+    size_t needed = file->length + size + 1;
+    if (needed > file->capacity) {
+        char *bytes = realloc(file->bytes, 2 * needed);
+        if (!bytes)
+            return NULL;
+        file->bytes = bytes;
+        file->capacity = 2 * needed;
     }
-    map.length += (size_t)snprintf(map.text + map.length, map.capacity - map.length,
-                                   "%" PRIxPTR " %zx %s\n", (uintptr_t)address, size, name);
-    perf_map_flush();
+    file->length += size;
+    return file->bytes + file->length - size;
+}
+
+void log_file_flush(struct log_file *file) {
+    if ((file->pid != getpid() || !descriptor_is_ours(file)) && log_file_open(file) != NULL)
+        return;
+    ssize_t count =
+        write(file->descriptor, file->bytes + file->written, file->length - file->written);
+    if (count > 0)
+        file->written += (size_t)count;
 }
