@@ -2,6 +2,7 @@
 #include "libtrace/diagnose/diagnosis_count.h"
 #include "libtrace/diagnose/explain.h"
 #include "libtrace/diagnose/figures.h"
+#include "libtrace/diagnose/generator.h"
 #include "libtrace/diagnose/provenance.h"
 
 enum { LARGEST_SNAPSHOT = 65528 };
@@ -61,10 +62,21 @@ static bool twice_would_do(const struct subject *subject) {
     return unbounded <= subject->finding->tally.samples / 20;
 }
 
+static bool ran_under_trace_python(const struct subject *subject) {
+    return python_was_set_up(subject->trace, subject->recording,
+                             trace_thread(subject->trace, subject->finding->thread)->jit);
+}
+
 static void explain_snapshot(struct subject *subject) {
     uint32_t size = subject->event->snapshot_size;
     if (size)
         say(subject->title, "Stacks are deeper than the %u bytes that perf copied", size);
+    if (size >= LARGEST_SNAPSHOT && ran_under_trace_python(subject)) {
+        say(subject->remedy, "perf cannot copy more. These samples keep their inner frames and "
+                             "lines. Where nested imports are the cause, --time can leave out the "
+                             "program's start.");
+        return;
+    }
     if (size >= LARGEST_SNAPSHOT) {
         say(subject->remedy, "perf cannot copy more. Build with -fno-omit-frame-pointer and "
                              "record with -g, which does not depend on the size of frames.");

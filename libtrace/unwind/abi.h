@@ -4,7 +4,7 @@
 #include "libtrace/model/snapshot.h"
 #include "libtrace/unwind/instruction.h"
 
-enum { WORD_SIZE = 8, NO_REGISTER = 0xff };
+enum { WORD_SIZE = 8, CALL_ALIGNMENT = 16, NO_REGISTER = 0xff };
 
 struct code_pattern {
     const char *bytes;

@@ -1,7 +1,5 @@
 #include "libtrace/unwind/generated_rule.h"
 
-enum { CALL_ALIGNMENT = 16 };
-
 // A frame pointer stays right whatever a runtime's calls do to the stack pointer.
 static void count_from_frame_pointer(const struct abi *abi, struct rule *rule) {
     for (size_t i = 0; i < rule->saved_count; i++)

@@ -14,6 +14,29 @@ bool landmark_follows_call(const struct abi *abi, const struct elf_file *file, u
     return false;
 }
 
+// A PLT entry does so at once, and does not count.
+static bool jumps_through_pointer(const struct abi *abi, struct cursor code) {
+    enum { PLT_INSTRUCTIONS = 2, MOST_INSTRUCTIONS = 1000 };
+    struct instruction instruction;
+    for (int i = 0; i < MOST_INSTRUCTIONS && abi->decode(code, &instruction); i++) {
+        if (instruction.flow == FLOW_INDIRECT_JUMP || instruction.flow == FLOW_RETURN)
+            return instruction.flow == FLOW_INDIRECT_JUMP && i >= PLT_INSTRUCTIONS;
+        cursor_take(&code, instruction.size);
+    }
+    return false;
+}
+
+bool landmark_follows_indirect_call(const struct abi *abi, const struct elf_file *file,
+                                    uint64_t address) {
+    enum { DIRECT_CALL_SIZE = 5, DIRECT_CALL = 0xe8 };
+    struct cursor code = elf_file_bytes_at(file, address - DIRECT_CALL_SIZE);
+    int32_t distance;
+    if (code.left < DIRECT_CALL_SIZE || *code.at != DIRECT_CALL)
+        return landmark_follows_call(abi, file, address);
+    memcpy(&distance, code.at + 1, sizeof distance);
+    return jumps_through_pointer(abi, elf_file_bytes_at(file, address + (uint64_t)distance));
+}
+
 static bool is_at(const struct elf_file *file, uint64_t address, struct code_pattern pattern) {
     struct cursor code = elf_file_bytes_at(file, address);
     return code.left >= pattern.size && memcmp(code.at, pattern.bytes, pattern.size) == 0;

@@ -32,3 +32,7 @@ struct routine {
 // section. Its code is empty otherwise.
 struct routine landmark_stub_at(const struct abi *abi, const struct elf_file *file,
                                 uint64_t address);
+
+// For x86-64. A call of a function that ends in a jump through a pointer counts as one.
+bool landmark_follows_indirect_call(const struct abi *abi, const struct elf_file *file,
+                                    uint64_t address);

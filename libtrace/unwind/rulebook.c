@@ -145,6 +145,12 @@ enum return_site rulebook_return_site(struct rulebook *book, site_id site) {
     return *verdict;
 }
 
+bool rulebook_follows_indirect_call(struct rulebook *book, site_id id) {
+    struct file_site site = locate_site(book, sites_facts(book->sites, id));
+    return site.is_placed && site.code.binary->code &&
+           landmark_follows_indirect_call(book->abi, site.code.binary->code, site.address);
+}
+
 bool rulebook_lacks_call(struct rulebook *book, struct location_facts facts) {
     struct file_site site = locate_site(book, facts);
     return site.is_placed && site.code.binary->code &&

@@ -48,6 +48,7 @@ static inline const struct rule *rulebook_rule(struct rulebook *book, site_id si
 
 enum return_site rulebook_return_site(struct rulebook *book, site_id site);
 
+bool rulebook_follows_indirect_call(struct rulebook *book, site_id id);
 bool rulebook_lacks_call(struct rulebook *book, struct location_facts facts);
 
 // The second remembers its answers.

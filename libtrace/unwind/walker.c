@@ -1,198 +1,7 @@
 #include "libtrace/unwind/walker.h"
 
 #include "libtrace/model/limits.h"
-
-// The most that perf can copy of a stack, and more than any signal frame takes.
-enum { LARGEST_COPY = 1 << 16 };
-
-// One frame of a walk. Where its stack pointer is not known, the register holds a lower bound.
-struct position {
-    struct snapshot frame;
-    struct place place;
-    bool has_stalled; // the step that led here left the stack pointer where it was
-};
-
-struct walker {
-    struct rulebook *book;
-    const struct abi *abi;
-    struct unwinding unwinding;
-    struct position at;
-    uint64_t prefetched;             // bytes of the stack
-    struct bytecode_pointer pointer; // in the frame before this one
-};
-
-static struct place resolve(const struct walker *walker, uint64_t address, uint32_t flags) {
-    return sites_place(walker->unwinding.sites, &walker->unwinding.raw->user, address, flags);
-}
-
-static size_t depth_of(const struct walker *walker) {
-    return walker->unwinding.raw->frames_known + walker->unwinding.stack->places.count;
-}
-
-// Notes that the walk should resume at the last frame, once more files of the module are
-// found.
-static void want_file(struct walker *walker, module_id module) {
-    struct raw_stack *stack = walker->unwinding.stack;
-    if (stack->wanted)
-        return;
-    stack->wanted = module;
-    stack->resume_depth = depth_of(walker) - 1;
-    struct snapshot *resume = &stack->resume;
-    *resume = walker->at.frame;
-    uint64_t stack_pointer = resume->registers[walker->abi->stack_pointer];
-    if (stack_pointer <= resume->stack_address)
-        return;
-    uint64_t used = stack_pointer - resume->stack_address;
-    resume->stack_address = stack_pointer;
-    resume->stack_size = used < resume->stack_size ? resume->stack_size - used : 0;
-    resume->stack = resume->stack_size ? resume->stack + used : resume->stack;
-}
-
-static inline enum step step_by_offsets(const struct abi *abi, const struct rule *rule,
-                                        struct snapshot *frame) {
-    if (!frame_knows(frame, rule->cfa_register))
-        return STEP_UNKNOWN;
-    uint64_t cfa = frame->registers[rule->cfa_register] + (uint64_t)rule->cfa_offset;
-    if (rule->return_register == NO_REGISTER) {
-        enum step step = frame_read(frame, cfa + (uint64_t)rule->return_offset, &frame->pc);
-        if (step != STEP_DONE)
-            return step;
-    } else if (frame_knows(frame, rule->return_register)) {
-        frame->pc = frame->registers[rule->return_register];
-    } else {
-        return STEP_UNKNOWN;
-    }
-    frame->registers[abi->stack_pointer] = cfa;
-    frame->known_registers = (frame->known_registers | 1U << abi->stack_pointer) & ~rule->lost;
-    for (size_t i = 0; i < rule->saved_count; i++)
-        frame_restore(frame, rule->saved[i].number, cfa + (uint64_t)rule->saved[i].offset);
-    return STEP_DONE;
-}
-
-// Moves to the caller by a rule. The stack pointer may stay the same for one step but not for two,
-// so a walk cannot go round in circles. After a failure the position is of no use.
-static inline enum step advance(const struct walker *walker, const struct rule *rule,
-                                uint32_t flags, struct position *at) {
-    const struct abi *abi = walker->abi;
-    struct snapshot *frame = &at->frame;
-    uint64_t before = frame->registers[abi->stack_pointer];
-    enum step step =
-        rule->kind == RULE_OFFSETS ? step_by_offsets(abi, rule, frame) : cfi_step(abi, rule, frame);
-    if (step != STEP_DONE)
-        return step;
-    uint64_t after = frame->registers[abi->stack_pointer];
-    bool is_signal = rule->flags & RULE_SIGNAL;
-    if (!is_signal && (after < before || (after == before && at->has_stalled)))
-        return STEP_ASTRAY;
-    at->has_stalled = after == before;
-    frame->is_precise = false;
-    frame->pc &= abi->address_mask;
-    frame->pc_flags = is_signal ? flags : flags | LOCATION_RETURN;
-    // Some runtimes mark the first frame of a thread with a return address of 0.
-    if (!frame->pc && !is_signal)
-        return STEP_ROOT;
-    at->place = resolve(walker, frame->pc, frame->pc_flags);
-    if (!at->place.site)
-        return STEP_UNMAPPED;
-    return is_signal && after - before - 1 >= LARGEST_COPY ? STEP_OTHER_STACK : STEP_DONE;
-}
-
-// Moves to `caller` if it can be one. Leaves the walker where it is otherwise.
-static enum step accept(struct walker *walker, const struct position *caller) {
-    enum return_site return_site = rulebook_return_site(walker->book, caller->place.site);
-    if (return_site == RETURN_SITE_BAD)
-        return STEP_UNKNOWN;
-    if (return_site == RETURN_SITE_FILE_MISSING)
-        want_file(walker, caller->place.module);
-    walker->at = *caller;
-    return STEP_DONE;
-}
-
-static enum step guess(struct walker *walker, const struct rule *rule, struct position caller) {
-    enum step step =
-        advance(walker, rule, rule->flags & RULE_GUESS ? LOCATION_GUESSED : 0, &caller);
-    if (step == STEP_DONE)
-        return accept(walker, &caller);
-    return step == STEP_PAST_COPY ? step : STEP_UNKNOWN;
-}
-
-static enum step guess_by_frame_pointer(struct walker *walker) {
-    const uint64_t *registers = walker->at.frame.registers;
-    uint64_t record = registers[walker->abi->frame_pointer];
-    uint64_t distance = record - registers[walker->abi->stack_pointer];
-    if ((int64_t)distance < 0 || record % WORD_SIZE)
-        return STEP_UNKNOWN;
-    enum step step = guess(walker, walker->book->frame_pointer, walker->at);
-    // A value this far above the stack pointer is probably not a frame pointer.
-    return step == STEP_PAST_COPY && distance >= LARGEST_COPY ? STEP_UNKNOWN : step;
-}
-
-// Without a perf map, generated code is taken for a Python trampoline if that makes the interpreter
-// its caller. Code that has just set the frame pointer is left to the frame-pointer rule.
-static bool guess_python_trampoline(struct walker *walker) {
-    const struct abi *abi = walker->abi;
-    const struct snapshot *frame = &walker->at.frame;
-    if (!(frame->pc_flags & LOCATION_RETURN) ||
-        frame->registers[abi->frame_pointer] == frame->registers[abi->stack_pointer])
-        return false;
-    struct position caller = walker->at;
-    return advance(walker, walker->book->python_trampoline, LOCATION_GUESSED, &caller) ==
-               STEP_DONE &&
-           rulebook_is_python(walker->book, caller.place.module) &&
-           accept(walker, &caller) == STEP_DONE;
-}
-
-// Recognizes a signal frame by the kernel's magic number in it. That works even when the code that
-// the handler returns to is not at hand, such as the vdso of another kernel.
-static bool is_at_signal_frame(const struct walker *walker) {
-    const struct abi *abi = walker->abi;
-    const struct snapshot *frame = &walker->at.frame;
-    uint64_t word, address = frame->registers[abi->stack_pointer] + abi->signal_magic_offset;
-    return abi->signal_magic && frame_knows(frame, abi->stack_pointer) &&
-           frame_read(frame, address, &word) == STEP_DONE && word == abi->signal_magic;
-}
-
-// trace-python's trampoline is known by its frame, so the walk needs no map to get past it.
-static bool guess_own_trampoline(struct walker *walker) {
-    struct position caller = walker->at;
-    return python_lines_bytecode(walker->abi, &caller.frame) &&
-           advance(walker, walker->book->own_trampoline, LOCATION_GUESSED, &caller) == STEP_DONE &&
-           rulebook_is_python(walker->book, caller.place.module) &&
-           accept(walker, &caller) == STEP_DONE;
-}
-
-static enum step step_without_rule(struct walker *walker, const struct rule *rule) {
-    if (rule->kind == RULE_GENERATED && guess_own_trampoline(walker))
-        return STEP_DONE;
-    if (rule->flags & RULE_WANTS_FILE)
-        want_file(walker, walker->at.place.module);
-    if (rule->kind == RULE_MISSING)
-        return STEP_UNKNOWN;
-    if (is_at_signal_frame(walker))
-        return advance(walker, walker->book->signal_frame, LOCATION_GUESSED, &walker->at);
-    if (rule->kind == RULE_GENERATED && guess_python_trampoline(walker))
-        return STEP_DONE;
-    return guess_by_frame_pointer(walker);
-}
-
-// A frame pointer on AArch64 gives the caller's frame pointer but not its stack pointer. The
-// caller's rule says where in its frame the former points, which gives the latter.
-static enum step guess_stack_pointer(struct walker *walker, const struct rule *rule) {
-    const struct abi *abi = walker->abi;
-    struct position start = walker->at;
-    struct snapshot *frame = &start.frame;
-    for (size_t i = 0; i < rule->saved_count && frame_knows(frame, abi->frame_pointer); i++) {
-        uint64_t cfa = frame->registers[abi->frame_pointer] - (uint64_t)rule->saved[i].offset;
-        uint64_t stack_pointer = cfa - (uint64_t)rule->cfa_offset;
-        if (rule->saved[i].number == abi->frame_pointer &&
-            stack_pointer >= frame->registers[abi->stack_pointer]) {
-            frame->registers[abi->stack_pointer] = stack_pointer;
-            frame->known_registers |= register_bit(abi->stack_pointer);
-            return guess(walker, rule, start);
-        }
-    }
-    return STEP_UNKNOWN;
-}
+#include "libtrace/unwind/walk_guesses.h"
 
 // A signal handler or a coroutine returns to the first instruction of a function that never called
 // it. That address must be looked up as it is, not one byte earlier as a return address would be.
@@ -202,27 +11,6 @@ static struct place place_to_show(const struct walker *walker, const struct rule
         return walker->at.place;
     struct place place = resolve(walker, frame->pc, frame->pc_flags & ~(uint32_t)LOCATION_RETURN);
     return place.site ? place : walker->at.place;
-}
-
-static enum step step_with_care(struct walker *walker, const struct rule *rule) {
-    const struct snapshot *frame = &walker->at.frame;
-    if (rule->kind == RULE_ROOT ||
-        (rule->flags & RULE_AFTER_CLONE && frame_knows(frame, 0) && !frame->registers[0]))
-        return STEP_ROOT;
-    if (rule->kind != RULE_OFFSETS && rule->kind != RULE_EXPRESSIONS)
-        return step_without_rule(walker, rule);
-    if (rule->cfa_register == walker->abi->stack_pointer && !frame_knows(frame, rule->cfa_register))
-        return guess_stack_pointer(walker, rule);
-    if (!(rule->flags & (RULE_GUESS | RULE_OR_FRAME_POINTER)))
-        return advance(walker, rule, 0, &walker->at);
-    enum step step = guess(walker, rule, walker->at);
-    if (step == STEP_UNKNOWN && rule->flags & RULE_OR_FRAME_POINTER)
-        return guess_by_frame_pointer(walker);
-    if (step == STEP_UNKNOWN && rule->flags & RULE_OR_ROOT)
-        return STEP_ROOT;
-    if (step == STEP_UNKNOWN && rule->flags & RULE_WANTS_FILE)
-        want_file(walker, walker->at.place.module);
-    return step;
 }
 
 // A copy is read once, and each read depends on the last, so memory latency would set the pace.
@@ -291,7 +79,8 @@ static bool leads_to_caller(struct walker *walker, struct position at) {
         return false;
     enum step step = advance(walker, rule, 0, &at);
     return step == STEP_PAST_COPY ||
-           (step == STEP_DONE && at.frame.registers[walker->abi->stack_pointer] % 16 == 0 &&
+           (step == STEP_DONE &&
+            at.frame.registers[walker->abi->stack_pointer] % CALL_ALIGNMENT == 0 &&
             rulebook_return_site(walker->book, at.place.site) != RETURN_SITE_BAD);
 }
 

@@ -75,7 +75,7 @@ struct tool {
     unsigned threads;
     bool quiet, replaces_input;
     ARRAY(uint8_t)
-        runs_python; // by module of generated code: 0 until it is asked, then 1 + the answer
+    runs_python; // by module of generated code: 0 until it is asked, then 1 + the answer
     recording_id last_with_snapshot;
     struct arena environment;
 };
