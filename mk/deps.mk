@@ -14,7 +14,7 @@ PACKAGES_check += g++ clang lld mold llvm rustc binutils elfutils dwz libc6-dbg 
 PACKAGES_check += gdb golang-go nodejs libdnnl2 bzip2 zsh procps patchelf strace libc6-arm64-cross musl-tools
 
 PACKAGES_check-all := $(PACKAGES_check) debuginfod curl chromium python3-jsonschema
-PACKAGES_check-all += rsync parallel munge slurmctld slurmd slurm-client iproute2 ocaml-nox
+PACKAGES_check-all += rsync parallel munge slurmctld slurmd slurm-client iproute2 ocaml-nox gfortran
 PACKAGES_check-all += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user openjdk-17-jdk-headless
 PACKAGES_check-rest := $(PACKAGES_check-all)
 

@@ -24,9 +24,8 @@ python() {
     record perf.data -F 500 ./gemm
     diagnose_here
     worst_is anonymous-code
-    follow anonymous-code
-    take_maps
-    diagnose_here
+    JITDUMPDIR=$PWD follow anonymous-code
+    diagnose
     gone anonymous-code
     at_least "$(trace-fold -q perf.trace | share 'gemm_')" 30
 }

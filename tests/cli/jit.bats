@@ -202,3 +202,14 @@ generate_in_namespace() {
     rm "$dump"
     equal "$(seen_here)" "a=file-missing"
 }
+
+@test "jitdump code is unwound by its unwind record, or else by its instructions" {
+    need_x86_64
+    gcc -O1 "$PROGRAMS/jit_unwind.c" -o program
+    for way in 'with-record:main null root' ':main true root'; do
+        # shellcheck disable=SC2086
+        record perf.data -k mono -F 499 --call-graph dwarf -- ./program ${way%:*}
+        equal "$(trace-json -q perf.data | jq -r 'select(.stack[0].function == "spinner") |
+            "\(.stack[1].function) \(.stack[1].guessed) \(.stack_end)"' | sort -u)" "${way#*:}"
+    done
+}

@@ -213,3 +213,31 @@ EOF
     on_each check 3.{6..13}
     [[ ${embedded:-} ]] || skip "no interpreter has a shared library"
 }
+
+@test "a libpython that is loaded with dlopen gets trampolines" {
+    write_app <<<$'import own_map\ndef f(): pass\nf(); print(own_map.has(f))'
+    gcc "$ROOT/tests/python/dlopen_python.c" -o loader
+    check() {
+        library=$(compgen -G "${PYTHON%/bin/*}/lib/libpython3.*.so.1.0") || return 0
+        equal "$(PYTHONHOME=${PYTHON%/bin/*} trace-python ./loader "$library" "$APP" 2>&1)" True
+        loaded=yes
+    }
+    on_each check 3.{8..13} conda-3.{14,15}
+    [[ ${loaded:-} ]] || skip "no interpreter has a shared library"
+}
+
+@test "names and lines survive a library that empties the perf map" {
+    need_perf
+    need_python debian
+    write_app <<'END'
+import os, time
+def step():
+    return sum(range(100000))
+step()
+open("/tmp/perf-%d.map" % os.getpid(), "w").close()
+while time.process_time() < 0.5: step()
+END
+    record perf.data -F 299 --call-graph dwarf -- trace-python "$PYTHON" "$APP"
+    take_maps
+    at_least "$(trace-fold -q --lines perf.data | share '<module> \(app.py:6\);step \(app.py:3\)')" 70
+}

@@ -107,6 +107,74 @@ EOF
     on_each check 3.12 3.13 conda-3.14
 }
 
+@test "every way to turn on CPython's own trampolines works as without it" {
+    write_app <<'EOF'
+import os, sys
+if sys.argv[1:]: sys.activate_stack_trampoline("perf")
+def main(): print(sum(eval("%d + 1" % number) for number in range(5000)), sys.is_stack_trampoline_active())
+main()
+for name in "/tmp/jit-%d.dump", "/tmp/perf-%d.map":
+    if os.path.exists(name % os.getpid()): os.remove(name % os.getpid())
+EOF
+    check() {
+        same_as_without "$PYTHON" -X perf "$APP"
+        same_as_without "$PYTHON" -X perf_jit "$APP"
+        same_as_without env PYTHONPERFSUPPORT=1 "$PYTHON" "$APP"
+        same_as_without "$PYTHON" "$APP" activate
+    }
+    on_each check 3.12 3.13 science conda-3.{14,15}
+}
+
+@test "a daemon that closes all descriptors has only its own text in its files" {
+    write_app <<'EOF'
+import os
+os.closerange(3, 1024)
+files = [open("user.%d" % number, "w") for number in range(8)]
+(lambda: 1)()
+print([os.path.getsize(file.name) for file in files])
+EOF
+    check() { same_as_without "$PYTHON" "$APP"; }
+    on_every_python check
+}
+
+@test "sys.settrace gets the same events" {
+    write_app <<'EOF'
+import asyncio, sys
+async def numbers():
+    yield 1
+    yield 2
+async def consume():
+    async for number in numbers():
+        pass
+def tracer(frame, event, _):
+    if frame.f_code.co_filename == __file__: print(frame.f_code.co_name, frame.f_lineno, event)
+    return tracer
+sys.settrace(tracer)
+try: consume().send(None)
+except StopIteration: sys.settrace(None)
+EOF
+    check() { same_as_without "$PYTHON" "$APP"; }
+    on_every_python check
+}
+
+@test "recursion on a small thread stack, and through C, ends as it does without it" {
+    write_app <<'EOF'
+import functools, sys, threading
+threading.stack_size(256 * 1024)
+def plain(left): return left and plain(left - 1) + 1
+thread = threading.Thread(target=lambda: print(plain(700)))
+thread.start()
+thread.join()
+sys.setrecursionlimit(10**6)
+@functools.lru_cache(None)
+def cached(left): return left and cached(left - 1) + 1
+def both(left): return both(left - 1) if left else cached(10000 if sys.version_info < (3, 12) else 300)
+print(both(10000))
+EOF
+    check() { equal "$(trace-python "$PYTHON" "$APP")" "$("$PYTHON" "$APP")"; }
+    on_each check debian 3.{11..13} conda-3.{14,14t,15}
+}
+
 @test "it reaches Python through -m, a script's first line and a shell wrapper" {
     need_python debian
     write_probe
