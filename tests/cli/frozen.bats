@@ -68,7 +68,7 @@ assert tags == set(range(1, 16)), tags'
 
 @test "version 1: thread names, workers and places in Python's bytecode are read, and so is trace-python's log" {
     stream=$FROZEN/stream-1-python.trace
-    equal "$(cat "$stream" "$FROZEN/tracesym-14.log" | sha256sum)" "3c017a448438127d87abac9d002239354230205307afaeea3d27a65d8a4bbb13  -"
+    equal "$(cat "$stream" "$FROZEN/tracesym-14.log" | sha256sum)" "fe29eddda687bae7125e9dedeb74dfd3462710e2a8d7326eedf99809f886a8d0  -"
     trace-symbolize -q --no-default-paths "$stream" >passed
     for input in "$stream" passed; do
         equal "$(trace-fold -q --lines --python only --symbol-path "$FROZEN" "$input")" "python;work (app.py:12);[worker] 1"

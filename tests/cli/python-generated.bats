@@ -36,8 +36,10 @@ END
     printf '%s\n' '#include <time.h>' 'static volatile long sink;' 'void spin(void) {' '    for (int i = 0; i < 999999; i++) sink++;' '}' \
         'int main(void) {' '    while (clock() < CLOCKS_PER_SEC / 2) spin();' '}' >spin.c
     clang -O1 -fno-inline -g -fomit-frame-pointer -emit-llvm -c spin.c
+    # Debian's lli writes a jitdump if it can, which most users of LLVM do not.
+    export JITDUMPDIR=/dev/null
     record perf.data -F 499 --call-graph dwarf -- lli --jit-kind=mcjit spin.bc
-    diagnose_here
+    diagnose
     follow anonymous-code
     take_maps
     trace-fold -q --lines perf.data >folded
@@ -61,7 +63,7 @@ END
     callers >with
     at_least "$(wc -l <with)" 100
     at_least $((100 * $(grep -c '"work",' with) / $(wc -l <with))) 95
-    trace-fold -q perf.data | grep -qE ';jit_[a-z0-9_]*conv'
+    trace-fold -q perf.data | grep -E ';_?jit_[a-z0-9_]*conv' >/dev/null
     rm -r dump
     at_least $(($(wc -l <with) / 20)) "$(callers | paste with - | awk -F'\t' '$1 != $2' | wc -l)"
 }

@@ -122,14 +122,14 @@ END
     rm ./*.map ./*.log
     trace-fold -q --lines stream | cmp - folded
     need go
-    go tool pprof -raw profile.pb.gz | grep -F "work $APP:5"
+    go tool pprof -raw profile.pb.gz | grep -F "work (app.py) $APP:5"
 }
 
 @test "trace-annotate opens on the user's Python, and charges libraries to the calling line" {
     record_sorter
     run -0 --separate-stderr trace-annotate perf.data
     [[ ${lines[1]} == "work (python)"* && $output != *heapq.py* ]]
-    at_least "$(awk '/best = heapq/ { print int($1) }' <<<"$output")" 60
+    at_least "$(awk '/best = heapq/ { print int($1); exit }' <<<"$output")" 60
     trace-annotate -q --python mixed perf.data | grep -F heapq.py
 }
 
@@ -225,11 +225,12 @@ END
     write_app <"$PROGRAMS/pandas_pipeline.py"
     # Both watch one run. py-spy counts time that the thread could run, and perf time that it did.
     # Line by line, they agree only if waits for a CPU are spread evenly, so the run is long.
+    # With --nonblocking, py-spy drops the fifth of its samples that it fails to read.
     record perf.data -F 499 --call-graph dwarf,32768 -- \
-        py-spy record --nonblocking -r 499 -f raw -o spied -- trace-python "$PYTHON" "$APP" 12 >/dev/null || true
+        py-spy record -r 499 -f raw -o spied -- trace-python "$PYTHON" "$APP" 12 >/dev/null || true
     [[ -s spied ]] || cannot_run "py-spy may not trace processes here"
     trace-fold -q --lines --python only perf.data | grep -E ';pipeline \(app.py:' >ours
-    grep -E ';pipeline \(app.py:' spied >theirs
+    grep -aE ';pipeline \(app.py:' spied >theirs
     awk 'match($0, /;pipeline \(app.py:[0-9]+/) { line = substr($0, RSTART, RLENGTH); seen[line]
             weight[FILENAME, line] += $NF; all[FILENAME] += $NF }
         END { for (line in seen) {

@@ -49,7 +49,8 @@ END
     take_maps
     rm ./*.log ./*.map
     trace-report -q --by thread stream | grep -F 'the loader of batches'
-    equal "$(trace-fold -q --comm writer stream | grep -o 'run (./utils.py)' | sort -u)" 'run (b/utils.py)'
+    equal "$(trace-fold -q --tid stream | grep ^writer | grep -o 'run (./utils.py)' | sort -u)" 'run (b/utils.py)'
+    equal "$(trace-filter --comm writer stream | trace-json -q | jq -r .thread_name | sort -u)" writer
     equal "$(trace-json -q stream | jq -r 'select(any(.stack[]; .file // "" | endswith("a/utils.py")) and .tid != .pid).thread_name' | sort -u)" \
         'the loader of batches'
 }

@@ -142,8 +142,8 @@ END
     record perf.data -F 499 --call-graph dwarf,32768 -- trace-python "$PYTHON" "$APP"
     trace-fold --python=all perf.data | grep -F ';main (app.py)' >all
     trace-fold perf.data | grep -F ';main (app.py)' >mixed
-    at_least "$(share ';run_with_care;' <all)" 10
+    at_least "$(share ';code_label;' <all)" 10
     grep -qF ';<module> (app.py);main (app.py)' mixed
     equal "$(total <mixed)" "$(total <all)"
-    run -1 grep -E 'hook_3|run_with_care|libtracesym' mixed
+    run -1 grep -E 'hook_3|code_label|libtracesym' mixed
 }

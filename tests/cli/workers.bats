@@ -109,8 +109,8 @@ python_pool() {
     record perf.data -F 299 --call-graph dwarf,65528 -- trace-python "$PYTHON" "$APP" "$1" 4 >/dev/null
     lines=$(grep -n '# work$' "$APP" | cut -d: -f1 | paste -sd'|')
     # Nothing before the first call of `light` counts, such as the imports and compiling.
-    trace-json -q perf.data | jq -s '.[0].time_ns as $start | first(.[] | select(any(.stack[]; .function == "light"))).time_ns - $start' >start
-    trace-fold -q --python only --lines --time "$(<start)ns," perf.data >folded
+    trace-json -q perf.data | jq -s '.[0].time_ns as $start | first(.[] | select(any(.stack[]; .function == "light"))).time_ns - $start | . / 1e9' >start
+    trace-filter -q --time "$(<start)-" perf.data | trace-fold -q --python only --lines >folded
     shares_are_true <folded
     at_least "$(grep -E '\[worker\]|;main \(' folded | share ";work \\(app.py:($lines)\\)")" 90
     at_least "$(trace-fold -q --join-workers perf.data | grep -E "$2" | share '\(app.py\)')" 90

@@ -1,9 +1,10 @@
 """Usage: overhead.py PYTHON...
 
-Prints the CPU time that the trace-python on PATH adds on each interpreter: the least of several
-runs with it, against the least of as many without.
+Prints the CPU time that the trace-python on PATH adds on each interpreter, as the median of several
+pairs of runs. The two of a pair share one CPU, so that a machine whose speed drifts slows both alike.
 """
 import os
+import statistics
 import sys
 
 RUNS = 15
@@ -27,26 +28,24 @@ for _ in range(8):
 }
 
 
-def cpu_seconds(command):
-    pid = os.posix_spawnp(command[0], command, os.environ)
+def cpu_seconds(pid):
     _, status, usage = os.wait4(pid, 0)
-    assert status == 0, command
-    if command[0] == "trace-python":
-        os.remove("/tmp/perf-%d.map" % pid)
-        os.remove("/tmp/tracesym-%d.log" % pid)
+    assert status == 0
     return usage.ru_utime + usage.ru_stime
 
 
-def measure(python, source):
-    command = [python, "-S", "-c", source]
-    pairs = [(cpu_seconds(command), cpu_seconds(["trace-python"] + command)) for _ in range(RUNS)]
-    return map(min, zip(*pairs))
+def run_pair(command):
+    plain, traced = (os.posix_spawnp(each[0], each, os.environ) for each in (command, ["trace-python"] + command))
+    times = cpu_seconds(plain), cpu_seconds(traced)
+    os.remove("/tmp/perf-%d.map" % traced)
+    os.remove("/tmp/tracesym-%d.log" % traced)
+    return times
 
 
+os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 for python in sys.argv[1:]:
-    times = {name: tuple(measure(python, source)) for name, source in WORKLOADS.items()}
-    start = times.pop("start")
-    print(python, "start %+.1f ms" % (1000 * (start[1] - start[0])), end="")
-    for name, (plain, traced) in times.items():
-        print(", %s %+.0f%%" % (name, 100 * (traced / plain - 1)), end="")
+    pairs = {name: [run_pair([python, "-S", "-c", source]) for _ in range(RUNS)] for name, source in WORKLOADS.items()}
+    print(python, "start %+.1f ms" % statistics.median(1000 * (b - a) for a, b in pairs.pop("start")), end="")
+    for name, times in pairs.items():
+        print(", %s %+.1f%%" % (name, statistics.median(100 * (b / a - 1) for a, b in times)), end="")
     print(flush=True)
