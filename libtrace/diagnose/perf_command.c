@@ -172,10 +172,15 @@ static void write_edited(struct buffer *out, const struct perf_command *command,
                          struct perf_edit edit) {
     add_own(out, edit.environment);
     add_own(out, "perf record");
-    ARRAY_EACH(option, &command->options)
+    // New kernels refuse an ordinary user call chains that do not leave out the kernel's part.
+    bool wants_user_chains = edit.lacks_kernel && is_among("call-graph", edit.drop);
+    ARRAY_EACH(option, &command->options) {
+        wants_user_chains &= !is_among(option->name, "user-callchains");
         if (!is_among(option->name, edit.drop) && !writes_to_pipe(option))
             write_option(out, option, edit);
+    }
     add_own(out, edit.add);
+    add_own(out, wants_user_chains ? "--user-callchains" : NULL);
     for (size_t i = command->next; i < command->words.count; i++) {
         if (i == command->next) {
             add_own(out, "--");

@@ -7,6 +7,7 @@
 struct perf_edit {
     const char *drop; // options of perf record, without dashes, separated by spaces: "g call-graph"
     const char *add;  // options to add
+    bool lacks_kernel; // the recording does, as an ordinary user's does
 
     // These change how the program is started.
     const char *environment;     // "NAME=VALUE"

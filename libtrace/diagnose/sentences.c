@@ -37,6 +37,7 @@ void say_failed_attempts(struct subject *subject) {
 
 void advise(struct subject *subject, const char *advice, struct perf_edit edit) {
     string_id recorded = trace_recording(subject->trace, subject->recording)->command_line;
+    edit.lacks_kernel = subject->event->flags & EVENT_EXCLUDES_KERNEL;
     bool has_command =
         perf_command_edit(&subject->finding->command, subject_text(subject, recorded), edit);
     say(subject->remedy, "%s%s", advice, has_command ? ":" : ".");

@@ -228,3 +228,15 @@ END
     says truncated evidence "absent.data: No such file or directory (rank=2, 0 samples read)"
     at_least "$(jq .samples diagnosis.json)" $((2 * samples))
 }
+
+@test "a user who may not sample the kernel is advised call chains that the kernel allows" {
+    need_perf
+    need_unprivileged
+    unprivileged perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock:u -m 16 -F 299 -- \
+        sh -c 'i=0; while [ $((i += 1)) -lt 100000 ]; do :; done'
+    diagnose
+    says no-call-chains command "--call-graph dwarf --user-callchains"
+    unprivileged bash -c "$(finding no-call-chains command)"
+    diagnose
+    gone no-call-chains
+}
