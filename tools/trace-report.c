@@ -64,6 +64,7 @@ int main(int argc, char **argv) {
     tool_parse(&tool, &command, argc, argv);
     settle_options(&reporting);
     tool.options.depth = depth_for(&reporting);
+    tool.options.names_threads = reporting.by == BY_THREAD;
 
     tool.view = &reporting.view;
     tool_open(&tool);

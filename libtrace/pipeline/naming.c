@@ -43,7 +43,8 @@ void naming_prefetch(struct naming *naming) {
 
 void naming_add_sample(struct naming *naming, struct sample *sample) {
     const struct lookups *lookups = naming->lookups;
-    if (lookups->options->depth && trace_thread(lookups->trace, sample->thread)->jit &&
+    if ((lookups->options->depth || lookups->options->names_threads) &&
+        trace_thread(lookups->trace, sample->thread)->jit &&
         lookups_may_search_for(lookups, sample))
         jit_names_refine(lookups->jit_names, sample);
     *array_at(&naming->stack_samples, sample->stack) += sample->count;

@@ -14,6 +14,7 @@ struct pipeline_options {
     bool searches_again;
     struct text_list labels; // each KEY=VALUE, set on every recording
     bool names_with_samples; // name each sample's locations before it is given, not just at the end
+    bool names_threads;      // look for the names that Python gave them, even with LOOKUP_NONE
     bool finds_gaps;    // work out `skips_caller`, which takes the unwind info of every location
     bool writes_stream; // the samples go into a stream, which wants pipeline_suspended
 };

@@ -45,6 +45,7 @@ for name, target in ("the loader of batches", a.utils.run), ("writer", b.utils.r
 END
     need_python debian
     record perf.data -F 299 --call-graph dwarf,16384 -- trace-python "$PYTHON" "$APP"
+    trace-report -q --by thread perf.data | grep -F 'the loader of batches'
     trace-symbolize -q perf.data >stream
     take_maps
     rm ./*.log ./*.map
