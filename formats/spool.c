@@ -17,6 +17,7 @@ bool spool_deinit(struct spool *spool, struct error *error) {
     bool failed = ferror(spool->file);
     fclose(spool->file);
     array_deinit(&spool->stack);
+    array_deinit(&spool->payload);
     array_deinit(&spool->mappings);
     return !failed ||
            error_set(error, "cannot write a temporary file; set TMPDIR to a place with room");
@@ -25,6 +26,8 @@ bool spool_deinit(struct spool *spool, struct error *error) {
 void spool_add(struct spool *spool, const struct sample *sample,
                const struct suspended_unwind *suspended) {
     fwrite(sample, sizeof *sample, 1, spool->file);
+    if (sample->payload)
+        fwrite(sample->payload, payload_size_in_all(sample->payload), 1, spool->file);
     fputc(suspended != NULL, spool->file);
     if (!suspended)
         return;
@@ -37,11 +40,22 @@ void spool_rewind(struct spool *spool) {
     fseek(spool->file, 0, SEEK_SET);
 }
 
+static const struct payload *read_payload(struct spool *spool) {
+    struct payload head;
+    if (fread(&head, sizeof head, 1, spool->file) != 1)
+        return NULL;
+    array_reserve(&spool->payload, payload_size_in_all(&head));
+    struct payload *payload = memcpy(spool->payload.items, &head, sizeof head);
+    return fread(payload->bytes, 1, head.size, spool->file) == head.size ? payload : NULL;
+}
+
 bool spool_next(struct spool *spool, struct sample *sample,
                 const struct suspended_unwind **suspended) {
     FILE *file = spool->file;
     *suspended = NULL;
     if (ferror(file) || fread(sample, sizeof *sample, 1, file) != 1)
+        return false;
+    if (sample->payload && !(sample->payload = read_payload(spool)))
         return false;
     if (!fgetc(file))
         return true;

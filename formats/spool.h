@@ -11,7 +11,7 @@
 struct spool {
     FILE *file;
     struct suspended_unwind suspended;
-    struct buffer stack;
+    struct buffer stack, payload;
     ARRAY(struct mapping) mappings;
 };
 
@@ -27,6 +27,6 @@ void spool_add(struct spool *spool, const struct sample *sample,
 // Turns from adding to reading.
 void spool_rewind(struct spool *spool);
 
-// False at the end. `suspended` is valid until the next call.
+// False at the end. `suspended` and the payload are valid until the next call.
 bool spool_next(struct spool *spool, struct sample *sample,
                 const struct suspended_unwind **suspended);

@@ -101,10 +101,11 @@ static void write_chosen(struct tool *tool, const struct request *request,
 }
 
 int main(int argc, char **argv) {
-    struct tool tool = {0};
-    struct request request = {.choice.top = NOT_GIVEN,
-                              .context = NOT_GIVEN,
-                              .view = {.python = NOT_GIVEN, .is_flat = true}};
+    struct tool tool = {.goes_by_count = true};
+    struct request request = {
+        .choice.top = NOT_GIVEN,
+        .context = NOT_GIVEN,
+        .view = {.python = NOT_GIVEN, .is_flat = true, .charges_waits = true}};
     struct text_list *patterns = request.choice.patterns;
     const struct option_row options[] = {
         {"function", OPTION_LIST, &patterns[BY_FUNCTION], "REGEX", "show functions of this name",
@@ -127,6 +128,7 @@ int main(int argc, char **argv) {
         JOIN_WORKERS_OPTION(&tool),
         NO_JOIN_WORKERS_OPTION(&tool),
         EVENT_OPTION(&tool),
+        WEIGHT_OPTION(&tool),
         {0}};
     const struct command command = {
         .name = "trace-annotate",
@@ -151,6 +153,7 @@ int main(int argc, char **argv) {
     }
     struct annotation annotation;
     annotation_init(&annotation, tool.trace, &profile, event, view_for(&request));
+    annotation.unit = tool_count_unit(&tool, event) ?: annotation.unit;
     profile_deinit(&profile);
 
     struct chosen_functions chosen = {0};

@@ -16,7 +16,7 @@ static bool falls_short(const struct diagnosis *diagnosis, double percent) {
 }
 
 int main(int argc, char **argv) {
-    struct tool tool = {.omits_notes = true};
+    struct tool tool = {.omits_notes = true, .goes_by_count = true};
     struct diagnosis_style style = {0};
     bool modules = false, json = false;
     const char *module = NULL;
@@ -29,6 +29,7 @@ int main(int argc, char **argv) {
         {"fail-under", OPTION_PERCENT, &least_percent, "PERCENT",
          "exit 1 if fewer samples have a named leaf", 0},
         EVENT_OPTION(&tool),
+        WEIGHT_OPTION(&tool),
         {0}};
     const struct command command = {
         .name = "trace-diagnose",
@@ -41,12 +42,14 @@ int main(int argc, char **argv) {
         fail_usage("--fail-under takes a percentage up to 100, not %g", least_percent);
 
     tool.options.finds_gaps = true;
+    tool.options.spans = SPANS_COUNTED;
     tool_open(&tool);
     struct diagnosis diagnosis;
     diagnosis_init(&diagnosis, tool.trace);
     for (struct sample sample; tool_next(&tool, &sample);)
         diagnosis_add(&diagnosis, &sample);
     diagnosis_finish(&diagnosis, tool_choose_event(&tool));
+    diagnosis.unit = tool_count_unit(&tool, diagnosis.event);
     if (module && !diagnosis_keep_modules(&diagnosis, module))
         fail("no module named '%s' was sampled; --modules lists those that were", module);
 

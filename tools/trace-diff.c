@@ -72,6 +72,7 @@ int main(int argc, char **argv) {
         JOIN_WORKERS_OPTION(&tool),
         NO_JOIN_WORKERS_OPTION(&tool),
         EVENT_OPTION(&tool),
+        WEIGHT_OPTION(&tool),
         {0}};
     const struct command command = {
         .name = "trace-diff",

@@ -24,6 +24,7 @@ int main(int argc, char **argv) {
     const struct option_row options[] = {
         {"format", OPTION_CHOICE, &format, "pprof|perf-script|speedscope", "what to write", 0},
         EVENT_OPTION(&tool),
+        WEIGHT_OPTION(&tool),
         NO_INLINE_OPTION(&view),
         RAW_NAMES_OPTION(&view),
         PYTHON_OPTION(&view),
@@ -40,6 +41,7 @@ int main(int argc, char **argv) {
     if (format == NO_FORMAT)
         fail_usage("--format is needed: pprof, perf-script or speedscope");
     const struct exporter *exporter = exporters[format];
+    tool.options.keeps_fields = exporter->has_fields;
     tool.binary_output = exporter->binary;
     tool.keeps_events_apart = !exporter->one_event;
 
@@ -50,7 +52,8 @@ int main(int argc, char **argv) {
         exporter->add(writer, &sample);
     if (!exporter->one_event)
         note_several_events(&tool);
-    exporter->write(writer, exporter->one_event ? tool_choose_event(&tool) : 0, tool.out);
+    exporter->write(writer, exporter->one_event ? tool_choose_event(&tool) : 0,
+                    &tool.options.search.listener, tool.out);
     exporter->destroy(writer);
     return (int)tool_finish(&tool);
 }

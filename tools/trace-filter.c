@@ -1,5 +1,4 @@
 #include "formats/spool.h"
-#include "formats/stream/writer.h"
 #include "libtrace/analyze/pruning.h"
 #include "libtrace/analyze/selection.h"
 #include "tools/cli/tool.h"
@@ -14,14 +13,12 @@ struct filter {
 static void pass(struct filter *filter, struct sample sample,
                  const struct suspended_unwind *suspended) {
     stack_id whole = sample.stack;
-    if (!selection_includes(&filter->selection, filter->tool.trace, &sample) ||
+    if (!selection_apply(&filter->selection, filter->tool.trace, &sample) ||
         !pruning_apply(filter->pruning, &sample))
         return;
     // A walk cannot go on from a stack that has been changed.
-    stream_writer_add(
-        filter->tool.stream, &sample,
-        tool_snapshot(&filter->tool, &sample, sample.stack == whole ? suspended : NULL));
-    filter->any_written = true;
+    tool_write_sample(&filter->tool, &sample, sample.stack == whole ? suspended : NULL);
+    filter->any_written |= sample.event != 0;
 }
 
 static bool next(struct filter *filter, struct sample *sample) {
@@ -30,17 +27,18 @@ static bool next(struct filter *filter, struct sample *sample) {
         return false;
     if (!selection_observe(&filter->selection, filter->tool.trace, sample, &error))
         fail("%s", error.message);
-    return filter->any_read = true;
+    filter->any_read |= sample->event != 0;
+    return true;
 }
 
-static void pass_after_the_end(struct filter *filter) {
+static void pass_after_the_end(struct filter *filter, struct sample sample) {
     struct spool spool;
     struct error error;
     if (!spool_init(&spool, &error))
         fail("%s", error.message);
-    struct sample sample;
-    while (next(filter, &sample))
+    do
         spool_add(&spool, &sample, filter->tool.chosen.suspended);
+    while (next(filter, &sample));
     spool_rewind(&spool);
     for (const struct suspended_unwind *suspended; spool_next(&spool, &sample, &suspended);)
         pass(filter, sample, suspended);
@@ -48,10 +46,22 @@ static void pass_after_the_end(struct filter *filter) {
         fail("%s", error.message);
 }
 
+static void pass_all(struct filter *filter) {
+    for (struct sample sample; next(filter, &sample);) {
+        if (selection_needs_end(&filter->selection)) {
+            pass_after_the_end(filter, sample);
+            return;
+        }
+        pass(filter, sample, filter->tool.chosen.suspended);
+    }
+}
+
 static void note_surprises(const struct filter *filter, const struct pruning_options *options) {
     for (enum prune_rule rule = 0; rule < RULE_COUNT && filter->any_read; rule++)
         if (options->patterns[rule].text && !pruning_has_matched(filter->pruning, rule))
             note("no frame matches '%s'", options->patterns[rule].text);
+    if (filter->selection.has_dropped_sums)
+        note("leaving out the sums of waits that perf record --off-cpu wrote, which have no time");
     if (filter->any_read && !filter->any_written)
         note("no samples are left");
 }
@@ -67,9 +77,12 @@ int main(int argc, char **argv) {
         {"comm", OPTION_LIST, &by.comms, "GLOB", "keep threads of this name", 0},
         {"cpu", OPTION_LIST, &by.cpus, "LIST", "keep samples on these CPUs", 0},
         {"label", OPTION_LIST, &by.labels, "KEY=VALUE", "keep samples with this label", 0},
+        {"field", OPTION_LIST, &by.fields, "NAME=VALUE", "keep samples with this value in a field",
+         0},
         EVENT_OPTION(tool),
-        {"time", OPTION_TEXT, &by.time, "FROM-TO",
-         "keep this span: seconds from the start, or percent", 0},
+        WEIGHT_OPTION(tool),
+        {"time", OPTION_TEXT, &by.time, "FROM-TO", "keep this time: seconds, percent or timestamps",
+         0},
         {"user", OPTION_FLAG, &by.user, NULL, "keep samples taken in user space", 0},
         {"kernel", OPTION_FLAG, &by.kernel, NULL, "keep samples taken in the kernel", 0},
         {"focus", OPTION_PATTERN, &prune.patterns[RULE_FOCUS], "REGEX",
@@ -98,14 +111,11 @@ int main(int argc, char **argv) {
         fail_usage("%s", error.message);
 
     tool->options.writes_stream = tool->options.finds_gaps = tool->omits_notes = true;
+    tool->fields = by.fields;
     tool_open(tool);
     filter.pruning = pruning_create(tool->trace, &prune);
-    tool->stream = stream_writer_create(tool->trace, tool->out, tool->pool, true);
-    if (selection_needs_end(&filter.selection))
-        pass_after_the_end(&filter);
-    else
-        for (struct sample sample; next(&filter, &sample);)
-            pass(&filter, sample, tool->chosen.suspended);
+    tool_start_stream(tool);
+    pass_all(&filter);
     stream_writer_finish(tool->stream);
     note_surprises(&filter, &prune);
     pruning_destroy(filter.pruning);

@@ -24,6 +24,7 @@ int main(int argc, char **argv) {
         JOIN_WORKERS_OPTION(&tool),
         NO_JOIN_WORKERS_OPTION(&tool),
         EVENT_OPTION(&tool),
+        WEIGHT_OPTION(&tool),
         {"event-filter", OPTION_LIST, &tool.events.names, "NAME", "the same as --event", 0},
         {"samples", OPTION_FLAG, &folding.samples, NULL, "count samples, not periods", 0},
         {"reverse", OPTION_FLAG, &folding.reverse, NULL, "put the leaf first", 0},

@@ -13,7 +13,7 @@ static void write_info(struct tool *tool) {
 }
 
 static void write_samples(struct tool *tool) {
-    tool->options.names_with_samples = tool->options.finds_gaps = true;
+    tool->options.names_with_samples = tool->options.finds_gaps = tool->options.keeps_fields = true;
     tool_open(tool);
     struct json_samples *writer = json_samples_create(tool->trace, tool->out);
     for (struct sample sample; tool_next(tool, &sample);)
@@ -27,6 +27,7 @@ int main(int argc, char **argv) {
     const struct option_row options[] = {
         {"info", OPTION_FLAG, &info, NULL, "write one object about the whole input instead", 0},
         EVENT_OPTION(&tool),
+        WEIGHT_OPTION(&tool),
         JOIN_WORKERS_OPTION(&tool),
         {0}};
     const struct command command = {

@@ -1,16 +1,19 @@
+#include "formats/report/longest_writer.h"
 #include "formats/report/report_writer.h"
 #include "tools/cli/tool.h"
 
 static const double UNSET = -1, TREE_THRESHOLD = 1;
-static const unsigned BY_UNSET = ~0U;
+static const unsigned NOT_GIVEN = ~0U;
 
-static void settle_options(struct report_options *options) {
-    if (options->by == BY_UNSET)
-        options->by = options->label ? BY_LABEL : BY_FUNCTION;
+static void settle_options(struct report_options *options, const char *field) {
+    if (options->by == NOT_GIVEN)
+        options->by = field ? BY_FIELD : options->label ? BY_LABEL : BY_FUNCTION;
+    if ((options->by == BY_FIELD) != (field && *field))
+        fail_usage("--field NAME goes with --by field; trace-filter --field picks samples");
     if (options->label && options->by != BY_LABEL)
         fail_usage("--label goes with --by label; trace-filter --label picks samples");
     if (!options->label)
-        options->label = "host";
+        options->label = field ?: "host";
     if (options->callers.text && options->callees.text)
         fail_usage("--callers and --callees exclude each other");
     if (options->by > BY_LINE && (options->tree || report_pattern(options)->text))
@@ -29,15 +32,71 @@ static enum lookup_depth depth_for(const struct report_options *options) {
     return options->by >= BY_FILE || needs_inlines ? LOOKUP_LINES : LOOKUP_NAMES;
 }
 
+static void write_table(struct tool *tool, struct report_options *options,
+                        enum report_format format) {
+    settle_options(options, tool->options.field);
+    options->weight = tool->options.weight;
+    tool->options.depth = depth_for(options);
+    tool->options.names_threads = options->by == BY_THREAD;
+    tool_open(tool);
+    struct report report;
+    report_init(&report, tool->trace, options);
+    for (struct sample sample; tool_next(tool, &sample);)
+        report_add(&report, &sample);
+    report_finish(&report, tool_choose_event(tool));
+    const char *pattern = report_pattern(options)->text;
+    if (pattern && !report.matched.samples)
+        fail("no sampled function matches '%s'; trace-report lists them", pattern);
+    report_write(&report, format, tool->out);
+    report_deinit(&report);
+}
+
+static void check_longest_stands_alone(const struct tool *tool,
+                                       const struct report_options *options) {
+    if (options->by != NOT_GIVEN || options->label || options->tree ||
+        report_pattern(options)->text || options->top || options->threshold >= 0 ||
+        tool->options.field || tool->options.weight)
+        fail_usage("--longest makes a list of its own, without the options of the table");
+    ARRAY_EACH(name, &tool->events.names)
+        if (strcmp(*name, WAIT_EVENT) != 0 && strcmp(*name, WALL_EVENT) != 0)
+            fail_usage("--longest lists waits, not %s", *name);
+}
+
+// It needs the other events too, for what ended each wait.
+static void write_longest(struct tool *tool, struct report_options *options, unsigned most,
+                          enum report_format format) {
+    check_longest_stands_alone(tool, options);
+    tool->events.names.count = 0;
+    tool->options.spans = SPANS_AS_WAIT;
+    tool->options.keeps_fields = options->view.lines = true;
+    tool_open(tool);
+    struct longest longest = {.trace = tool->trace, .most = most};
+    for (struct sample sample; tool_next(tool, &sample);)
+        longest_add(&longest, &sample);
+    if (!map_get(&tool->trace->event_by_name, trace_add_text(tool->trace, WAIT_EVENT)))
+        fail("the input has no event 'wait'; %s", span_notes_why_absent(WAIT_EVENT));
+    longest_finish(&longest);
+    longest_write(&longest, options->view, format, tool->out);
+    if (longest.summed)
+        note("leaving out %.3f seconds of waits that perf record --off-cpu added up",
+             (double)longest.summed / 1e9);
+    else if (!longest.has_wakings)
+        note("record with -e sched:sched_waking too, as root, to see what ended each wait");
+    longest_deinit(&longest);
+}
+
 int main(int argc, char **argv) {
     struct tool tool = {0};
-    struct report_options reporting = {.by = BY_UNSET, .threshold = UNSET};
-    unsigned format = REPORT_TEXT;
+    struct report_options reporting = {.by = NOT_GIVEN, .order = ORDER_DEFAULT, .threshold = UNSET};
+    unsigned format = REPORT_TEXT, longest = NOT_GIVEN;
     const struct option_row options[] = {
-        {"by", OPTION_CHOICE, &reporting.by, "function|module|file|line|thread|process|cpu|label",
-         "what a row is", 0},
+        {"by", OPTION_CHOICE, &reporting.by,
+         "function|module|file|line|thread|process|cpu|label|field", "what a row is", 0},
         {"label", OPTION_TEXT, &reporting.label, "KEY", "make a row of each value of this label",
          0},
+        {"field", OPTION_TEXT, &tool.options.field, "NAME",
+         "make a row of each value of this field", 0},
+        {"longest", OPTION_NUMBER, &longest, "N", "list the N longest waits instead", 0},
         {"callers", OPTION_PATTERN, &reporting.callers, "REGEX",
          "show where these functions are called from", 0},
         {"callees", OPTION_PATTERN, &reporting.callees, "REGEX", "show what these functions call",
@@ -54,6 +113,7 @@ int main(int argc, char **argv) {
         JOIN_WORKERS_OPTION(&tool),
         NO_JOIN_WORKERS_OPTION(&tool),
         EVENT_OPTION(&tool),
+        WEIGHT_OPTION(&tool),
         {0}};
     const struct command command = {
         .name = "trace-report",
@@ -62,21 +122,10 @@ int main(int argc, char **argv) {
         .example = "trace-report --top 20 perf.data",
         .options = options};
     tool_parse(&tool, &command, argc, argv);
-    settle_options(&reporting);
-    tool.options.depth = depth_for(&reporting);
-    tool.options.names_threads = reporting.by == BY_THREAD;
-
     tool.view = &reporting.view;
-    tool_open(&tool);
-    struct report report;
-    report_init(&report, tool.trace, &reporting);
-    for (struct sample sample; tool_next(&tool, &sample);)
-        report_add(&report, &sample);
-    report_finish(&report, tool_choose_event(&tool));
-    const char *pattern = report_pattern(&reporting)->text;
-    if (pattern && !report.matched.samples)
-        fail("no sampled function matches '%s'; trace-report lists them", pattern);
-    report_write(&report, format, tool.out);
-    report_deinit(&report);
+    if (longest == NOT_GIVEN)
+        write_table(&tool, &reporting, format);
+    else
+        write_longest(&tool, &reporting, longest, format);
     return (int)tool_finish(&tool);
 }

@@ -1,4 +1,3 @@
-#include "formats/stream/writer.h"
 #include "tools/cli/tool.h"
 
 int main(int argc, char **argv) {
@@ -24,10 +23,9 @@ int main(int argc, char **argv) {
     tool.options.searches_again = true;
     tool.options.depth = no_symbols ? LOOKUP_NONE : LOOKUP_LINES;
     tool_open(&tool);
-    tool.stream = stream_writer_create(tool.trace, tool.out, tool.pool, !no_symbols);
+    tool_start_stream(&tool);
     for (struct sample sample; tool_next(&tool, &sample);)
-        stream_writer_add(tool.stream, &sample,
-                          tool_snapshot(&tool, &sample, tool.chosen.suspended));
+        tool_write_sample(&tool, &sample, tool.chosen.suspended);
     stream_writer_finish(tool.stream);
     return (int)tool_finish(&tool);
 }

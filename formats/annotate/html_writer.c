@@ -32,8 +32,9 @@ static double percent(const struct page *page, uint64_t samples) {
 static void write_share(const struct page *page, uint64_t samples) {
     double share = percent(page, samples);
     if (samples)
-        fprintf(page->out, "<td title='%" PRIu64 " samples'>%s%.2f%%", samples,
-                share < LEAST_PERCENT ? "&lt;" : "", share < LEAST_PERCENT ? 0.01 : share);
+        fprintf(page->out, "<td title='%" PRIu64 " %s'>%s%.2f%%", samples,
+                page->annotated->annotation->unit, share < LEAST_PERCENT ? "&lt;" : "",
+                share < LEAST_PERCENT ? 0.01 : share);
     else
         fputs("<td>", page->out);
 }
@@ -101,8 +102,8 @@ static void write_function(struct page *page, size_t index) {
 
 static void write_function_list(const struct page *page) {
     const struct chosen_functions *chosen = page->annotated->chosen;
-    fprintf(page->out, "<nav><h1>Functions by self</h1><p>%" PRIu64 " samples%s",
-            page->annotated->annotation->samples,
+    fprintf(page->out, "<nav><h1>Functions by self</h1><p>%" PRIu64 " %s%s",
+            page->annotated->annotation->samples, page->annotated->annotation->unit,
             *page->annotated->annotation->event ? " of " : "");
     write_text(page, page->annotated->annotation->event);
     fputs("</p>\n", page->out);

@@ -99,6 +99,8 @@ static void write_instructions(const struct annotated *annotated, FILE *out) {
 void annotated_write_json(const struct annotated *annotated, FILE *out) {
     json_t *head = allocated(json_object());
     put_text(head, "event", annotated->annotation->event);
+    if (strcmp(annotated->annotation->unit, "samples") != 0)
+        put_text(head, "unit", annotated->annotation->unit);
     json_put(head, "samples", json_count(annotated->annotation->samples));
     AUTO_ARRAY struct buffer members = {0};
     json_add_to(&members, head, true);

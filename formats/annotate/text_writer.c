@@ -81,8 +81,8 @@ void annotated_write_text(const struct annotated *annotated, FILE *out) {
     AUTO_ARRAY struct buffer event = {0};
     if (strcmp(annotation->event, "samples") != 0)
         text_add_printable(&event, annotation->event);
-    fprintf(out, "%" PRIu64 " samples%s%s; each share is of all of them\n", annotation->samples,
-            event.count ? " of " : "", buffer_text(&event));
+    fprintf(out, "%" PRIu64 " %s%s%s; each share is of all of them\n", annotation->samples,
+            annotation->unit, event.count ? " of " : "", buffer_text(&event));
     for (size_t i = 0; i < annotated->chosen->count; i++)
         write_function(annotated, i, out);
     size_t left_out = annotated->chosen->left_out;

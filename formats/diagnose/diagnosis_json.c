@@ -78,6 +78,7 @@ void diagnosis_write_json(const struct diagnosis *diagnosis, FILE *out) {
         json_append(modules, module_object(trace, row));
     json_t *object = allocated(json_object());
     json_put(object, "event", text_or_null(trace, trace_event(trace, diagnosis->event)->name));
+    json_put(object, "unit", diagnosis->unit ? json_text(diagnosis->unit) : NULL);
     json_put(object, "samples", json_count(diagnosis->samples));
     json_put(object, "attributed", json_count(diagnosis->attributed));
     json_put(object, "whole_stacks", json_count(diagnosis->whole_stacks));

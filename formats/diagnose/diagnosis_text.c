@@ -160,8 +160,12 @@ static void add_summary(struct page *page) {
         diagnosis_add_share(&summary, diagnosis->attributed, diagnosis->samples);
         buffer_add_text(&summary, " of ");
         diagnosis_add_count(&summary, diagnosis->samples);
-        buffer_format(&summary, " %s a named leaf function; ",
-                      diagnosis->samples == 1 ? "sample has" : "samples have");
+        bool is_one = diagnosis->samples == 1;
+        buffer_format(&summary, " %s %s a named leaf function; ",
+                      diagnosis->unit
+                          ?: is_one ? "sample"
+                                    : "samples",
+                      is_one ? "has" : "have");
         diagnosis_add_share(&summary, diagnosis->whole_stacks, diagnosis->samples);
         buffer_add_text(&summary, " have a whole stack.");
     } else {

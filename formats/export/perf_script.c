@@ -2,6 +2,7 @@
 // wait for its end.
 #include "formats/export/exporter.h"
 
+#include "formats/export/tracepoint_text.h"
 #include "libtrace/base/nanoseconds.h"
 
 enum { FLUSH_SIZE = 1 << 16, ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, UNTIMED_STEP = 1000000 };
@@ -10,6 +11,7 @@ struct script_writer {
     const struct trace *trace;
     struct view_options options;
     ARRAY(struct sample) samples;
+    struct arena payloads;
 
     struct view view;
     struct interner texts;
@@ -29,6 +31,7 @@ static void *create(const struct trace *trace, struct view_options options) {
 static void destroy(void *created) {
     struct script_writer *writer = created;
     array_deinit(&writer->samples);
+    arena_deinit(&writer->payloads);
     view_deinit(&writer->view);
     interner_deinit(&writer->texts);
     array_deinit(&writer->thread_texts);
@@ -43,7 +46,9 @@ static void destroy(void *created) {
 
 static void add(void *created, const struct sample *sample) {
     struct script_writer *writer = created;
-    array_push(&writer->samples, *sample);
+    struct sample kept = *sample;
+    kept.payload = payload_copy(sample->payload, &writer->payloads);
+    array_push(&writer->samples, kept);
 }
 
 // Moves writer->text into writer->texts.
@@ -101,7 +106,7 @@ static uint32_t make_event_text(struct script_writer *writer, const struct event
     for (size_t i = 1; i < writer->text.count; i++)
         if (writer->text.items[i] == ' ')
             writer->text.items[i] = '_';
-    buffer_add_text(&writer->text, ": \n");
+    buffer_add_text(&writer->text, ": ");
     return keep_text(writer);
 }
 
@@ -213,19 +218,25 @@ static void add_stack(struct script_writer *writer, const struct sample *sample)
     buffer_add_text(&writer->pending, "\n");
 }
 
-static void write_samples(void *created, event_id event, FILE *out) {
+static void write_samples(void *created, event_id event, const struct listener *listener,
+                          FILE *out) {
     (void)event;
     struct script_writer *writer = created;
     view_init(&writer->view, writer->trace, writer->options);
+    struct tracepoint_texts *fields = tracepoint_texts_create(writer->trace, writer->samples.items,
+                                                              writer->samples.count, listener);
     for (size_t i = 0; i < writer->samples.count && !ferror(out); i++) {
         add_header(writer, &writer->samples.items[i]);
+        tracepoint_texts_add_next(fields, &writer->pending);
+        buffer_add_text(&writer->pending, "\n");
         add_stack(writer, &writer->samples.items[i]);
         if (writer->pending.count >= FLUSH_SIZE || i + 1 == writer->samples.count) {
             fwrite(writer->pending.items, 1, writer->pending.count, out);
             writer->pending.count = 0;
         }
     }
+    tracepoint_texts_destroy(fields);
 }
 
 const struct exporter perf_script_exporter = {
-    .create = create, .add = add, .write = write_samples, .destroy = destroy};
+    .has_fields = true, .create = create, .add = add, .write = write_samples, .destroy = destroy};

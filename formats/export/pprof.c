@@ -175,7 +175,9 @@ static void write_compressed(const struct buffer *bytes, FILE *out) {
     libdeflate_free_compressor(compressor);
 }
 
-static void write_profile(void *created, event_id event, FILE *out) {
+static void write_profile(void *created, event_id event, const struct listener *listener,
+                          FILE *out) {
+    (void)listener;
     struct pprof_writer *writer = created;
     view_init(&writer->view, writer->trace, writer->options);
     // pprof shows the last type by default, and tells types apart by name.

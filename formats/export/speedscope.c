@@ -188,7 +188,8 @@ static int heaviest_first(const void *left, const void *right) {
     return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->order, b->order);
 }
 
-static void write_file(void *created, event_id event, FILE *out) {
+static void write_file(void *created, event_id event, const struct listener *listener, FILE *out) {
+    (void)listener;
     struct speedscope_writer *writer = created;
     struct buffer *pending = &writer->pending;
     view_init(&writer->view, writer->trace, writer->options);

@@ -9,6 +9,7 @@ struct json_samples {
     struct arena texts;
     ARRAY(const char *) events, thread_ids, thread_names; // by id
     ARRAY(const char **) locations; // by id: the members of each frame, ended by NULL
+    struct map field_keys;          // by name
     struct stack_builder builder;
     struct buffer line, scratch;
 };
@@ -26,6 +27,7 @@ void json_samples_destroy(struct json_samples *writer) {
     array_deinit(&writer->thread_ids);
     array_deinit(&writer->thread_names);
     array_deinit(&writer->locations);
+    map_deinit(&writer->field_keys);
     stack_builder_deinit(&writer->builder);
     array_deinit(&writer->line);
     array_deinit(&writer->scratch);
@@ -150,6 +152,66 @@ static void add_number(struct buffer *line, const char *key, uint64_t value) {
     buffer_add_text(line, ",");
 }
 
+// Most readers of JSON would round a number of 64 bits.
+static void add_field_number(struct buffer *line, struct field_value *value) {
+    uint64_t number = field_take_number(value);
+    bool is_signed = value->field->kind == FIELD_SIGNED, is_high = number > INT64_MAX;
+    if (value->field->kind == FIELD_ADDRESS || (is_high && !is_signed)) {
+        buffer_add_text(line, "\"0x");
+        buffer_add_hex(line, number);
+        buffer_add_text(line, "\"");
+    } else {
+        buffer_add_text(line, is_high ? "-" : "");
+        buffer_add_decimal(line, is_high ? -number : number);
+    }
+}
+
+static void add_field_value(struct json_samples *writer, struct field_value value) {
+    struct buffer *line = &writer->line;
+    if (value.field->kind == FIELD_TEXT) {
+        writer->scratch.count = 0;
+        field_add_text(&writer->scratch, value);
+        json_add_to(line, json_text(buffer_text(&writer->scratch)), false);
+        return;
+    }
+    bool is_array = !field_is_number(value.field);
+    buffer_add_text(line, is_array ? "[" : "");
+    do {
+        if (value.bytes.left)
+            add_field_number(line, &value);
+        buffer_add_text(line, is_array && value.bytes.left ? "," : "");
+    } while (is_array && value.bytes.left);
+    buffer_add_text(line, is_array ? "]" : "");
+}
+
+static const char *field_key(struct json_samples *writer, string_id name) {
+    uint64_t *known = map_at(&writer->field_keys, name);
+    if (!*known) {
+        writer->scratch.count = 0;
+        json_add_to(&writer->scratch, json_trace_text(writer->trace, name), false);
+        buffer_add_text(&writer->scratch, ":");
+        *known =
+            (uintptr_t)arena_copy(&writer->texts, writer->scratch.items, writer->scratch.count);
+    }
+    return (const char *)(uintptr_t)*known;
+}
+
+static void add_fields(struct json_samples *writer, const struct payload *payload) {
+    const struct layout *layout = trace_layout(writer->trace, payload->layout);
+    buffer_add_text(&writer->line, "\"fields\":{");
+    size_t start = writer->line.count;
+    for (const struct field *field = layout->fields; field < layout->fields + layout->field_count;
+         field++) {
+        struct field_value value;
+        if (field->flags & FIELD_COMMON || !field_read(writer->trace, payload, field, &value))
+            continue;
+        buffer_add_text(&writer->line, writer->line.count > start ? "," : "");
+        buffer_add_text(&writer->line, field_key(writer, field->name));
+        add_field_value(writer, value);
+    }
+    buffer_add_text(&writer->line, "},");
+}
+
 void json_samples_write(struct json_samples *writer, const struct sample *sample) {
     encode_new(writer, sample);
     struct buffer *line = &writer->line;
@@ -165,6 +227,10 @@ void json_samples_write(struct json_samples *writer, const struct sample *sample
     add_number(line, "\"period\":", sample->period);
     if (sample->count != 1)
         add_number(line, "\"samples\":", sample->count);
+    if (sample->span)
+        buffer_format(line, "\"state\":\"%s\",", span_state_name(sample->span));
+    if (sample->payload)
+        add_fields(writer, sample->payload);
     buffer_add_text(line, "\"stack_end\":\"");
     buffer_add_text(line, reason_slug(trace_stack_end(writer->trace, sample->stack)));
     buffer_add_text(line, "\",\"stack\":[");

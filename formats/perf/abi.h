@@ -12,6 +12,8 @@ enum perf_record_type {
     PERF_RECORD_SAMPLE = 9,
     PERF_RECORD_MMAP2 = 10,
     PERF_RECORD_LOST_SAMPLES = 13,
+    PERF_RECORD_SWITCH = 14,
+    PERF_RECORD_SWITCH_CPU_WIDE = 15,
     PERF_RECORD_KSYMBOL = 17,
     PERF_RECORD_CALLCHAIN_DEFERRED = 22,
     PERF_RECORD_HEADER_ATTR = 64,
@@ -20,6 +22,8 @@ enum perf_record_type {
     PERF_RECORD_HEADER_BUILD_ID = 67,
     PERF_RECORD_FINISHED_ROUND = 68,
     PERF_RECORD_AUXTRACE = 71,
+    PERF_RECORD_THREAD_MAP = 73,
+    PERF_RECORD_CPU_MAP = 74,
     PERF_RECORD_EVENT_UPDATE = 78,
     PERF_RECORD_HEADER_FEATURE = 80,
     PERF_RECORD_COMPRESSED = 81,
@@ -44,6 +48,8 @@ enum perf_misc {
     MISC_MMAP_DATA = 1 << 13,
     MISC_COMM_EXEC = 1 << 13,
     MISC_FORK_SYNTHESIZED = 1 << 13,
+    MISC_SWITCH_OUT = 1 << 13,
+    MISC_SWITCH_OUT_PREEMPT = 1 << 14,
     MISC_MMAP_BUILD_ID = 1 << 14,
     MISC_EXACT_IP = 1 << 14,
     MISC_BUILD_ID_SIZE = 1 << 15,
@@ -65,7 +71,9 @@ enum perf_sample_field {
     SAMPLE_BRANCH_STACK = 1 << 11,
     SAMPLE_REGS_USER = 1 << 12,
     SAMPLE_STACK_USER = 1 << 13,
+    SAMPLE_WEIGHT = 1 << 14,
     SAMPLE_IDENTIFIER = 1 << 16,
+    SAMPLE_WEIGHT_STRUCT = 1 << 24,
 };
 
 enum perf_read_field {
@@ -87,13 +95,22 @@ enum perf_attr_flag {
     ATTR_EXCLUDE_USER = 1 << 4,
     ATTR_EXCLUDE_KERNEL = 1 << 5,
     ATTR_FREQUENCY = 1 << 10,
+    ATTR_ENABLE_ON_EXEC = 1 << 12,
     ATTR_PRECISE_SHIFT = 15,
     ATTR_SAMPLE_ID_ALL = 1 << 18,
     ATTR_EXCLUDE_CALLCHAIN_USER = 1 << 22,
     ATTR_USE_CLOCKID = 1 << 25,
+    ATTR_CONTEXT_SWITCH = 1 << 26,
 };
 
 enum perf_event_type { TYPE_HARDWARE, TYPE_SOFTWARE, TYPE_TRACEPOINT, TYPE_CACHE, TYPE_RAW };
+
+enum perf_software_event {
+    SOFTWARE_TASK_CLOCK = 1, // cpu-clock is 0
+    SOFTWARE_CONTEXT_SWITCHES = 3,
+    SOFTWARE_DUMMY = 9,
+    SOFTWARE_BPF_OUTPUT = 10,
+};
 
 // In a call chain these, as negative 64-bit numbers, say what mode the next addresses are in.
 enum perf_context {
@@ -103,10 +120,12 @@ enum perf_context {
 };
 
 enum perf_feature {
+    FEATURE_TRACING_DATA = 1,
     FEATURE_BUILD_ID = 2,
     FEATURE_HOSTNAME = 3,
     FEATURE_OS_RELEASE = 4,
     FEATURE_ARCH = 6,
+    FEATURE_CPU_COUNTS = 7,
     FEATURE_COMMAND_LINE = 11,
     FEATURE_EVENT_DESC = 12,
     FEATURE_DIR_FORMAT = 24,

@@ -3,14 +3,15 @@
 #include <inttypes.h>
 
 #include "formats/perf/abi.h"
-#include "libtrace/base/buffer.h"
+#include "libtrace/base/text.h"
 
-enum { FIRST_ATTR_SIZE = 64, SOFTWARE_TASK_CLOCK = 1, SOFTWARE_DUMMY = 9 };
+enum { FIRST_ATTR_SIZE = 64 };
 
 void perf_events_deinit(struct perf_events *events) {
     array_deinit(&events->list);
     map_deinit(&events->by_id);
     map_deinit(&events->name_uses);
+    tracepoints_deinit(&events->tracepoints);
 }
 
 struct cursor perf_attr_split(struct cursor *cursor) {
@@ -69,18 +70,23 @@ static bool read_field(const struct perf_event *event, uint32_t type, struct cur
     return !body.overrun;
 }
 
+uint64_t perf_record_id(const struct perf_event *event, uint32_t type, struct cursor body) {
+    uint64_t id = 0;
+    if (event->sample_type & SAMPLE_IDENTIFIER)
+        read_field(event, type, body, 0, 0, &id);
+    else if (event->sample_type & SAMPLE_ID)
+        read_field(event, type, body, SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR,
+                   SAMPLE_STREAM_ID | SAMPLE_CPU, &id);
+    return id;
+}
+
 const struct perf_event *perf_events_of_record(const struct perf_events *events, uint32_t type,
                                                struct cursor body) {
     const struct perf_event *first = events->list.items;
     if (events->list.count <= 1)
         return first;
     // perf sees to it that the id is at the same place for all events.
-    uint64_t id = 0;
-    if (first->sample_type & SAMPLE_IDENTIFIER)
-        read_field(first, type, body, 0, 0, &id);
-    else if (first->sample_type & SAMPLE_ID)
-        read_field(first, type, body, SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR,
-                   SAMPLE_STREAM_ID | SAMPLE_CPU, &id);
+    uint64_t id = perf_record_id(first, type, body);
     const struct perf_event *event = perf_events_find(events, id);
     return event || (id && type == PERF_RECORD_SAMPLE) ? event : first;
 }
@@ -90,6 +96,52 @@ bool perf_record_time(const struct perf_event *event, uint32_t type, struct curs
     return (event->sample_type & SAMPLE_TIME) &&
            read_field(event, type, body, SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID,
                       SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER, time);
+}
+
+bool perf_record_task(const struct perf_event *event, uint32_t type, struct cursor body,
+                      struct task_ids *task) {
+    uint64_t both = 0;
+    bool is_there =
+        event->sample_type & SAMPLE_TID &&
+        read_field(event, type, body, SAMPLE_IDENTIFIER | SAMPLE_IP,
+                   SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER,
+                   &both);
+    *task = (struct task_ids){(int32_t)both, (int32_t)(both >> 32)};
+    return is_there;
+}
+
+int32_t perf_record_cpu(const struct perf_event *event, uint32_t type, struct cursor body) {
+    uint64_t cpu, before = SAMPLE_IDENTIFIER | SAMPLE_IP | SAMPLE_TID | SAMPLE_TIME | SAMPLE_ADDR |
+                           SAMPLE_ID | SAMPLE_STREAM_ID;
+    return event->sample_type & SAMPLE_CPU &&
+                   read_field(event, type, body, before, SAMPLE_IDENTIFIER, &cpu)
+               ? (int32_t)cpu
+               : NOT_RECORDED;
+}
+
+static const struct tracepoint *tracepoint_of(const struct perf_events *events,
+                                              const struct perf_event *event) {
+    return event->type == TYPE_TRACEPOINT ? tracepoints_find(&events->tracepoints, event->config)
+                                          : NULL;
+}
+
+bool perf_event_is_sched_switch(const struct perf_events *events, const struct trace *trace,
+                                const struct perf_event *event) {
+    const struct tracepoint *tracepoint = tracepoint_of(events, event);
+    return event->type == TYPE_TRACEPOINT &&
+           strcmp(trace_text(trace, tracepoint ? tracepoint->name : event->name),
+                  "sched:sched_switch") == 0;
+}
+
+bool perf_event_marks_stops(const struct perf_events *events, const struct trace *trace,
+                            const struct perf_event *event) {
+    return (event->type == TYPE_SOFTWARE && event->config == SOFTWARE_CONTEXT_SWITCHES) ||
+           perf_event_is_sched_switch(events, trace, event);
+}
+
+bool perf_event_is_off_cpu(const struct trace *trace, const struct perf_event *event) {
+    return event->type == TYPE_SOFTWARE && event->config == SOFTWARE_BPF_OUTPUT &&
+           text_starts_with(trace_text(trace, event->name), "offcpu-time");
 }
 
 // For a recording that lost its names with its end, or never had any.
@@ -130,8 +182,9 @@ static void add_default_name(struct buffer *name, const struct perf_event *event
 static string_id unique_name(struct perf_events *events, struct trace *trace,
                              const struct perf_event *event) {
     AUTO_ARRAY struct buffer name = {0};
-    if (event->name)
-        buffer_add_text(&name, trace_text(trace, event->name));
+    const struct tracepoint *tracepoint = tracepoint_of(events, event);
+    if (event->name || tracepoint)
+        buffer_add_text(&name, trace_text(trace, event->name ?: tracepoint->name));
     else
         add_default_name(&name, event);
     uint64_t uses = ++*map_at(&events->name_uses, trace_add_text(trace, buffer_text(&name)));
@@ -140,14 +193,55 @@ static string_id unique_name(struct perf_events *events, struct trace *trace,
     return trace_add_text(trace, buffer_text(&name));
 }
 
-void perf_events_publish(struct perf_events *events, struct trace *trace) {
+// A tracepoint's own field of that name comes first.
+static void add_prefix_field(struct trace *trace, field_list *fields, const char *name,
+                             enum field_kind kind, size_t offset) {
+    struct field added = {
+        trace_add_text(trace, name), kind, FIELD_IN_PREFIX, (uint32_t)offset, 8, 8};
+    ARRAY_EACH(field, fields)
+        if (field->name == added.name)
+            return;
+    array_push(fields, added);
+}
+
+static bool add_layout(const struct perf_events *events, struct trace *trace,
+                       struct perf_event *event) {
+    const struct tracepoint *tracepoint =
+        event->sample_type & SAMPLE_RAW ? tracepoint_of(events, event) : NULL;
+    AUTO_ARRAY field_list fields = {0};
+    struct layout layout = {.event = trace_event(trace, event->id)->name};
+    if (tracepoint) {
+        layout.format = tracepoint->format;
+        layout.long_size = tracepoint->long_size;
+        if (!tracepoint_read_fields(trace, trace_text(trace, layout.format), layout.long_size,
+                                    MAX_FIELDS - 2, &fields))
+            return false;
+    }
+    size_t own_count = fields.count;
+    if (event->sample_type & SAMPLE_ADDR)
+        add_prefix_field(trace, &fields, "addr", FIELD_ADDRESS,
+                         offsetof(struct payload_prefix, address));
+    if (event->sample_type & (SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT))
+        add_prefix_field(trace, &fields, "weight", FIELD_UNSIGNED,
+                         offsetof(struct payload_prefix, weight));
+    layout.prefix_size = fields.count > own_count ? sizeof(struct payload_prefix) : 0;
+    layout.field_count = (uint32_t)fields.count;
+    event->layout = fields.count ? trace_add_layout(trace, &layout, fields.items) : 0;
+    return true;
+}
+
+bool perf_events_publish(struct perf_events *events, struct trace *trace, struct error *error) {
+    bool all_read = true;
     for (; events->published < events->list.count; events->published++) {
         struct perf_event *event = &events->list.items[events->published];
         // perf adds this one to collect mappings; it never fires.
         if (event->type == TYPE_SOFTWARE && event->config == SOFTWARE_DUMMY)
             continue;
         struct event published = {.name = unique_name(events, trace, event)};
-        if (event->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER))
+        event->is_off_cpu = perf_event_is_off_cpu(trace, event);
+        if (perf_event_marks_stops(events, trace, event))
+            published.flags |= EVENT_MARKS_STOPS;
+        if (event->sample_type & (SAMPLE_CALLCHAIN | SAMPLE_STACK_USER) || event->is_off_cpu)
             published.flags |= EVENT_HAS_CALL_CHAINS;
         if (event->flags & ATTR_EXCLUDE_KERNEL)
             published.flags |= EVENT_EXCLUDES_KERNEL;
@@ -156,5 +250,9 @@ void perf_events_publish(struct perf_events *events, struct trace *trace) {
         if (event->type == TYPE_SOFTWARE && event->config <= SOFTWARE_TASK_CLOCK)
             published.unit = UNIT_NANOSECONDS;
         event->id = trace_add_event(trace, published);
+        if (!add_layout(events, trace, event))
+            all_read = error_set(error, "the format of %s is damaged, or has over %d fields",
+                                 trace_event_name(trace, event->id), MAX_FIELDS - 2);
     }
+    return all_read;
 }

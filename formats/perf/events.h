@@ -1,9 +1,8 @@
 // The events of a perf recording: how each lays out its samples, and which one a record is from.
 #pragma once
 
-#include "libtrace/base/cursor.h"
-#include "libtrace/base/error.h"
-#include "libtrace/model/trace.h"
+#include "formats/perf/tracepoints.h"
+#include "libtrace/read/record.h"
 
 struct perf_event {
     uint32_t type;
@@ -12,8 +11,11 @@ struct perf_event {
     uint32_t snapshot_size, max_stack;
     uint32_t deepest_chain; // of the samples that have been read, if max_stack is 0
     int32_t clock;
-    string_id name; // as the recording gives it, or 0
-    event_id id;    // 0 until perf_events_publish
+    string_id name;   // as the recording gives it, or 0
+    event_id id;      // 0 until perf_events_publish
+    layout_id layout; // from then on; 0 if its samples have no fields
+    bool is_off_cpu;
+    enum sample_role role;
 };
 
 // Zeroed, it is empty.
@@ -22,6 +24,7 @@ struct perf_events {
     struct map by_id; // the kernel's id -> index + 1
     size_t published;
     struct map name_uses;
+    struct tracepoints tracepoints;
 };
 
 void perf_events_deinit(struct perf_events *events);
@@ -45,5 +48,28 @@ const struct perf_event *perf_events_of_record(const struct perf_events *events,
 bool perf_record_time(const struct perf_event *event, uint32_t type, struct cursor body,
                       uint64_t *time);
 
-// Adds to the trace the events that it lacks. Their names must have arrived by then.
-void perf_events_publish(struct perf_events *events, struct trace *trace);
+// The same for its thread, and for its CPU, which is NOT_RECORDED if it has none.
+bool perf_record_task(const struct perf_event *event, uint32_t type, struct cursor body,
+                      struct task_ids *task);
+int32_t perf_record_cpu(const struct perf_event *event, uint32_t type, struct cursor body);
+
+// The kernel's id of the event's instance that wrote a record, or 0.
+uint64_t perf_record_id(const struct perf_event *event, uint32_t type, struct cursor body);
+
+// Whether it is the tracepoint sched:sched_switch, and whether it is that or context-switches.
+bool perf_event_is_sched_switch(const struct perf_events *events, const struct trace *trace,
+                                const struct perf_event *event);
+bool perf_event_marks_stops(const struct perf_events *events, const struct trace *trace,
+                            const struct perf_event *event);
+
+// Whether it is the event of perf record --off-cpu.
+bool perf_event_is_off_cpu(const struct trace *trace, const struct perf_event *event);
+
+// A payload starts with these, whichever of them its event has.
+struct payload_prefix {
+    uint64_t address, weight;
+};
+
+// Adds to the trace the events that it lacks. Their names must have arrived by then. False, with
+// the events added all the same, if the format of one cannot be read.
+bool perf_events_publish(struct perf_events *events, struct trace *trace, struct error *error);

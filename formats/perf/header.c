@@ -12,6 +12,10 @@ enum {
     EVENT_UPDATE_NAME = 2,
 };
 
+void perf_header_deinit(struct perf_header *header) {
+    map_deinit(&header->target.threads);
+}
+
 enum perf_container perf_container(struct cursor head, struct error *error) {
     const uint8_t *magic = cursor_take(&head, MAGIC_SIZE);
     if (!magic)
@@ -109,6 +113,12 @@ static bool read_feature(struct perf_header *header, uint64_t number, struct cur
     if (!feature.left)
         return !feature.overrun;
     switch (number) {
+    case FEATURE_TRACING_DATA:
+        return tracepoints_read(&header->events->tracepoints, trace, feature);
+    case FEATURE_CPU_COUNTS:
+        cursor_u32(&feature);
+        header->target.online_cpus = cursor_u32(&feature);
+        break;
     case FEATURE_BUILD_ID:
         read_build_ids(header, &feature);
         break;
@@ -177,6 +187,34 @@ static void update_event(struct perf_header *header, struct cursor body) {
         event->name = trace_add_bytes(header->trace, body.at, body.left);
 }
 
+static void read_thread_map(struct perf_target *target, struct cursor body) {
+    enum { COMM_SIZE = 16 };
+    target->kind = TARGET_THREADS;
+    for (uint64_t count = cursor_u64(&body); count && !body.overrun; count--) {
+        int32_t tid = (int32_t)cursor_u64(&body);
+        cursor_take(&body, COMM_SIZE);
+        *map_at(&target->threads, (uint32_t)tid) = true;
+        target->kind = tid == -1 ? TARGET_SYSTEM : target->kind;
+    }
+}
+
+// perf writes a list, a mask or a range, whichever is shortest.
+static uint32_t count_cpus(struct cursor body) {
+    enum { AS_LIST, AS_MASK, AS_RANGE };
+    uint16_t form = cursor_u16(&body), count = cursor_u16(&body);
+    if (form == AS_LIST)
+        return count;
+    uint16_t first = cursor_u16(&body);
+    if (form == AS_RANGE)
+        return cursor_u16(&body) + 1U - first;
+    // In a mask, that was the size of a word, and words of 8 bytes have 4 bytes of padding first.
+    cursor_take(&body, first == 8 ? 4 : 0);
+    uint32_t cpus = 0;
+    for (struct cursor mask = cursor_split(&body, count, first); form == AS_MASK && mask.left;)
+        cpus += (uint32_t)__builtin_popcount(cursor_u8(&mask));
+    return cpus;
+}
+
 bool perf_header_read_record(struct perf_header *header, const struct perf_record *record,
                              struct error *error) {
     struct cursor body = record->body;
@@ -193,6 +231,15 @@ bool perf_header_read_record(struct perf_header *header, const struct perf_recor
     case PERF_RECORD_HEADER_BUILD_ID:
         return perf_modules_add_build_id(header->modules, record->misc, body) ||
                error_set(error, "damaged in the record of a build ID");
+    case PERF_RECORD_HEADER_TRACING_DATA:
+        return !body.left || tracepoints_read(&header->events->tracepoints, header->trace, body) ||
+               error_set(error, "damaged in the formats of its tracepoints");
+    case PERF_RECORD_THREAD_MAP:
+        read_thread_map(&header->target, body);
+        return true;
+    case PERF_RECORD_CPU_MAP:
+        header->target.cpus = count_cpus(body);
+        return true;
     case PERF_RECORD_HEADER_EVENT_TYPE:
         name_by_config(header, body);
         return true;

@@ -6,15 +6,25 @@
 #include "formats/perf/modules.h"
 #include "formats/perf/records.h"
 
+// Which threads and CPUs perf was told to record. Zeroed, the recording does not say.
+struct perf_target {
+    enum { TARGET_UNSTATED, TARGET_THREADS, TARGET_SYSTEM } kind;
+    struct map threads;
+    uint32_t cpus, online_cpus;
+};
+
 // Where what is read goes.
 struct perf_header {
     struct trace *trace;
     recording_id recording;
     struct perf_events *events;
     struct perf_modules *modules;
+    struct perf_target target;
     uint64_t file_end; // of the last feature
     bool in_directory; // the samples are in files beside this one
 };
+
+void perf_header_deinit(struct perf_header *header);
 
 struct perf_section {
     uint64_t start, end; // `end` is UINT64_MAX if the section runs to the end of the input

@@ -7,7 +7,7 @@
 #include "formats/perf/abi.h"
 #include "formats/perf/deferred.h"
 #include "formats/perf/parts.h"
-#include "formats/perf/sample.h"
+#include "formats/perf/switches.h"
 
 struct perf_reader {
     const struct reader_context *context;
@@ -18,6 +18,7 @@ struct perf_reader {
     struct perf_parts parts;
     struct order order;
     struct deferred deferred;
+    struct perf_switches switches;
     struct record_queue queue; // made, and not yet all given out
     size_t given;
     enum architecture architecture;
@@ -26,11 +27,12 @@ struct perf_reader {
     uint64_t lost_records, lost_samples;
     struct perf_section data; // of a file
     uint64_t last_time;       // 0 until it is asked for
-    bool input_ended, input_cut;
+    bool input_ended, input_cut, has_ended;
 
     // What the last RECORD_SAMPLE points to.
     struct perf_sample decoded;
     ARRAY(struct event_period) periods;
+    struct buffer payload;
 
     struct interner counter_keys;
     ARRAY(uint64_t) counter_values;
@@ -42,6 +44,10 @@ static void note_damage(struct perf_reader *reader, const char *what) {
 
 static void give(struct perf_reader *reader, struct record record) {
     array_push(&reader->queue, record);
+}
+
+static bool is_switch(uint32_t type) {
+    return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
 static bool needs_ordering(uint32_t type) {
@@ -96,6 +102,8 @@ static void enqueue(struct perf_reader *reader, struct perf_part *part,
                                      .recording = reader->header.recording});
     uint32_t index = (uint32_t)(event - first);
     note_chain_depth(&reader->events.list.items[index], record);
+    if (reader->context->wants_switches)
+        perf_switches_see(&reader->switches, event, record, part->latest);
     order_add(&reader->order, record, index, part->latest);
 }
 
@@ -164,7 +172,8 @@ static void read_record(struct perf_reader *reader) {
         reader->input_cut |= next == NEXT_DAMAGE || part->records.end == UINT64_MAX;
         if (next == NEXT_DAMAGE)
             note_damage(reader, error.message);
-    } else if (needs_ordering(record.type)) {
+    } else if (needs_ordering(record.type) ||
+               (is_switch(record.type) && reader->context->wants_switches)) {
         enqueue(reader, part, &record);
     } else if (record.type == PERF_RECORD_FINISHED_ROUND) {
         end_round(reader, part->records.input);
@@ -225,8 +234,14 @@ static bool give_change(struct perf_reader *reader, const struct queued_record *
             give(reader, (struct record){.kind = RECORD_EXEC, .task = task, .time = record->time});
         give(reader, (struct record){
                          .kind = RECORD_RENAME, .task = task, .time = record->time, .text = comm});
+        if (reader->context->wants_switches)
+            perf_switches_add_name(&reader->switches, task, record->time);
         break;
     }
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        perf_switches_add_switch(&reader->switches, record);
+        break;
     case PERF_RECORD_FORK:
     case PERF_RECORD_EXIT:
         give_fork_or_exit(reader, record, &body);
@@ -253,7 +268,20 @@ static void publish_events(struct perf_reader *reader) {
     if (!reader->events.published)
         reader->architecture =
             perf_architecture(trace_text(trace, reader->recording->arch), &reader->events);
-    perf_events_publish(&reader->events, trace);
+    struct error error;
+    if (!perf_events_publish(&reader->events, trace, &error))
+        note_damage(reader, error.message);
+}
+
+static const struct payload *payload_of(struct perf_reader *reader,
+                                        const struct perf_event *event) {
+    if (!event->layout || !(reader->context->wants_fields || event->role == ROLE_STOP))
+        return NULL;
+    const struct layout *layout = trace_layout(reader->context->trace, event->layout);
+    const uint64_t prefix[] = {htole64(reader->decoded.prefix.address),
+                               htole64(reader->decoded.prefix.weight)};
+    return payload_build(&reader->payload, event->layout, cursor_over(prefix, layout->prefix_size),
+                         layout->format ? reader->decoded.raw : cursor_over(NULL, 0));
 }
 
 // Under leader sampling, each counter of the group weighs what it has counted since its last
@@ -296,14 +324,20 @@ static bool give_sample(struct perf_reader *reader, const struct queued_record *
         weigh_counters(reader, event);
     else
         array_push(&reader->periods, (struct event_period){event->id, decoded->period});
-    give(reader, (struct record){.kind = RECORD_SAMPLE,
-                                 .task = decoded->task,
-                                 .time = decoded->time,
-                                 .sample = {.stack = &decoded->stack,
-                                            .periods = reader->periods.items,
-                                            .period_count = reader->periods.count,
-                                            .cpu = decoded->cpu,
-                                            .has_time = event->sample_type & SAMPLE_TIME}});
+    const struct payload *payload = payload_of(reader, event);
+    give(reader,
+         (struct record){.kind = RECORD_SAMPLE,
+                         .task = decoded->task,
+                         .time = decoded->time,
+                         .sample = {.stack = &decoded->stack,
+                                    .periods = reader->periods.items,
+                                    .period_count = reader->periods.count,
+                                    .payload = reader->context->wants_fields ? payload : NULL,
+                                    .role = event->role,
+                                    .cpu = decoded->cpu,
+                                    .has_time = event->sample_type & SAMPLE_TIME}});
+    if (event->role)
+        perf_switches_add_sample(&reader->switches, event, decoded, payload);
     return true;
 }
 
@@ -314,14 +348,20 @@ static bool fill_queue(struct perf_reader *reader) {
         const struct queued_record *record =
             deferred_take(&reader->deferred, &reader->order, reader->input_ended);
         if (record) {
+            perf_switches_advance(&reader->switches, record->time);
             if (!(record->type == PERF_RECORD_SAMPLE ? give_sample : give_change)(reader, record))
                 reader_note_damage(reader->context, reader->header.recording,
                                    "damaged: a record of type %u is too short for its fields",
                                    record->type);
         } else if (!reader->input_ended) {
             read_record(reader);
-        } else {
+        } else if (!reader->has_ended) {
+            reader->has_ended = true;
             publish_events(reader);
+            perf_switches_end(&reader->switches,
+                              reader->lost_samples > reader->lost_records ||
+                                  (reader->recording->damage && reader->input_cut));
+        } else {
             return false;
         }
     }
@@ -341,6 +381,9 @@ static void perf_close(void *self) {
     listener_live(&reader->context->listener, false);
     array_deinit(&reader->queue);
     array_deinit(&reader->periods);
+    array_deinit(&reader->payload);
+    perf_switches_deinit(&reader->switches);
+    perf_header_deinit(&reader->header);
     order_deinit(&reader->order);
     deferred_deinit(&reader->deferred);
     perf_parts_deinit(&reader->parts);
@@ -362,6 +405,7 @@ static void start_recording(struct perf_reader *reader) {
                                           .recording = recording,
                                           .events = &reader->events,
                                           .modules = &reader->modules};
+    reader->switches = (struct perf_switches){.header = &reader->header, .out = &reader->queue};
 }
 
 // The build IDs of a file come after its data, and the first sample needs them.

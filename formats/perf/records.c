@@ -149,8 +149,14 @@ static enum perf_next next_stored(struct perf_records *records, struct perf_reco
     input_skip(input, size);
 
     uint64_t payload = payload_size(*record);
-    if (payload)
+    if (record->type == PERF_RECORD_HEADER_TRACING_DATA) {
+        if (payload > MAX_INFLATED_SIZE)
+            return damaged(records, "the formats of tracepoints are past the limit of 256 MiB",
+                           error);
+        record->body = cursor_range(input_peek(input, payload), 0, payload);
+    } else if (payload) {
         record->body = cursor_over(NULL, 0);
+    }
     return !payload || input_skip(input, payload) ? NEXT_RECORD : cut(records, error);
 }
 

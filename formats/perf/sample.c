@@ -215,6 +215,24 @@ void perf_sample_add_user_chain(struct perf_sample *sample, struct cursor entrie
     stack->end = REASON_CHAIN_END;
 }
 
+// Since perf 6.16, a BPF program writes these while another thread runs, so the waiting one's facts
+// are in the raw data. The chain may be padded with zeroes.
+static bool decode_off_cpu(const struct perf_event *event, struct perf_sample *sample) {
+    struct cursor raw = sample->raw;
+    sample->task.pid = (int32_t)cursor_u32(&raw);
+    sample->task.tid = (int32_t)cursor_u32(&raw);
+    sample->period = cursor_u64(&raw);
+    struct cursor chain = cursor_split(&raw, cursor_u64(&raw), 8);
+    size_t used = 0;
+    for (struct cursor rest = chain; rest.left && cursor_u64(&rest);)
+        used += 8;
+    chain.left = used;
+    sample->stack = (struct recorded_stack){0};
+    sample->cookie = sample->chain_depth = 0;
+    decode_call_chain(event, chain, sample);
+    return !raw.overrun;
+}
+
 bool perf_sample_decode(const struct perf_event *event, enum architecture architecture,
                         uint16_t misc, struct cursor body, struct perf_sample *sample) {
     uint64_t fields = event->sample_type;
@@ -223,7 +241,7 @@ bool perf_sample_decode(const struct perf_event *event, enum architecture archit
     sample->task.pid = fields & SAMPLE_TID ? (int32_t)cursor_u32(&body) : NOT_RECORDED;
     sample->task.tid = fields & SAMPLE_TID ? (int32_t)cursor_u32(&body) : NOT_RECORDED;
     sample->time = optional(&body, fields & SAMPLE_TIME);
-    optional(&body, fields & SAMPLE_ADDR);
+    sample->prefix.address = optional(&body, fields & SAMPLE_ADDR);
     optional(&body, fields & SAMPLE_ID);
     optional(&body, fields & SAMPLE_STREAM_ID);
     sample->cpu = fields & SAMPLE_CPU ? (int32_t)cursor_u64(&body) : NOT_RECORDED;
@@ -248,8 +266,7 @@ bool perf_sample_decode(const struct perf_event *event, enum architecture archit
         leaf->present = true;
         leaf->ip = ip;
     }
-    if (fields & SAMPLE_RAW)
-        cursor_take(&body, cursor_u32(&body));
+    sample->raw = cursor_split(&body, fields & SAMPLE_RAW ? cursor_u32(&body) : 0, 1);
     if (fields & SAMPLE_BRANCH_STACK)
         decode_branches(event, &body, sample);
     if (fields & SAMPLE_REGS_USER) {
@@ -257,5 +274,9 @@ bool perf_sample_decode(const struct perf_event *event, enum architecture archit
         sample->snapshot.is_precise = is_precise(event, misc);
     }
     // All later fields, and any that newer kernels add, come after what we use.
-    return !body.overrun;
+    sample->prefix.weight = fields & SAMPLE_WEIGHT          ? cursor_u64(&body)
+                            : fields & SAMPLE_WEIGHT_STRUCT ? cursor_u32(&body)
+                                                            : 0;
+    return !body.overrun &&
+           (!event->is_off_cpu || !(fields & SAMPLE_RAW) || decode_off_cpu(event, sample));
 }

@@ -12,6 +12,8 @@ struct perf_sample {
     uint64_t time, period;
     int32_t cpu;
     struct cursor counters; // under leader sampling, the values of the group
+    struct payload_prefix prefix;
+    struct cursor raw;
     uint32_t chain_depth;
     uint64_t cookie; // of the user call chain that comes later; 0 if none does
     struct recorded_stack stack;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/json/json.h"
+#include "libtrace/base/nanoseconds.h"
 #include "libtrace/base/text.h"
 
 enum { DEEPEST_INDENT = 200, WIDEST_PLACE = 24 };
@@ -18,6 +19,7 @@ static const struct {
     [BY_PROCESS] = {"process", "Process"},
     [BY_CPU] = {"cpu", "CPU"},
     [BY_LABEL] = {"label", "Label"},
+    [BY_FIELD] = {"field", "Field"},
 };
 
 static const char *text_of(const struct report *report, string_id text) {
@@ -28,10 +30,16 @@ static const struct subject *subject_of(const struct report *report, const struc
     return &report->subjects.list.items[row->subject];
 }
 
-static void write_line(struct buffer *line, FILE *out) {
-    array_push(line, '\n');
-    fwrite(line->items, 1, line->count, out);
-    line->count = 0;
+static bool has_states(const struct report *report) {
+    return report->is_of_spans && report->subjects.kind > BY_LINE;
+}
+
+static const struct states *states_of(const struct report *report, const struct report_row *row) {
+    return has_states(report) ? &report->states.items[row->subject] : NULL;
+}
+
+static double seconds(uint64_t nanoseconds) {
+    return (double)nanoseconds / SECOND;
 }
 
 static void add_title(const struct report *report, struct buffer *line) {
@@ -42,6 +50,11 @@ static void add_title(const struct report *report, struct buffer *line) {
         buffer_add_text(line, " of ");
         text_add_printable(line, trace_event_name(report->subjects.trace, report->event));
     }
+    if (report->is_of_spans)
+        buffer_format(line, ", %.3f seconds in all", seconds(report->all.period));
+    else if (options->weight)
+        buffer_format(line, ", weighed by %s, %" PRIu64 " in all", options->weight,
+                      report->all.period);
     const char *pattern = report_pattern(options)->text;
     if (pattern) {
         buffer_format(line, "; %.2f%% are in '", report_percent(report, report->matched));
@@ -74,6 +87,40 @@ static int place_width(const struct report *report) {
     return (int)(width && width < strlen("Module") ? strlen("Module") : width);
 }
 
+static bool has_lost_time(const struct report *report) {
+    ARRAY_EACH(states, &report->states)
+        if (states->lost)
+            return true;
+    return false;
+}
+
+// The columns after the shares: their titles if `row` is NULL.
+static void add_amounts(const struct report *report, const struct report_row *row, bool with_lost,
+                        struct buffer *line) {
+    const struct report_options *options = report->options;
+    bool counts_total = options->tree || report->matched.samples;
+    if (!row)
+        buffer_add_text(line, report->is_of_spans ? "  Total s"
+                              : options->weight   ? "      Weight"
+                                                  : "  Samples");
+    else if (report->is_of_spans)
+        buffer_format(line, " %8.3f", seconds(row->total.period));
+    else if (options->weight)
+        buffer_format(line, " %11" PRIu64, (counts_total ? row->total : row->self).period);
+    else
+        buffer_format(line, " %8" PRIu64, (counts_total ? row->total : row->self).samples);
+    const struct states *states = row ? states_of(report, row) : NULL;
+    if (states)
+        buffer_format(line, "  %9.3f  %9.3f  %9.3f", seconds(states->running),
+                      seconds(states->blocked), seconds(states->preempted));
+    else if (has_states(report))
+        buffer_add_text(line, "    Running    Blocked  Preempted");
+    if (with_lost && states)
+        buffer_format(line, "  %9.3f", seconds(states->lost));
+    else if (with_lost)
+        buffer_add_text(line, "       Lost");
+}
+
 // Names come last, as they can be of any length.
 static void write_text(const struct report *report, FILE *out) {
     AUTO_ARRAY struct buffer line = {0};
@@ -82,39 +129,32 @@ static void write_text(const struct report *report, FILE *out) {
     int width = place_width(report);
     const char *gap = width ? "  " : "", *place_title = kind == BY_FUNCTION ? "Module" : "Host";
     add_title(report, &line);
-    buffer_format(&line, "\n\n   Self    Total   Samples  %-*s%s%s", width,
-                  width ? place_title : "", gap, kinds[kind].title);
-    write_line(&line, out);
-    bool counts_total = report->options->tree || report->matched.samples;
+    bool with_lost = has_states(report) && has_lost_time(report);
+    buffer_add_text(&line, "\n\n   Self    Total ");
+    add_amounts(report, NULL, with_lost, &line);
+    buffer_format(&line, "  %-*s%s%s", width, width ? place_title : "", gap, kinds[kind].title);
+    table_write_line(&line, out);
     ARRAY_EACH(row, &report->rows) {
         const struct subject *subject = subject_of(report, row);
         place.count = 0;
         add_place(report, subject, &place);
-        buffer_format(&line, "%6.2f%%  %6.2f%%  %8" PRIu64 "  %-*s%s%*s",
-                      report_percent(report, row->self), report_percent(report, row->total),
-                      (counts_total ? row->total : row->self).samples, width, buffer_text(&place),
-                      place.count ? "  " : gap,
+        buffer_format(&line, "%6.2f%%  %6.2f%% ", report_percent(report, row->self),
+                      report_percent(report, row->total));
+        add_amounts(report, row, with_lost, &line);
+        buffer_format(&line, "  %-*s%s%*s", width, buffer_text(&place), place.count ? "  " : gap,
                       2 * (int)(row->depth < DEEPEST_INDENT ? row->depth : DEEPEST_INDENT), "");
         bool by_path = kind == BY_MODULE && subject->module;
         text_add_printable(&line, text_of(report, by_path ? subject->module : subject->name));
-        write_line(&line, out);
+        table_write_line(&line, out);
     }
-}
-
-// A spreadsheet runs a cell that starts with =, +, - or @ as a formula, even after spaces, and a
-// CSV reader takes a leading quote for the start of a quoted cell.
-static void add_cell(struct buffer *line, const char *text) {
-    char first = text[strspn(text, " ")];
-    if (first && strchr("=+-@\"", first))
-        buffer_format(line, "\\x%02x", (unsigned char)*text++);
-    text_add_printable(line, text);
 }
 
 static void write_tsv(const struct report *report, FILE *out) {
     AUTO_ARRAY struct buffer line = {0};
     fputs(
-        "self\ttotal\tself_period\ttotal_period\tself_percent\ttotal_percent\tdepth\tname\tmodule\thost\n",
+        "self\ttotal\tself_period\ttotal_period\tself_percent\ttotal_percent\tdepth\tname\tmodule\thost",
         out);
+    fputs(has_states(report) ? "\trunning_ns\tblocked_ns\tpreempted_ns\tlost_ns\n" : "\n", out);
     ARRAY_EACH(row, &report->rows) {
         const struct subject *subject = subject_of(report, row);
         buffer_format(&line, "%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%.2f\t%.2f\t%u",
@@ -122,11 +162,13 @@ static void write_tsv(const struct report *report, FILE *out) {
                       report_percent(report, row->self), report_percent(report, row->total),
                       row->depth);
         const string_id texts[] = {subject->name, subject->module, subject->host};
-        for (size_t i = 0; i < LENGTH(texts); i++) {
-            array_push(&line, '\t');
-            add_cell(&line, text_of(report, texts[i]));
-        }
-        write_line(&line, out);
+        for (size_t i = 0; i < LENGTH(texts); i++)
+            table_add_cell(&line, text_of(report, texts[i]));
+        const struct states *states = states_of(report, row);
+        if (states)
+            buffer_format(&line, "	%" PRIu64 "	%" PRIu64 "	%" PRIu64 "	%" PRIu64,
+                          states->running, states->blocked, states->preempted, states->lost);
+        table_write_line(&line, out);
     }
 }
 
@@ -148,6 +190,13 @@ static json_t *row_object(const struct report *report, const struct report_row *
     json_put(object, "total_period", json_count(row->total.period));
     json_put(object, "self_percent", json_percent(report_percent(report, row->self)));
     json_put(object, "total_percent", json_percent(report_percent(report, row->total)));
+    const struct states *states = states_of(report, row);
+    if (states) {
+        json_put(object, "running_ns", json_count(states->running));
+        json_put(object, "blocked_ns", json_count(states->blocked));
+        json_put(object, "preempted_ns", json_count(states->preempted));
+        json_put(object, "lost_ns", json_count(states->lost));
+    }
     return object;
 }
 

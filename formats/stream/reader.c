@@ -91,13 +91,13 @@ static bool stream_next(void *self, struct record *record) {
                       tag, reader->context->input->position);
             block_reader_skip_stream(&reader->blocks);
             abandon(reader, error.message);
-        } else if (tag == TAG_SAMPLE) {
+        } else if (tag == TAG_SAMPLE || tag == TAG_SPAN) {
             record->kind = RECORD_WHOLE_SAMPLE;
             record->whole.sample = reader->records.sample;
             record->whole.suspended = reader->snapshot_waits ? &reader->records.suspended : NULL;
             reader->snapshot_waits = false;
             return true;
-        } else if (tag == TAG_SNAPSHOT) {
+        } else if (tag == TAG_SNAPSHOT || tag == TAG_SPAN_SNAPSHOT) {
             reader->snapshot_waits = true;
         } else if (tag == TAG_END) {
             end_stream(reader);

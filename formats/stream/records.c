@@ -9,12 +9,13 @@ void stream_records_init(struct stream_records *records, const struct reader_con
 }
 
 void stream_records_deinit(struct stream_records *records) {
-    for (size_t tag = 0; tag <= LAST_DEFINING_TAG; tag++)
+    for (size_t tag = 0; tag < TAG_LIMIT; tag++)
         array_deinit(&records->ids[tag]);
     map_deinit(&records->reasons);
     unknown_parts_deinit(&records->unknown);
     stack_builder_deinit(&records->builder);
     array_deinit(&records->frames);
+    array_deinit(&records->payload_room);
     array_deinit(&records->suspended_mappings);
     array_deinit(&records->suspended_stack);
 }
@@ -26,9 +27,10 @@ static void forget_doubt(struct stream_records *records) {
 
 void stream_records_restart(struct stream_records *records) {
     forget_doubt(records);
-    for (size_t tag = 0; tag <= LAST_DEFINING_TAG; tag++)
+    for (size_t tag = 0; tag < TAG_LIMIT; tag++)
         records->ids[tag].count = 0;
     records->time = 0;
+    records->payload = NULL;
 }
 
 static inline bool bad(const struct stream_records *records) {
@@ -132,7 +134,9 @@ static uint32_t read_recording(struct stream_records *records) {
     recording->kernel_release = get_string(records);
     recording->arch = get_string(records);
     recording->command_line = get_string(records);
-    uint32_t flags = get_flags(records, RECORDING_MONOTONIC | RECORDING_SEARCHED);
+    uint32_t flags =
+        get_flags(records, RECORDING_MONOTONIC | RECORDING_SEARCHED | RECORDING_HAS_SPANS);
+    recording->has_spans = flags & RECORDING_HAS_SPANS;
     recording->monotonic_clock = flags & RECORDING_MONOTONIC;
     recording->searched = flags & RECORDING_SEARCHED;
     recording->wall_clock_offset = get(records);
@@ -141,6 +145,7 @@ static uint32_t read_recording(struct stream_records *records) {
         trace_set_label(records->trace, id, key, get_string(records));
     }
     recording->saved = get_if_there(records);
+    recording->spans_from = get_if_there(records);
     return id;
 }
 
@@ -294,18 +299,61 @@ static uint32_t read_thread(struct stream_records *records) {
     return bad(records) ? 0 : trace_add_thread(records->trace, thread);
 }
 
-static uint32_t read_sample(struct stream_records *records) {
+static uint32_t read_layout(struct stream_records *records) {
+    struct layout layout = {.event = get_required(records, TAG_STRING)};
+    layout.format = get_string(records);
+    layout.long_size = get_up_to(records, sizeof(uint64_t));
+    layout.prefix_size = get_up_to(records, MAX_PAYLOAD_SIZE);
+    layout.field_count = get_up_to(records, MAX_FIELDS);
+    struct field fields[MAX_FIELDS];
+    for (struct field *field = fields; field < fields + layout.field_count; field++) {
+        field->name = get_required(records, TAG_STRING);
+        field->kind = get_known(records, FIELD_KIND_COUNT, FIELD_UNSIGNED);
+        field->flags = get_flags(records, 2 * FIELD_IN_PREFIX - 1);
+        field->offset = get_up_to(records, MAX_PAYLOAD_SIZE);
+        field->size = get_up_to(records, MAX_PAYLOAD_SIZE);
+        field->number_size = get_up_to(records, sizeof(uint64_t));
+        require(records, __builtin_popcount(field->number_size) == 1);
+    }
+    return bad(records) ? 0 : trace_add_layout(records->trace, &layout, fields);
+}
+
+static uint32_t read_payload(struct stream_records *records) {
+    layout_id layout = get_required(records, TAG_LAYOUT);
+    struct cursor bytes = cursor_split(&records->fields, get_up_to(records, MAX_PAYLOAD_SIZE), 1);
+    if (records->context->wants_fields)
+        records->payload =
+            payload_build(&records->payload_room, layout, bytes, cursor_over(NULL, 0));
+    return 0;
+}
+
+// Returns the sum of the time steps, with this one.
+static uint64_t get_sample(struct stream_records *records, event_id event) {
     struct sample *sample = &records->sample;
-    sample->event = get_required(records, TAG_EVENT);
-    sample->thread = get_required(records, TAG_THREAD);
+    *sample = (struct sample){.event = event, .thread = get_required(records, TAG_THREAD)};
     sample->stack = get_required(records, TAG_STACK);
     sample->placement = get_optional(records, TAG_PLACEMENT);
     sample->has_time = get_flags(records, 1);
-    records->time += (uint64_t)unzigzag(get(records));
-    sample->time = sample->has_time ? records->time : 0;
+    uint64_t time = records->time + (uint64_t)unzigzag(get(records));
+    sample->time = sample->has_time ? time : 0;
     sample->cpu = get_signed(records);
     sample->period = get(records);
     sample->count = get(records);
+    if (records->fields.left)
+        sample->span = (uint8_t)get_known(records, SPAN_KIND_COUNT, SPAN_LOST);
+    return time;
+}
+
+static uint32_t read_sample(struct stream_records *records) {
+    records->time = get_sample(records, get_required(records, TAG_EVENT));
+    records->sample.payload = records->payload;
+    records->payload = NULL;
+    return 0;
+}
+
+static uint32_t read_span(struct stream_records *records) {
+    get_sample(records, 0);
+    require(records, records->sample.span);
     return 0;
 }
 
@@ -414,6 +462,8 @@ static uint32_t read_totals(struct stream_records *records) {
     recording->throttles = get(records);
     recording->map_timeouts = get(records);
     recording->damage = get_string(records);
+    recording->lived = get_if_there(records);
+    recording->ran = get_if_there(records);
     return 0;
 }
 
@@ -442,6 +492,10 @@ bool stream_records_read(struct stream_records *records, uint64_t tag, struct cu
         [TAG_END] = read_end,
         [TAG_DOUBT] = read_doubt,
         [TAG_UNIT] = read_unit,
+        [TAG_LAYOUT] = read_layout,
+        [TAG_PAYLOAD] = read_payload,
+        [TAG_SPAN] = read_span,
+        [TAG_SPAN_SNAPSHOT] = read_snapshot,
     };
     if (tag >= TAG_LIMIT || !readers[tag]) {
         unknown_parts_add(&records->unknown, "records with tag %" PRIu64, tag);
@@ -452,7 +506,7 @@ bool stream_records_read(struct stream_records *records, uint64_t tag, struct cu
     uint32_t id = readers[tag](records);
     if (records->fields.left && !bad(records))
         note_unknown(records, "fields");
-    if (tag <= LAST_DEFINING_TAG)
+    if (tag_defines(tag))
         array_push(&records->ids[tag], id);
     return !bad(records);
 }

@@ -8,15 +8,17 @@
 struct stream_records {
     const struct reader_context *context;
     struct trace *trace;
-    ARRAY(uint32_t) ids[LAST_DEFINING_TAG + 1]; // the stream's number - 1 -> the trace's id
-    struct map reasons;                         // by slug
+    ARRAY(uint32_t) ids[TAG_LIMIT]; // the stream's number - 1 -> the trace's id
+    struct map reasons;             // by slug
     struct unknown_parts unknown;
     uint64_t tag;         // of the record at hand
     struct cursor fields; // of the record at hand
     struct stack_builder builder;
     ARRAY(struct frame) frames;
 
-    struct sample sample; // after a TAG_SAMPLE
+    struct sample sample;          // after a TAG_SAMPLE or a TAG_SPAN
+    const struct payload *payload; // after a TAG_PAYLOAD, for the next TAG_SAMPLE
+    struct buffer payload_room;
     uint64_t time;
     struct build_id_doubt doubt; // after a TAG_DOUBT, for the next TAG_MODULE
     string_id doubted_build_id;

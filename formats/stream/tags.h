@@ -1,6 +1,7 @@
 // The numbers of the trace stream, which trace(5) specifies. None of them may change.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "formats/magic/magic.h"
@@ -28,13 +29,19 @@ enum stream_tag {
     TAG_END = 15,
     TAG_DOUBT = 16,
     TAG_UNIT = 17,
+    TAG_LAYOUT = 18,
+    TAG_PAYLOAD = 19,
+    TAG_SPAN = 20,
+    TAG_SPAN_SNAPSHOT = 21,
     TAG_LIMIT
 };
 
-// The tags up to this one each define the next number of their kind.
-enum { LAST_DEFINING_TAG = TAG_THREAD };
+// Whether a record defines the next number of its kind.
+static inline bool tag_defines(uint64_t tag) {
+    return tag <= TAG_THREAD || tag == TAG_LAYOUT;
+}
 
-enum recording_flag { RECORDING_MONOTONIC = 1, RECORDING_SEARCHED = 2 };
+enum recording_flag { RECORDING_MONOTONIC = 1, RECORDING_SEARCHED = 2, RECORDING_HAS_SPANS = 4 };
 enum snapshot_flag { SNAPSHOT_CUT = 1, SNAPSHOT_PRECISE = 2 };
 
 // Signed numbers are stored so that those near zero are small.

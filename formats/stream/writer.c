@@ -14,12 +14,12 @@ struct written_location {
 struct stream_writer {
     const struct trace *trace;
     struct block_writer *blocks;
-    bool searched;
+    struct stream_claims claims;
     // The fields of the records under way. One that needs another defined first has it built on
     // top of its own fields, and sent ahead.
     struct buffer fields;
-    ARRAY(uint32_t) numbers[LAST_DEFINING_TAG + 1]; // the trace's id -> the stream's number
-    uint32_t defined[LAST_DEFINING_TAG + 1];
+    ARRAY(uint32_t) numbers[TAG_LIMIT]; // the trace's id -> the stream's number
+    uint32_t defined[TAG_LIMIT];
     ARRAY(module_id) modules;
     ARRAY(struct written_location) locations;
     string_id reasons[REASON_COUNT]; // as the stream's numbers
@@ -81,13 +81,16 @@ static void define_recording(struct stream_writer *writer, recording_id id) {
     put_string(writer, recording->arch);
     put_string(writer, recording->command_line);
     put(writer, (recording->monotonic_clock ? RECORDING_MONOTONIC : 0U) |
-                    (recording->searched || writer->searched ? RECORDING_SEARCHED : 0U));
+                    (recording->searched || writer->claims.searched ? RECORDING_SEARCHED : 0U) |
+                    (recording->has_spans && writer->claims.has_spans ? RECORDING_HAS_SPANS : 0U));
     put(writer, recording->wall_clock_offset);
     for (size_t i = 0, count = put_count(writer, recording->labels.count); i < count; i++) {
         put_string(writer, recording->labels.items[i].key);
         put_string(writer, recording->labels.items[i].value);
     }
     put(writer, recording->saved);
+    if (recording->spans_from)
+        put(writer, recording->spans_from);
 }
 
 static void define_event(struct stream_writer *writer, event_id id) {
@@ -242,15 +245,41 @@ static void define_thread(struct stream_writer *writer, thread_id id) {
 }
 
 struct stream_writer *stream_writer_create(const struct trace *trace, FILE *out, struct pool *pool,
-                                           bool searched) {
+                                           struct stream_claims claims) {
     struct stream_writer *writer = NEW(struct stream_writer);
     writer->trace = trace;
     writer->blocks = block_writer_create(out, pool);
-    writer->searched = searched;
+    writer->claims = claims;
     return writer;
 }
 
-static void send_snapshot(struct stream_writer *writer, const struct suspended_unwind *suspended) {
+static void define_layout(struct stream_writer *writer, layout_id id) {
+    const struct layout *layout = trace_layout(writer->trace, id);
+    put_string(writer, layout->event);
+    put_string(writer, layout->format);
+    put(writer, layout->long_size);
+    put(writer, layout->prefix_size);
+    put(writer, layout->field_count);
+    for (const struct field *field = layout->fields; field < layout->fields + layout->field_count;
+         field++) {
+        put_string(writer, field->name);
+        put(writer, field->kind);
+        put(writer, field->flags);
+        put(writer, field->offset);
+        put(writer, field->size);
+        put(writer, field->number_size);
+    }
+}
+
+static void send_payload(struct stream_writer *writer, const struct payload *payload) {
+    refer(writer, TAG_LAYOUT, payload->layout, define_layout);
+    put(writer, payload->size);
+    buffer_add(&writer->fields, payload->bytes, payload->size);
+    send(writer, TAG_PAYLOAD, 0);
+}
+
+static void send_snapshot(struct stream_writer *writer, enum stream_tag tag,
+                          const struct suspended_unwind *suspended) {
     const struct snapshot *snapshot = &suspended->snapshot;
     put(writer, suspended->depth);
     put(writer, snapshot->architecture);
@@ -271,14 +300,17 @@ static void send_snapshot(struct stream_writer *writer, const struct suspended_u
                     (snapshot->is_precise ? SNAPSHOT_PRECISE : 0U));
     put(writer, snapshot->stack_size);
     buffer_add(&writer->fields, snapshot->stack, snapshot->stack_size);
-    send(writer, TAG_SNAPSHOT, 0);
+    send(writer, tag, 0);
 }
 
 void stream_writer_add(struct stream_writer *writer, const struct sample *sample,
                        const struct suspended_unwind *suspended) {
     if (suspended)
-        send_snapshot(writer, suspended);
-    put_in_order(writer, TAG_EVENT, sample->event, define_event);
+        send_snapshot(writer, sample->event ? TAG_SNAPSHOT : TAG_SPAN_SNAPSHOT, suspended);
+    if (sample->payload)
+        send_payload(writer, sample->payload);
+    if (sample->event)
+        put_in_order(writer, TAG_EVENT, sample->event, define_event);
     refer(writer, TAG_THREAD, sample->thread, define_thread);
     refer(writer, TAG_STACK, sample->stack, define_stack);
     refer(writer, TAG_PLACEMENT, sample->placement, define_placement);
@@ -287,8 +319,11 @@ void stream_writer_add(struct stream_writer *writer, const struct sample *sample
     put(writer, zigzag(sample->cpu));
     put(writer, sample->period);
     put(writer, sample->count);
-    send(writer, TAG_SAMPLE, 0);
-    if (sample->has_time)
+    if (sample->span)
+        put(writer, sample->span);
+    // A reader that knows nothing of spans skips them, and must get the same times.
+    send(writer, sample->event ? TAG_SAMPLE : TAG_SPAN, 0);
+    if (sample->has_time && sample->event)
         writer->time = sample->time;
 }
 
@@ -335,6 +370,10 @@ static void send_totals(struct stream_writer *writer, recording_id id) {
     put(writer, recording->throttles);
     put(writer, recording->map_timeouts);
     put_string(writer, recording->damage);
+    if (recording->lived) {
+        put(writer, recording->lived);
+        put(writer, recording->ran);
+    }
     send(writer, TAG_TOTALS, 0);
 }
 
@@ -357,7 +396,7 @@ void stream_writer_finish(struct stream_writer *writer) {
     send(writer, TAG_END, 0);
     block_writer_finish(writer->blocks);
 
-    for (size_t tag = 0; tag <= LAST_DEFINING_TAG; tag++)
+    for (size_t tag = 0; tag < TAG_LIMIT; tag++)
         array_deinit(&writer->numbers[tag]);
     array_deinit(&writer->fields);
     array_deinit(&writer->modules);

@@ -8,9 +8,15 @@
 #include "libtrace/model/snapshot.h"
 #include "libtrace/model/trace.h"
 
-// `searched` says that this run looks for files. A failure to write shows in ferror(out).
+// What the stream says of its recordings.
+struct stream_claims {
+    bool searched;  // this run looks for files
+    bool has_spans; // the spans that they have are passed on
+};
+
+// A failure to write shows in ferror(out).
 struct stream_writer *stream_writer_create(const struct trace *trace, FILE *out, struct pool *pool,
-                                           bool searched);
+                                           struct stream_claims claims);
 
 // `suspended` may be NULL.
 void stream_writer_add(struct stream_writer *writer, const struct sample *sample,

@@ -62,7 +62,7 @@ static enum kind find_kind(struct pool_reader *reader, location_id id) {
     const struct location *location = trace_location(reader->trace, id);
     if (location_worker_mark(reader->trace, id))
         return KIND_MARK;
-    if (location->facts.flags & LOCATION_KERNEL ||
+    if (location->facts.flags & LOCATION_KERNEL || location_is_span_mark(reader->trace, id) ||
         (!location->facts.module && !location->finding.frames))
         return KIND_SYSTEM;
     const char *function = trace_text(reader->trace, trace_outer_function(reader->trace, id));

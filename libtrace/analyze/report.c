@@ -15,19 +15,31 @@ void report_init(struct report *report, struct trace *trace, const struct report
 
 void report_deinit(struct report *report) {
     array_deinit(&report->rows);
+    array_deinit(&report->states);
     subjects_deinit(&report->subjects);
     profile_deinit(&report->profile);
     view_deinit(&report->view);
 }
 
+static void add_state(struct states *states, const struct sample *sample) {
+    *(sample->span == SPAN_BLOCKED     ? &states->blocked
+      : sample->span == SPAN_PREEMPTED ? &states->preempted
+      : sample->span == SPAN_LOST      ? &states->lost
+                                       : &states->running) += sample->period;
+}
+
 void report_add(struct report *report, const struct sample *sample) {
+    report->is_of_spans |= sample->span;
     if (report->options->by <= BY_LINE) {
         profile_add(&report->profile, sample, 0);
         return;
     }
     struct sample stackless = *sample;
     stackless.stack = 0;
-    profile_add(&report->profile, &stackless, subject_of_sample(&report->subjects, sample));
+    uint32_t subject = subject_of_sample(&report->subjects, sample);
+    profile_add(&report->profile, &stackless, subject);
+    if (sample->span)
+        add_state(array_at(&report->states, subject), sample);
 }
 
 double report_percent(const struct report *report, struct weight weight) {
@@ -94,8 +106,9 @@ static int compare_rows(const void *left, const void *right, void *context) {
     const struct report *report = context;
     const struct report_row *a = left, *b = right;
     const struct report_options *options = report->options;
-    bool by_self =
-        options->order == ORDER_SELF && !options->tree && !report_pattern(report->options)->text;
+    bool has_marks = report->is_of_spans && !python_view_hides_native(options->view.python);
+    bool by_self = (options->order == ORDER_DEFAULT ? !has_marks : options->order == ORDER_SELF) &&
+                   !options->tree && !report_pattern(report->options)->text;
     if (by_self && a->self.period != b->self.period)
         return COMPARE(b->self.period, a->self.period);
     if (a->total.period != b->total.period)
@@ -238,6 +251,9 @@ static void report_frames(struct report *report) {
 
 void report_finish(struct report *report, event_id event) {
     report->event = event;
+    report->is_of_spans &= event_is_of_spans(report->subjects.trace, event);
+    if (report->is_of_spans && report->options->by > BY_LINE)
+        array_at(&report->states, report->subjects.list.count);
     ARRAY_EACH(row, &report->profile.rows)
         if (row->event == event)
             weight_add(&report->all, (struct weight){row->samples, row->period});

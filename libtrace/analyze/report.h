@@ -5,13 +5,16 @@
 #include "libtrace/analyze/subjects.h"
 #include "libtrace/base/pattern.h"
 
-enum report_order { ORDER_SELF, ORDER_TOTAL };
+// The first two are the choices of --sort. The default is by self, but by total where waits end in
+// their marks, which have all of the self.
+enum report_order { ORDER_SELF, ORDER_TOTAL, ORDER_DEFAULT };
 
 struct report_options {
     struct view_options view;
-    unsigned by;    // an enum subject_kind
-    unsigned order; // an enum report_order; a tree is always by total
-    const char *label;
+    unsigned by;                     // an enum subject_kind
+    unsigned order;                  // an enum report_order; a tree is always by total
+    const char *label;               // see struct subjects
+    const char *weight;              // the field that the periods are of, or NULL
     struct pattern callers, callees; // at most one, and only for the subjects of frames
     bool tree;
     bool by_name_alone; // see struct subjects
@@ -25,6 +28,11 @@ struct report_row {
     struct weight self, total;
 };
 
+// Nanoseconds.
+struct states {
+    uint64_t running, blocked, preempted, lost;
+};
+
 struct report {
     // After report_finish.
     ARRAY(struct report_row) rows;
@@ -32,6 +40,8 @@ struct report {
     event_id event;
     struct weight all;
     struct weight matched; // of the samples in a function that `callers` or `callees` matches
+    bool is_of_spans;
+    ARRAY(struct states) states; // then, by the subject of a sample
 
     const struct report_options *options;
     struct profile profile;

@@ -2,14 +2,8 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <math.h>
 
 enum verdict { UNDECIDED, INCLUDED, EXCLUDED };
-
-struct time_span {
-    uint64_t first, last;
-    bool started;
-};
 
 static bool parse_number(const char **text, uint64_t *number) {
     char *end;
@@ -43,31 +37,15 @@ static bool parse_lists(const char *option, const struct text_list *lists, numbe
     return true;
 }
 
-// Leaves a bound that is not there as it is.
-static void parse_bound(const char **text, struct time_bound *bound) {
-    if (!isdigit((unsigned char)**text) && **text != '.')
-        return;
-    char *end;
-    bound->amount = strtod(*text, &end);
-    bound->in_percent = *end == '%';
-    *text = end + (*end == '%' || *end == 's');
-}
-
-static bool parse_time(struct selection *selection, const char *text) {
-    parse_bound(&text, &selection->from);
-    if (*text++ != '-')
-        return false;
-    parse_bound(&text, &selection->to);
-    bool comparable = selection->from.in_percent == selection->to.in_percent;
-    return !*text && (!comparable || selection->from.amount <= selection->to.amount);
-}
-
 bool selection_init(struct selection *selection, const struct selection_options *options,
                     struct error *error) {
-    *selection = (struct selection){.options = options, .to.amount = INFINITY};
-    if (options->time && !parse_time(selection, options->time))
+    *selection = (struct selection){.options = options};
+    if (options->time && !time_window_init(&selection->window, options->time))
         return error_set(error, "--time takes FROM-TO, such as 1.5-3 or 10%%-50%%, not '%s'",
                          options->time);
+    ARRAY_EACH(field, &options->fields)
+        if (!strchr(*field, '=') || **field == '=')
+            return error_set(error, "--field takes NAME=VALUE, not '%s'", *field);
     if (options->user && options->kernel)
         return error_set(error, "--user and --kernel exclude each other");
     return parse_lists("--pid", &options->pids, &selection->pids, error) &&
@@ -80,29 +58,28 @@ void selection_deinit(struct selection *selection) {
     array_deinit(&selection->tids);
     array_deinit(&selection->cpus);
     array_deinit(&selection->thread_verdicts);
-    array_deinit(&selection->spans);
+    time_window_deinit(&selection->window);
+    array_deinit(&selection->field_names);
+    array_deinit(&selection->text);
 }
 
 bool selection_observe(struct selection *selection, const struct trace *trace,
                        const struct sample *sample, struct error *error) {
-    if (selection->cpus.count && sample->cpu == NOT_RECORDED)
+    if (selection->cpus.count && sample->cpu == NOT_RECORDED && !sample->span)
         return error_set(error, "--cpu: the input has samples without a CPU; record with "
                                 "perf record --sample-cpu");
     if (!selection->options->time)
         return true;
-    if (!sample->has_time)
+    if (!sample->has_time && sample->event)
         return error_set(error, "--time: the input has samples without a time");
-    struct time_span *span =
-        array_at(&selection->spans, trace_thread(trace, sample->thread)->recording);
-    if (!span->started)
-        *span = (struct time_span){sample->time, sample->time, true};
-    if (sample->time > span->last)
-        span->last = sample->time;
+    if (sample->has_time)
+        time_window_observe(&selection->window, trace, sample);
+    selection->has_dropped_sums |= !sample->has_time;
     return true;
 }
 
 bool selection_needs_end(const struct selection *selection) {
-    return selection->from.in_percent || selection->to.in_percent;
+    return selection->window.needs_end;
 }
 
 static bool in_ranges(const number_ranges *ranges, int32_t number) {
@@ -148,30 +125,49 @@ static bool includes_thread(struct selection *selection, const struct trace *tra
     return *verdict == INCLUDED;
 }
 
-static double nanoseconds(struct time_bound bound, const struct time_span *span) {
-    // One more than the span, so that 100% takes in the last sample.
-    return round(bound.amount *
-                 (bound.in_percent ? ((double)(span->last - span->first) + 1) / 100 : 1e9));
+// A number may be given in decimal or in hex, whichever way it is shown. A text may be a glob.
+static bool has_value(struct buffer *text, struct field_value value, const char *wanted) {
+    if (field_is_number(value.field)) {
+        const char *digits = wanted + (*wanted == '-');
+        char *end;
+        uint64_t number = strtoull(wanted, &end, text_starts_with(digits, "0x") ? 16 : 10);
+        return isdigit((unsigned char)*digits) && !*end && number == field_take_number(&value);
+    }
+    text->count = 0;
+    field_add_text(text, value);
+    return strcmp(wanted, buffer_text(text)) == 0 ||
+           (value.field->kind == FIELD_TEXT && fnmatch(wanted, buffer_text(text), 0) == 0);
 }
 
-static bool includes_time(const struct selection *selection, const struct trace *trace,
-                          const struct sample *sample) {
-    const struct time_span *span =
-        &selection->spans.items[trace_thread(trace, sample->thread)->recording];
-    double since = sample->time > span->first ? (double)(sample->time - span->first) : 0;
-    return since >= nanoseconds(selection->from, span) && since < nanoseconds(selection->to, span);
+static bool has_fields(struct selection *selection, struct trace *trace,
+                       const struct payload *payload) {
+    const struct text_list *fields = &selection->options->fields;
+    __typeof__(&selection->field_names) names = &selection->field_names;
+    for (size_t i = names->count; i < fields->count; i++)
+        array_push(names, trace_add_bytes(trace, fields->items[i], strcspn(fields->items[i], "=")));
+    ARRAY_EACH(name, names) {
+        struct field_value value;
+        bool is_listed = false, is_there = field_find(trace, payload, *name, &value);
+        for (size_t i = 0; is_there && i < names->count; i++)
+            is_listed |= names->items[i] == *name &&
+                         has_value(&selection->text, value, strchrnul(fields->items[i], '=') + 1);
+        if (!is_listed)
+            return false;
+    }
+    return true;
 }
 
 static bool in_kernel(const struct trace *trace, stack_id id) {
-    struct stack stack = trace_stack(trace, id);
+    struct stack stack = stack_without_state(trace, trace_stack(trace, id));
     return stack.depth && trace_location_kind(trace, stack.locations[0]) == FRAME_KERNEL;
 }
 
-bool selection_includes(struct selection *selection, const struct trace *trace,
-                        const struct sample *sample) {
+bool selection_apply(struct selection *selection, struct trace *trace, struct sample *sample) {
     const struct selection_options *options = selection->options;
     return includes_thread(selection, trace, sample->thread) &&
            in_ranges(&selection->cpus, sample->cpu) &&
-           (!options->time || includes_time(selection, trace, sample)) &&
+           has_fields(selection, trace, sample->payload) &&
+           (!options->time ||
+            (sample->has_time && time_window_clip(&selection->window, trace, sample))) &&
            (options->user == options->kernel || options->kernel == in_kernel(trace, sample->stack));
 }

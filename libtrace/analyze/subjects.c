@@ -6,6 +6,7 @@ static const struct subject nothing = {
 void subjects_init(struct subjects *subjects, struct trace *trace, enum subject_kind kind,
                    const char *label) {
     *subjects = (struct subjects){.trace = trace, .kind = kind, .label = label};
+    subjects->field = kind == BY_FIELD ? trace_add_text(trace, label) : 0;
     array_push(&subjects->list, nothing);
 }
 
@@ -91,6 +92,13 @@ uint32_t subject_of_sample(struct subjects *subjects, const struct sample *sampl
         subject.name = trace_label(subjects->trace, thread->recording, subjects->label);
         return add(subjects, subject, 0);
     }
+    if (subjects->kind == BY_FIELD) {
+        struct field_value value;
+        if (field_find(subjects->trace, sample->payload, subjects->field, &value))
+            field_add_text(&subjects->text, value);
+        subject.name = take_text(subjects);
+        return add(subjects, subject, 0);
+    }
     subject.host = trace_recording(subjects->trace, thread->recording)->host;
     if (subjects->kind == BY_CPU) {
         subject.cpu = sample->cpu;
@@ -111,7 +119,7 @@ uint32_t subject_of_sample(struct subjects *subjects, const struct sample *sampl
 static void add_sample_name(struct subjects *subjects, const struct subject *subject) {
     struct buffer *text = &subjects->text;
     const char *name = trace_text(subjects->trace, subject->name);
-    if (subjects->kind == BY_LABEL) {
+    if (subjects->kind >= BY_LABEL) {
         buffer_format(text, "%s=%s", subjects->label, name);
         return;
     }

@@ -13,6 +13,7 @@ enum subject_kind {
     BY_PROCESS,
     BY_CPU,
     BY_LABEL,
+    BY_FIELD,
 };
 
 ASSERT_NO_PADDING
@@ -28,7 +29,8 @@ END_NO_PADDING
 struct subjects {
     struct trace *trace;
     enum subject_kind kind;
-    const char *label;  // the key, for BY_LABEL
+    const char *label; // the key for BY_LABEL, and the name for BY_FIELD
+    string_id field;
     bool by_name_alone; // a function is the same in any module, and a gap for any reason
     ARRAY(struct subject) list;
     struct interner keys;
@@ -48,7 +50,7 @@ uint32_t subject_of_sample(struct subjects *subjects, const struct sample *sampl
 // One that stands for no code, such as "[self]".
 uint32_t subject_of_remark(struct subjects *subjects, const char *remark);
 
-// Names the threads, processes, CPUs or labels, once all samples have been seen.
+// Names the threads, processes, CPUs, labels or values, once all samples have been seen.
 void subjects_finish(struct subjects *subjects);
 
 // An order that depends only on what the subjects are.

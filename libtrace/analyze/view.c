@@ -16,6 +16,7 @@ enum role {
     ROLE_EXTENSION,
     ROLE_WORKER, // the frames that --join-workers adds
     ROLE_IDLE_WORKER,
+    ROLE_SPAN_MARK,
 };
 
 static bool matches_any(const char *text, const char *const *patterns) {
@@ -50,6 +51,8 @@ static enum role role_of(const struct trace *trace, location_id id, enum role mo
         return ROLE_PYTHON;
     if (location->facts.flags & LOCATION_KERNEL)
         return ROLE_SYSTEM;
+    if (location_is_span_mark(trace, id))
+        return ROLE_SPAN_MARK;
     const char *mark = location_worker_mark(trace, id);
     if (mark)
         return strcmp(mark, WORKER_FRAME) == 0 ? ROLE_WORKER : ROLE_IDLE_WORKER;
@@ -111,10 +114,25 @@ void view_deinit(struct view *view) {
     file_tails_deinit(&view->tails);
 }
 
+static struct stack without_waiting(const struct trace *trace, struct stack whole) {
+    struct stack stack = stack_without_state(trace, whole);
+    if (stack.depth == whole.depth)
+        return whole;
+    for (; stack.depth; stack.depth--, stack.locations++) {
+        const struct location_facts *facts = &trace_location(trace, *stack.locations)->facts;
+        if (!(facts->flags & LOCATION_KERNEL) &&
+            role_of_module(trace, facts->module) != ROLE_SYSTEM)
+            return stack;
+    }
+    return whole;
+}
+
 // The interpreter's frames go wherever they lead to Python or extension code. At the leaf they are
 // the work itself, and stay. The C library's go too where they only start the interpreter.
 struct stack view_stack(struct view *view, stack_id id) {
     struct stack stack = trace_stack(view->trace, id);
+    if (view->options.charges_waits)
+        stack = without_waiting(view->trace, stack);
     const uint8_t *roles = view->roles.items;
     if (!roles)
         return stack;
@@ -131,7 +149,8 @@ struct stack view_stack(struct view *view, stack_id id) {
         at_leaf &= role != ROLE_PYTHON && role != ROLE_EXTENSION;
         bool native_shown = role == ROLE_EXTENSION || (role == ROLE_INTERPRETER && at_leaf) ||
                             (role == ROLE_SYSTEM && i < python_end);
-        bool is_charged = role == ROLE_WORKER && only && python_end && view->options.is_flat;
+        bool is_charged = (role == ROLE_WORKER || role == ROLE_SPAN_MARK) && only && python_end &&
+                          view->options.is_flat;
         if (role == ROLE_PYTHON || (native_shown && !only) || (role >= ROLE_WORKER && !is_charged))
             array_push(&view->shown, stack.locations[i]);
     }

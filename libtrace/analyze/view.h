@@ -20,8 +20,9 @@ struct view_options {
     bool raw_names;  // with arguments, compiler tails and versions
     bool addresses;  // "[libfoo.so <1a2b>]"
     bool no_places;  // "{lambda}" for "{lambda at 3:22}", which an edit above it would rename
-    bool is_flat;    // no stacks are shown, so a worker's time is its Python caller's own
-    bool why;        // "[libfoo.so: stripped]"
+    bool is_flat; // no stacks are shown, so a worker's or a wait's time is its Python caller's own
+    bool charges_waits; // a wait ends at its innermost frame outside the kernel and the C library
+    bool why;           // "[libfoo.so: stripped]"
 };
 
 struct view {

@@ -86,7 +86,8 @@ static const struct known_stack *know_stack(struct worker_join *join, stack_id i
 
 static uint32_t process_of(struct worker_join *join, const struct sample *sample) {
     const struct thread *thread = trace_thread(join->trace, sample->thread);
-    const uint32_t key[] = {thread->recording, (uint32_t)thread->pid};
+    // Spans that only pass through must not change what becomes of the samples.
+    const uint32_t key[] = {thread->recording, (uint32_t)thread->pid, !sample->event};
     return interner_add(&join->processes, key, sizeof key);
 }
 
@@ -159,7 +160,9 @@ static struct neighbours neighbours_of(struct worker_join *join, const struct sa
         low += is_before ? half + 1 : 0;
         count = is_before ? count - half - 1 : half;
     }
-    bool is_clock = trace_event(join->trace, sample->event)->unit == UNIT_NANOSECONDS;
+    bool is_clock = sample->span
+                        ? sample->span == SPAN_SAMPLED
+                        : trace_event(join->trace, sample->event)->unit == UNIT_NANOSECONDS;
     uint64_t period =
         is_clock && sample->period > SHORTEST_PERIOD ? sample->period : SHORTEST_PERIOD;
     return (struct neighbours){

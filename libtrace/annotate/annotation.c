@@ -197,7 +197,8 @@ static void add_stack(struct annotation *annotation, const struct profile_row *r
 
 void annotation_init(struct annotation *annotation, struct trace *trace,
                      const struct profile *profile, event_id event, struct view_options options) {
-    *annotation = (struct annotation){.trace = trace, .event = trace_event_name(trace, event)};
+    *annotation = (struct annotation){
+        .trace = trace, .event = trace_event_name(trace, event), .unit = "samples"};
     view_init(&annotation->view, trace, options);
     ARRAY_EACH(row, &profile->rows)
         if (row->event == event)

@@ -48,6 +48,7 @@ struct annotated_stack {
 struct annotation {
     struct trace *trace;
     const char *event;
+    const char *unit; // what all the counts are of; "samples" at first
     uint64_t samples;
     ARRAY(struct annotated_function) functions; // by self, then total, then name
     ARRAY(struct annotated_stack) stacks;

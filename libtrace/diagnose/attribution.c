@@ -16,7 +16,7 @@ struct attribution attribution_measure(const struct trace *trace, const uint64_t
     struct map numbers = {0};
     AUTO_ARRAY ARRAY(struct attribution_gap) gaps = {0};
     for (stack_id id = 1; id < stack_limit; id++) {
-        struct stack stack = trace_stack(trace, id);
+        struct stack stack = stack_without_state(trace, trace_stack(trace, id));
         if (!stack.depth)
             continue;
         attribution.samples += stack_samples[id];

@@ -78,6 +78,8 @@ static struct impact impact_of(const struct diagnosis *diagnosis,
         return (struct impact){.weight = caller_weight, .matters = true};
     case REASON_KERNEL_EXCLUDED:
         return (struct impact){.matters = true};
+    case REASON_MOSTLY_WAITING:
+        return (struct impact){.weight = caller_weight * 2, .matters = true};
     case REASON_SAMPLES_LOST:
         return weigh(IMPACT_SAMPLES, tally->samples, all + tally->samples, 1, always);
     case REASON_PYTHON_FRAMES_MISSING:

@@ -62,10 +62,12 @@ struct diagnosis {
     // After diagnosis_finish. The arrays are ranked, worst or hottest first.
     event_id event;
     uint64_t samples, attributed, whole_stacks;
+    uint64_t lived, waited; // nanoseconds, in all recordings that tell
     ARRAY(struct diagnosis_finding *) findings;
     ARRAY(struct diagnosis_cause) causes;
     ARRAY(struct diagnosis_module) modules;
 
+    const char *unit; // what the counts are of, if not of samples
     const struct trace *trace;
     struct profile profile;
     ARRAY(thread_id) first_threads; // by row of the profile

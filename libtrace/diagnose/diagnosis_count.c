@@ -1,6 +1,7 @@
 #include "libtrace/diagnose/diagnosis_count.h"
 
 #include "libtrace/analyze/pool_stack.h"
+#include "libtrace/base/nanoseconds.h"
 #include "libtrace/diagnose/generator.h"
 #include "libtrace/diagnose/provenance.h"
 
@@ -214,14 +215,16 @@ static void count_end(struct counter *counter, struct stack stack, size_t depth_
 
 static void count_row(struct counter *counter) {
     const struct profile_row *row = counter->row;
-    struct stack stack = trace_stack(counter->trace, row->stack);
+    struct stack stack =
+        stack_without_state(counter->trace, trace_stack(counter->trace, row->stack));
     counter->diagnosis->samples += row->samples;
     if (!stack.depth) {
         count_part(counter, part_number(counter, (struct part_key){.reason = REASON_NO_ADDRESS}),
                    AT_LEAF);
         return;
     }
-    if (trace_location(counter->trace, stack.locations[0])->finding.frames)
+    if (trace_location(counter->trace, stack.locations[0])->finding.frames &&
+        !reason_lacks_span_stack(stack.end))
         counter->diagnosis->attributed += row->samples;
     size_t in_code = stack_depth_in_code(counter->trace, stack);
     for (size_t i = 0; i < stack.depth; i++) {
@@ -308,8 +311,22 @@ static void count_recordings(struct counter *counter) {
         if (recording->throttles)
             add_part(counter, &(struct part){.key.reason = REASON_THROTTLED}, 0);
     }
-    if (trace_event(trace, counter->diagnosis->event)->flags & EVENT_EXCLUDES_KERNEL)
+    if (trace_event(trace, counter->diagnosis->event)->flags & EVENT_EXCLUDES_KERNEL &&
+        !event_is_of_spans(trace, counter->diagnosis->event))
         add_part(counter, &(struct part){.key.reason = REASON_KERNEL_EXCLUDED}, 0);
+}
+
+// A short run is mostly its start, which waits for the disk.
+static void count_waiting(struct counter *counter) {
+    struct diagnosis *diagnosis = counter->diagnosis;
+    ARRAY_EACH(recording, &counter->trace->recordings) {
+        diagnosis->lived += (*recording)->lived;
+        diagnosis->waited +=
+            (*recording)->lived > (*recording)->ran ? (*recording)->lived - (*recording)->ran : 0;
+    }
+    if (diagnosis->waited > diagnosis->lived / 2 && diagnosis->waited > SECOND / 2 &&
+        !event_is_of_spans(counter->trace, diagnosis->event))
+        add_part(counter, &(struct part){.key.reason = REASON_MOSTLY_WAITING}, 0);
 }
 
 void diagnosis_count(struct diagnosis *diagnosis) {
@@ -324,6 +341,7 @@ void diagnosis_count(struct diagnosis *diagnosis) {
     count_python(&counter);
     count_workers(&counter);
     count_recordings(&counter);
+    count_waiting(&counter);
     interner_deinit(&counter.part_keys);
     interner_deinit(&counter.finding_keys);
     interner_deinit(&counter.cause_keys);

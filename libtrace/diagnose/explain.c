@@ -9,6 +9,8 @@ static void explain_by_reason(struct subject *subject) {
     enum reason reason = subject->finding->reason;
     if (reason == REASON_PYTHON_FRAMES_MISSING)
         explain_python(subject);
+    else if (reason == REASON_MOSTLY_WAITING || reason_lacks_span_stack(reason))
+        explain_waiting(subject);
     else if (reason == REASON_WORKERS_APART)
         explain_workers(subject);
     else if (reason_lacks_python_line(reason) && subject->module->process)

@@ -12,5 +12,6 @@ void explain_cut_stack(struct subject *subject);
 void explain_workers(struct subject *subject);
 void explain_doubt(struct subject *subject);
 void explain_recording(struct subject *subject);
+void explain_waiting(struct subject *subject);
 void explain_python(struct subject *subject);
 void explain_python_lines(struct subject *subject);

@@ -13,5 +13,6 @@ typedef uint32_t location_id;
 typedef uint32_t frames_id;
 typedef uint32_t stack_id;
 typedef uint32_t placement_id;
+typedef uint32_t layout_id;
 
 struct trace;

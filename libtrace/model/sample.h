@@ -5,7 +5,8 @@
 
 #include "libtrace/base/array.h"
 #include "libtrace/base/padding.h"
-#include "libtrace/model/ids.h"
+#include "libtrace/model/fields.h"
+#include "libtrace/model/span.h"
 
 // For a pid, tid or cpu that was not recorded.
 enum { NOT_RECORDED = -1 };
@@ -14,12 +15,14 @@ struct sample {
     uint64_t time;   // nanoseconds on the recording's clock, if has_time
     uint64_t period; // the weight, in the event's unit
     uint64_t count;  // how many samples this stands for: 1, except for a line of folded stacks
-    event_id event;
+    const struct payload *payload; // NULL if it has none. Valid until the next sample is asked for
+    event_id event;                // 0 only for a span that is passed on to a stream
     thread_id thread;
     stack_id stack;
     placement_id placement; // turns the stack's offsets back into addresses; 0 if unknown
     int32_t cpu;
     bool has_time;
+    uint8_t span; // an enum span_kind
 };
 
 // A thread under one name. It never changes: a rename or an exec gives another.
@@ -41,6 +44,7 @@ static inline string_id thread_title(const struct thread *thread) {
 enum event_flag {
     EVENT_HAS_CALL_CHAINS = 1,
     EVENT_EXCLUDES_KERNEL = 2,
+    EVENT_MARKS_STOPS = 4, // it fires where a thread leaves the CPU
 };
 
 // What a sample's period counts. Streams store these numbers.
@@ -67,6 +71,11 @@ struct recording {
     uint64_t wall_clock_offset; // added to a time, gives nanoseconds since 1970; 0 if unknown
     uint64_t saved;             // when its file was last written, if that offset is an estimate
     bool searched;              // an earlier run has looked for its files
+    bool has_spans;             // all of its spans come with its samples
+    uint64_t spans_from;        // when its spans start; 0 if it never had any
+    // In nanoseconds, how long its threads lived and how much of that they ran. Without switches,
+    // the recording's length and what its CPU samples stand for. Both 0 if that is not known.
+    uint64_t lived, ran;
     uint64_t lost, throttles, map_timeouts;
     string_id damage; // why the recording is not whole, as "file: what is wrong"; 0 if it is
 

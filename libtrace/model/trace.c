@@ -44,6 +44,7 @@ void trace_destroy(struct trace *trace) {
     array_deinit(&trace->module_by_key);
     interner_deinit(&trace->fixed_keys);
     interner_deinit(&trace->path_lists);
+    interner_deinit(&trace->layouts);
     array_deinit(&trace->fixed_by_key);
     location_table_deinit(&trace->location_table);
     array_deinit(&trace->run_biases);

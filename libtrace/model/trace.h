@@ -15,7 +15,7 @@ struct trace {
     ARRAY(struct event) events;
     ARRAY(struct module *) modules;
     ARRAY(struct location) locations;
-    struct interner strings, threads, frames, stacks, placements, path_lists;
+    struct interner strings, threads, frames, stacks, placements, path_lists, layouts;
     // The stacks that the samples of each recording had, in the order of the samples.
     ARRAY(struct stack_use {
         recording_id recording;

@@ -2,11 +2,14 @@
 
 void inputs_init(struct inputs *inputs, struct trace *trace,
                  const struct pipeline_options *options) {
-    *inputs = (struct inputs){.options = options,
-                              .context = {.trace = trace,
-                                          .input = &inputs->input,
-                                          .listener = options->search.listener,
-                                          .is_rewritten = options->writes_stream}};
+    *inputs = (struct inputs){
+        .options = options,
+        .context = {.trace = trace,
+                    .input = &inputs->input,
+                    .listener = options->search.listener,
+                    .is_rewritten = options->writes_stream,
+                    .wants_switches = options->spans,
+                    .wants_fields = options->keeps_fields || options->field || options->weight}};
 }
 
 void inputs_close(struct inputs *inputs) {

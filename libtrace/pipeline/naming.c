@@ -47,7 +47,7 @@ void naming_add_sample(struct naming *naming, struct sample *sample) {
         trace_thread(lookups->trace, sample->thread)->jit &&
         lookups_may_search_for(lookups, sample))
         jit_names_refine(lookups->jit_names, sample);
-    *array_at(&naming->stack_samples, sample->stack) += sample->count;
+    *array_at(&naming->stack_samples, sample->stack) += sample->event ? sample->count : 0;
     trace_note_sample(lookups->trace, sample);
 }
 

@@ -4,10 +4,11 @@
 
 #include "libtrace/locate/identity.h"
 #include "libtrace/locate/recording_clock.h"
+#include "libtrace/pipeline/admission.h"
 #include "libtrace/pipeline/inputs.h"
 #include "libtrace/pipeline/review.h"
 #include "libtrace/pipeline/stacks.h"
-#include "libtrace/replay/replay.h"
+#include "libtrace/replay/lives.h"
 
 enum {
     LARGE_BATCH = 1 << 18,
@@ -18,7 +19,7 @@ enum {
 struct batch {
     ARRAY(struct sample) samples;
     ARRAY(struct unfinished_sample) unfinished; // in the order of their samples
-    struct arena arena;                         // holds their suspended unwinds
+    struct arena arena;                         // holds their suspended unwinds, and payloads
     size_t confirmed;                           // see confirm_samples
     size_t queued; // of the last samples, whose stacks wait for stacks_commit
     size_t given, unfinished_given;
@@ -30,6 +31,8 @@ struct pipeline {
     struct lookups lookups;
     struct inputs inputs;
     struct replay *replay;
+    struct lives *lives; // NULL if spans are ignored
+    struct admission admission;
     struct stacks *stacks;
     struct naming naming;
     struct review review;
@@ -40,6 +43,45 @@ struct pipeline {
     const struct suspended_unwind *suspended; // of the last sample that was given
     ARRAY(uint64_t) event_samples;
 };
+
+// `suspended` may be NULL.
+static void add_sample(struct pipeline *pipeline, struct sample sample,
+                       const struct suspended_unwind *suspended, bool untried) {
+    struct batch *batch = &pipeline->batch;
+    if (!admission_admit(&pipeline->admission, &sample))
+        return;
+    if (suspended)
+        array_push(&batch->unfinished,
+                   (struct unfinished_sample){batch->samples.count,
+                                              suspended_unwind_copy(suspended, &batch->arena),
+                                              untried});
+    if (sample.payload)
+        sample.payload = payload_copy(sample.payload, &batch->arena);
+    array_push(&batch->samples, sample);
+}
+
+static void commit_stacks(struct pipeline *pipeline) {
+    struct batch *batch = &pipeline->batch;
+    if (batch->queued)
+        stacks_commit(pipeline->stacks, batch->samples.items + batch->samples.count - batch->queued,
+                      batch->queued);
+    batch->queued = 0;
+}
+
+// A wait may have begun before the files that came at the end of the last batch.
+static void add_span(void *pipeline, struct sample span, const struct suspended_unwind *suspended) {
+    commit_stacks(pipeline);
+    add_sample(pipeline, span, suspended, true);
+}
+
+static void start_lives(struct pipeline *pipeline) {
+    const struct pipeline_options *options = pipeline->options;
+    bool is_wanted = options->spans > SPANS_COUNTED && !options->field && !options->weight;
+    if (options->spans)
+        pipeline->lives =
+            lives_create(pipeline->trace, pipeline->replay,
+                         (struct span_receiver){pipeline, is_wanted ? add_span : NULL});
+}
 
 struct pipeline *pipeline_create(struct trace *trace, struct pool *pool,
                                  const struct pipeline_options *options, struct error *error) {
@@ -52,6 +94,8 @@ struct pipeline *pipeline_create(struct trace *trace, struct pool *pool,
     pipeline->options = options;
     inputs_init(&pipeline->inputs, trace, options);
     pipeline->replay = replay_create(trace);
+    admission_init(&pipeline->admission, trace, options);
+    start_lives(pipeline);
     pipeline->stacks = stacks_create(&pipeline->lookups);
     pipeline->naming.lookups = &pipeline->lookups;
     pipeline->review =
@@ -61,6 +105,8 @@ struct pipeline *pipeline_create(struct trace *trace, struct pool *pool,
 
 void pipeline_destroy(struct pipeline *pipeline) {
     inputs_close(&pipeline->inputs);
+    if (pipeline->lives)
+        lives_destroy(pipeline->lives);
     replay_destroy(pipeline->replay);
     stacks_destroy(pipeline->stacks);
     review_deinit(&pipeline->review);
@@ -84,10 +130,7 @@ void pipeline_start(struct pipeline *pipeline, const char *const *paths, size_t 
 // go.
 static void confirm_samples(struct pipeline *pipeline) {
     struct batch *batch = &pipeline->batch;
-    if (batch->queued)
-        stacks_commit(pipeline->stacks, batch->samples.items + batch->samples.count - batch->queued,
-                      batch->queued);
-    batch->queued = 0;
+    commit_stacks(pipeline);
     if (inputs_close_if_shrunk(&pipeline->inputs)) {
         batch->samples.count = batch->confirmed;
         while (batch->unfinished.count &&
@@ -96,19 +139,8 @@ static void confirm_samples(struct pipeline *pipeline) {
     }
     for (; batch->confirmed < batch->samples.count; batch->confirmed++) {
         const struct sample *sample = &batch->samples.items[batch->confirmed];
-        *array_at(&pipeline->event_samples, sample->event) += sample->count;
+        *array_at(&pipeline->event_samples, sample->event) += sample->event ? sample->count : 0;
     }
-}
-
-// `suspended` may be NULL.
-static void add_sample(struct batch *batch, struct sample sample,
-                       const struct suspended_unwind *suspended, bool untried) {
-    if (suspended)
-        array_push(&batch->unfinished,
-                   (struct unfinished_sample){batch->samples.count,
-                                              suspended_unwind_copy(suspended, &batch->arena),
-                                              untried});
-    array_push(&batch->samples, sample);
 }
 
 static void add_recorded_sample(struct pipeline *pipeline, const struct record *record) {
@@ -125,9 +157,15 @@ static void add_recorded_sample(struct pipeline *pipeline, const struct record *
     for (size_t i = 0; i < record->sample.period_count; i++) {
         sample.event = record->sample.periods[i].event;
         sample.period = record->sample.periods[i].period;
-        add_sample(&pipeline->batch, sample, suspended, false);
+        add_sample(pipeline, sample, suspended, false);
     }
-    pipeline->batch.queued += record->sample.period_count;
+    struct batch *batch = &pipeline->batch;
+    batch->queued += record->sample.period_count;
+    if (pipeline->lives && lives_want_sample(pipeline->lives, record)) {
+        commit_stacks(pipeline);
+        lives_add_sample(pipeline->lives, record, batch->samples.items[batch->samples.count - 1],
+                         suspended);
+    }
     raw_sample_deinit(&raw);
 }
 
@@ -156,14 +194,25 @@ static module_id add_module(struct pipeline *pipeline, const struct record *reco
     return id;
 }
 
-static void take_record(struct pipeline *pipeline, const struct record *record) {
+// Some versions of perf record --off-cpu swap the pid and the tid of a long wait.
+static void mend_task(const struct pipeline *pipeline, struct record *record) {
+    struct task_ids swapped = {record->task.tid, record->task.pid};
+    if (!replay_knows(pipeline->replay, record->task) && replay_knows(pipeline->replay, swapped))
+        record->task = swapped;
+}
+
+static void take_record(struct pipeline *pipeline, struct record *record) {
     struct trace *trace = pipeline->trace;
     switch (record->kind) {
     case RECORD_WHOLE_SAMPLE:
-        add_sample(&pipeline->batch, record->whole.sample, record->whole.suspended, true);
+        if (admission_has_fields(&pipeline->admission, record->whole.sample.payload))
+            add_sample(pipeline, record->whole.sample, record->whole.suspended, true);
         break;
     case RECORD_SAMPLE:
-        if (record->sample.period_count)
+        if (record->sample.role == ROLE_OFF_CPU)
+            mend_task(pipeline, record);
+        if (record->sample.period_count &&
+            admission_has_fields(&pipeline->admission, record->sample.payload))
             add_recorded_sample(pipeline, record);
         break;
     case RECORD_MODULE:
@@ -174,6 +223,8 @@ static void take_record(struct pipeline *pipeline, const struct record *record) 
                                  pipeline->inputs.input.descriptor, record->time);
         break;
     default:
+        if (pipeline->lives)
+            lives_apply(pipeline->lives, record);
         replay_apply(pipeline->replay, record);
     }
 }
@@ -213,6 +264,7 @@ static void run_batch(struct pipeline *pipeline) {
     arena_deinit(&batch->arena);
     fill_batch(pipeline);
     inputs_label_recordings(&pipeline->inputs);
+    admission_update(&pipeline->admission);
     naming_prefetch(&pipeline->naming);
     if (batch->unfinished.count)
         stacks_resume(pipeline->stacks, batch->samples.items, batch->unfinished.items,

@@ -13,6 +13,7 @@ struct reader_context {
     struct input *input;
     struct listener listener;
     bool is_rewritten; // the samples go into a new stream, which lacks what the reader skips
+    bool wants_switches, wants_fields; // without these a reader may leave them out
 };
 
 // A reader adds a recording for each that its input holds. When the input goes wrong after `open`,

@@ -39,12 +39,32 @@ struct event_period {
     uint64_t period;
 };
 
+// What a sample tells of its thread's time.
+enum sample_role {
+    ROLE_OTHER_EVENT,
+    ROLE_ON_CPU,
+    ROLE_STOP,    // the thread is about to leave the CPU
+    ROLE_OFF_CPU, // the period is how long it waited, up to the sample's time if that is real
+};
+
+// perf record --off-cpu ends with sums of waits, whose made-up times start here.
+#define FIRST_MADE_UP_TIME (UINT64_MAX << 32)
+
+// What a recording has about its threads' time.
+struct timing {
+    enum { WAITS_UNKNOWN, WAITS_BY_SWITCHES, WAITS_BY_SAMPLES } waits;
+    bool has_cpu_samples, cpu_samples_lack_kernel;
+    uint64_t cpu_interval; // the running time between them, in nanoseconds; 0 if it is not known
+};
+
 // A sample as the profiler took it. It becomes one sample for each period: there are several when
 // one event reads the counters of a group.
 struct recorded_sample {
     const struct recorded_stack *stack;
     const struct event_period *periods;
-    size_t period_count; // may be 0
+    size_t period_count;           // may be 0
+    const struct payload *payload; // may be NULL
+    enum sample_role role;
     int32_t cpu;
     bool has_time;
 };
@@ -75,6 +95,14 @@ enum record_kind {
     RECORD_RENAME, // text: the thread's new name
     RECORD_EXIT,
     RECORD_LOSS, // from here on some records may be missing
+
+    // About the threads' time. A reader may leave these out unless its context wants switches.
+    RECORD_TIMING,     // timing; it comes before the first record that has a time, with that time
+    RECORD_PRESENT,    // the thread was there, and watched, when the recording began
+    RECORD_SWITCH_OUT, // switched
+    RECORD_SWITCH_IN,  // switched; the pid may be NOT_RECORDED
+    RECORD_GAP, // gap_end: records from `time` to then are missing. It comes ahead of its turn
+    RECORD_END, // is_cut: records may be missing before `time`, which is that of the last
 };
 
 enum mapping_trait { MAPPING_ANONYMOUS = 1, MAPPING_WRITABLE = 2 };
@@ -104,5 +132,12 @@ struct record {
             struct task_ids parent;
             bool inherits; // false for a process that was running before the recording began
         } fork;
+        struct timing timing;
+        struct {
+            int32_t cpu;
+            bool is_preempted;
+        } switched;
+        uint64_t gap_end;
+        bool is_cut;
     };
 };

@@ -339,6 +339,15 @@ static const struct replay_thread *sampled_thread(struct replay *replay, struct 
     return thread;
 }
 
+thread_id replay_thread_id(struct replay *replay, struct task_ids task) {
+    return sampled_thread(replay, task)->id;
+}
+
+bool replay_knows(const struct replay *replay, struct task_ids task) {
+    uint64_t number = map_get(&replay->thread_by_tid, (uint32_t)task.tid);
+    return number && replay->threads.items[number - 1].process->pid == task.pid;
+}
+
 void replay_add_module(struct replay *replay, module_id module) {
     array_push(&replay->modules, module);
 }
@@ -411,6 +420,7 @@ void replay_sample(struct replay *replay, const struct record *record, struct ra
     // Field by field, since clearing the whole struct first costs as much as the rest.
     raw->sample = (struct sample){.time = record->time,
                                   .count = 1,
+                                  .payload = record->sample.payload,
                                   .thread = thread->id,
                                   .cpu = record->sample.cpu,
                                   .has_time = record->sample.has_time};

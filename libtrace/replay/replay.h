@@ -14,6 +14,12 @@ void replay_add_module(struct replay *replay, module_id module);
 // Takes RECORD_START, and the records of mappings, tasks and losses. It ignores other kinds.
 void replay_apply(struct replay *replay, const struct record *record);
 
+// The thread under the name that it has now.
+thread_id replay_thread_id(struct replay *replay, struct task_ids task);
+
+// Whether the thread has been seen in that process.
+bool replay_knows(const struct replay *replay, struct task_ids task);
+
 // The raw sample of a RECORD_SAMPLE. The caller deinits it.
 void replay_sample(struct replay *replay, const struct record *record, struct raw_sample *raw);
 

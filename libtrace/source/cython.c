@@ -81,8 +81,8 @@ static string_id full_path_of(struct cython *cython, const struct source_file *s
 static void translate_line(struct cython *cython, struct cython_reading *reading,
                            struct frame *frame) {
     const struct cython_mark *mark = cython_file_mark_at(&reading->file, frame->line);
-    const char *path = mark ? interner_bytes(&reading->file.paths, mark->path) : "";
-    if (reading->source->doubt || !python_source_is_named(path))
+    const char *path = interner_bytes(&reading->file.paths, mark ? mark->path : 0);
+    if (!mark || reading->source->doubt || !python_source_is_named(path))
         return;
     string_id *full = array_at(&reading->full_paths, mark->path);
     frame->file = *full = *full ?: full_path_of(cython, reading->source, path);

@@ -5,6 +5,7 @@
 #include "formats/diagnose/diagnosis_text.h"
 #include "formats/json/json_samples.h"
 #include "formats/open.h"
+#include "formats/report/longest_writer.h"
 #include "formats/stream/writer.h"
 #include "formats/text/folded_writer.h"
 #include "libtrace/base/file.h"
@@ -35,6 +36,8 @@ static struct results run_tools(const void *data, size_t size) {
         .depth = LOOKUP_LINES,
         .search = {.symbol_paths = {&directory, 1, 1}, .no_default_paths = true},
         .names_with_samples = true,
+        .spans = SPANS_PASSED,
+        .keeps_fields = true,
         .writes_stream = true};
     struct results results = {0};
     FILE *text = open_memstream(&results.text, &results.text_size);
@@ -48,16 +51,21 @@ static struct results run_tools(const void *data, size_t size) {
     const char *path = fuzz_file(data, size);
     pipeline_start(pipeline, &path, 1);
 
-    struct stream_writer *writer = stream_writer_create(trace, stream, pool, true);
+    struct stream_writer *writer = stream_writer_create(
+        trace, stream, pool, (struct stream_claims){.searched = true, .has_spans = true});
     struct json_samples *json = json_samples_create(trace, text);
     struct diagnosis diagnosis;
     diagnosis_init(&diagnosis, trace);
+    struct longest longest = {.trace = trace, .most = 3};
     struct fold fold;
     fold_init(&fold, trace,
               (struct fold_options){.tid = true, .view = {.why = true, .lines = true}});
     for (struct sample sample; pipeline_next(pipeline, &sample);) {
         stream_writer_add(writer, &sample, pipeline_suspended(pipeline));
         json_samples_write(json, &sample);
+        longest_add(&longest, &sample);
+        if (!sample.event)
+            continue;
         fold_add(&fold, &sample);
         diagnosis_add(&diagnosis, &sample);
     }
@@ -67,7 +75,10 @@ static struct results run_tools(const void *data, size_t size) {
     folded_write(&fold, text);
     diagnosis_finish(&diagnosis, event);
     diagnosis_write_text(&diagnosis, (struct diagnosis_style){.all = true}, text);
+    longest_finish(&longest);
+    longest_write(&longest, (struct view_options){0}, REPORT_TEXT, text);
 
+    longest_deinit(&longest);
     diagnosis_deinit(&diagnosis);
     fold_deinit(&fold);
     json_samples_destroy(json);

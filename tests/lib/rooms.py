@@ -24,8 +24,8 @@ FORBIDDEN = [
     (r"libtrace/unwind/", HOST + r"|(trace|finder|symbolizer|jit_names|replay)_\w+", r"libtrace/(symbolize|jit|pipeline)"),
     (r"tools/python/", None, r"(?!tools/python$)"),
 ]
-# The download worker is a child process, which must end without running the program's exit handlers.
-ALLOWED = {("libtrace/locate/download_worker.c", "_exit")}
+# These start child processes, which must end without running the program's exit handlers.
+ALLOWED = {("libtrace/locate/download_worker.c", "_exit"), ("libtrace/base/isolated.c", "_exit")}
 
 
 def folder(path):

@@ -48,6 +48,11 @@ need_kernel_samples() {
     may_record cpu-clock:k || cannot_run "the kernel may not be sampled"
 }
 
+need_tracepoints() {
+    need_kernel_samples
+    may_record sched:sched_switch || cannot_run "tracepoints may not be recorded"
+}
+
 need_kernel_addresses() {
     [[ $(awk '$3 == "_stext" { print $1; exit }' /proc/kallsyms) =~ [1-9a-f] ]] ||
         cannot_run "kernel addresses are hidden"

@@ -307,7 +307,8 @@ static struct buffer write_random_trace(uint64_t seed, FILE *file) {
     struct maker maker = {.trace = trace_create(), .seed = seed};
     struct description out = {.trace = maker.trace};
     struct pool *pool = pool_create(1 + seed % 2);
-    struct stream_writer *writer = stream_writer_create(maker.trace, file, pool, false);
+    struct stream_writer *writer =
+        stream_writer_create(maker.trace, file, pool, (struct stream_claims){0});
     struct sample samples[SAMPLES];
     for (size_t i = 0; i < SAMPLES; i++) {
         if (!i || !below(&maker, 10))

@@ -1,11 +1,13 @@
 #include "tools/cli/tool.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "formats/open.h"
 #include "libtrace/diagnose/attribution.h"
 #include "libtrace/diagnose/generator.h"
 #include "tools/cli/allocator.h"
+#include "tools/cli/known_fields.h"
 #include "tools/cli/output.h"
 #include "tools/cli/overwrite.h"
 #include "tools/cli/signals.h"
@@ -89,7 +91,38 @@ void tool_check_labels(const struct text_list *labels) {
         fail_usage("more than %d labels", MAX_LABELS / 2);
 }
 
+static bool names_event(const struct tool *tool, const char *name) {
+    ARRAY_EACH(each, &tool->events.names)
+        if (strcmp(*each, name) == 0)
+            return true;
+    return false;
+}
+
+static enum span_use span_use_of(const struct tool *tool) {
+    if (names_event(tool, WAIT_EVENT) && names_event(tool, WALL_EVENT))
+        fail_usage("the event wall has the waits already; name only one of the two");
+    if (names_event(tool, WAIT_EVENT))
+        return SPANS_AS_WAIT;
+    if (names_event(tool, WALL_EVENT))
+        return SPANS_AS_WALL;
+    if (!tool->options.writes_stream)
+        return tool->options.spans;
+    bool picks = tool->events.names.count || tool->options.weight || tool->fields.count;
+    return picks ? SPANS_COUNTED : SPANS_PASSED;
+}
+
+const char *tool_count_unit(const struct tool *tool, event_id event) {
+    return tool->options.weight
+               ?: event_is_of_spans(tool->trace, event) && tool->span_notes.all ? "ns"
+                                                                                : NULL;
+}
+
 void tool_open(struct tool *tool) {
+    const char *weight = tool->options.weight;
+    if (weight && fnmatch("+([[:alnum:]_])", weight, FNM_EXTMATCH) != 0)
+        fail_usage("--weight takes the name of a field, not '%s'", weight);
+    tool->options.spans = span_use_of(tool);
+    tool->options.keeps_fields |= tool->options.writes_stream;
     tool->join_workers |= tool->view && python_view_hides_native(tool->view->python);
     if (tool->no_join_workers || !tool->options.depth)
         tool->join_workers = tool->joins_under_python = false;
@@ -129,8 +162,18 @@ static void check_events_exist(struct tool *tool) {
     for (event_id event = 1; event < tool->trace->events.count; event++)
         event_list_add(&list, tool->trace, event);
     report_damage(tool);
-    fail("there is no event '%s'; the input has %s", absent,
-         list.count ? buffer_text(&list) : "none");
+    const char *why = span_notes_why_absent(absent);
+    fail("there is no event '%s'; the input has %s%s%s", absent,
+         list.count ? buffer_text(&list) : "none", why ? "; " : "", why ?: "");
+}
+
+static void check_fields_exist(struct tool *tool) {
+    ARRAY_EACH(name, &tool->fields)
+        known_fields_check(tool->trace, &tool->events, *name, false);
+    if (tool->options.field)
+        known_fields_check(tool->trace, &tool->events, tool->options.field, false);
+    if (tool->options.weight)
+        known_fields_check(tool->trace, &tool->events, tool->options.weight, true);
 }
 
 static void end_input(struct tool *tool) {
@@ -147,8 +190,10 @@ static void end_input(struct tool *tool) {
     bool failed = pipeline_failed(tool->pipeline) ||
                   (damaged && tool->trace->events.count == 1 && tool->out != stdout);
     if (!failed) {
-        if (!tool->has_more_input)
+        if (!tool->has_more_input) {
             check_events_exist(tool);
+            check_fields_exist(tool);
+        }
     } else if (!tool->options.writes_stream || tool->out != stdout) {
         report_damage(tool);
         leave(EXIT_FAILED);
@@ -163,7 +208,8 @@ static void flush(struct tool *tool) {
 }
 
 void tool_check_units(const struct tool *tool, event_id a, event_id b) {
-    if (trace_event(tool->trace, a)->unit == trace_event(tool->trace, b)->unit)
+    if (trace_event(tool->trace, a)->unit == trace_event(tool->trace, b)->unit ||
+        tool->options.weight)
         return;
     bool a_is_time = trace_event(tool->trace, a)->unit == UNIT_NANOSECONDS;
     fail_usage("%s counts nanoseconds and %s does not, so they cannot be taken as one event",
@@ -184,6 +230,9 @@ static bool next_chosen(struct tool *tool, struct sample *sample) {
             tool_check_units(tool, tool->summed, sample->event);
             sample->event = event_choice_sum(&tool->events, sample->event);
         }
+        span_notes_add(&tool->span_notes, tool->trace, sample);
+        if (tool->goes_by_count && (sample->span || tool->options.weight))
+            sample->count = sample->period;
         return true;
     }
     return false;
@@ -213,21 +262,38 @@ bool tool_next(struct tool *tool, struct sample *sample) {
     return false;
 }
 
-const struct suspended_unwind *tool_snapshot(struct tool *tool, const struct sample *sample,
-                                             const struct suspended_unwind *suspended) {
-    if (suspended && suspended_unwind_is_of_chain(suspended) && !suspended->snapshot.stack_size)
-        return suspended;
-    if (!suspended || tool->no_snapshots)
-        return NULL;
+void tool_start_stream(struct tool *tool) {
+    tool->stream = stream_writer_create(
+        tool->trace, tool->out, tool->pool,
+        (struct stream_claims){.searched = tool->options.depth,
+                               .has_spans = tool->options.spans == SPANS_PASSED});
+}
+
+static void make_private(struct tool *tool, const struct sample *sample) {
     recording_id id = trace_thread(tool->trace, sample->thread)->recording;
-    if (!tool->last_with_snapshot)
-        note(
-            "the stream holds some of the program's stack memory, perhaps with its environment, to finish stacks later; --no-snapshots leaves it out");
     const struct recording *recording = trace_recording(tool->trace, id);
-    if (id != tool->last_with_snapshot)
+    if (id != tool->last_made_private)
         output_restrict(tool->out, recording->input_mode, recording->input_group);
-    tool->last_with_snapshot = id;
-    return suspended;
+    tool->last_made_private = id;
+}
+
+void tool_write_sample(struct tool *tool, const struct sample *sample,
+                       const struct suspended_unwind *suspended) {
+    bool holds_stack =
+        suspended && (!suspended_unwind_is_of_chain(suspended) || suspended->snapshot.stack_size);
+    if (holds_stack && tool->no_snapshots) {
+        suspended = NULL;
+    } else if (holds_stack) {
+        if (!tool->has_told_of_snapshots)
+            note(
+                "the stream holds some of the program's stack memory, perhaps with its environment, to finish stacks later; --no-snapshots leaves it out");
+        tool->has_told_of_snapshots = true;
+        make_private(tool, sample);
+    }
+    if (sample->payload &&
+        layout_has_indirect_field(trace_layout(tool->trace, sample->payload->layout)))
+        make_private(tool, sample);
+    stream_writer_add(tool->stream, sample, suspended);
 }
 
 // One host may call cycles:u what another calls cycles.
@@ -265,6 +331,8 @@ event_id tool_choose_event(struct tool *tool) {
              buffer_text(&others));
     else if (!pipeline_event_samples(tool->pipeline, chosen))
         note("there are no samples");
+    if (!tool->options.weight && !tool->options.field)
+        span_notes_suggest(tool->trace, chosen);
     return chosen;
 }
 
@@ -329,6 +397,8 @@ enum exit_status tool_finish(struct tool *tool) {
         note_reused_addresses(tool);
         note_lost_records(tool);
     }
+    if (!tool->omits_notes && tool->span_notes.all)
+        span_notes_say(&tool->span_notes, tool->trace);
     bool damaged = report_damage(tool);
     enum exit_status status = pipeline_failed(tool->pipeline) ? EXIT_FAILED
                               : damaged                       ? EXIT_INCOMPLETE

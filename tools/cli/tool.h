@@ -9,10 +9,13 @@
 #include "tools/cli/joined.h"
 #include "tools/cli/message.h"
 #include "tools/cli/options.h"
+#include "tools/cli/span_notes.h"
 
 // The rows that several commands have. `view` points to a struct view_options.
 #define EVENT_OPTION(tool)                                                                         \
     { "event", OPTION_LIST, &(tool)->events.names, "NAME", "use the samples of this event", 'e' }
+#define WEIGHT_OPTION(tool)                                                                        \
+    { "weight", OPTION_TEXT, &(tool)->options.weight, "NAME", "weigh each sample by this field", 0 }
 #define NO_INLINE_OPTION(view)                                                                     \
     { "no-inline", OPTION_FLAG, &(view)->no_inline, NULL, "leave out inlined calls", 0 }
 #define RAW_NAMES_OPTION(view)                                                                     \
@@ -51,6 +54,9 @@ struct tool {
     bool keeps_everything; // its stream has all that its inputs had, so it may replace one
     bool has_more_input;   // pipeline_start will be called again, so an event may still turn up
     bool owns_output;      // -o is not a file for tool_open to make
+    bool goes_by_count;    // it adds up counts, so under --weight and for spans it gets periods as
+                           // counts
+    struct text_list fields;         // names, or NAME=VALUE, that some sample's event must have
     const struct view_options *view; // if it shows stacks: some views join workers unasked
     bool joins_under_python; // workers are joined in the processes that ran under trace-python
 
@@ -65,8 +71,7 @@ struct tool {
     struct pool *pool;
     struct pipeline *pipeline;
     FILE *out;
-    struct stream_writer
-        *stream; // a command that writes one sets this, to have it flushed at a pause
+    struct stream_writer *stream; // after tool_start_stream
     struct chosen_samples chosen;
     struct joined_samples joined;
     event_id summed; // the first event of this pass over the input that was added to others
@@ -76,7 +81,9 @@ struct tool {
     bool quiet, replaces_input;
     ARRAY(uint8_t)
     runs_python; // by module of generated code: 0 until it is asked, then 1 + the answer
-    recording_id last_with_snapshot;
+    recording_id last_made_private;
+    bool has_told_of_snapshots;
+    struct span_notes span_notes;
     struct arena environment;
 };
 
@@ -96,11 +103,15 @@ bool tool_next(struct tool *tool, struct sample *sample);
 // Exits with a usage error if the two events have different units.
 void tool_check_units(const struct tool *tool, event_id a, event_id b);
 
-// For a command that is about to write a sample into a stream: its suspended unwind, or NULL if
-// snapshots are not wanted. They hold the program's memory, so this also makes the output as
-// private as the recording, and says so once.
-const struct suspended_unwind *tool_snapshot(struct tool *tool, const struct sample *sample,
-                                             const struct suspended_unwind *suspended);
+// Under `goes_by_count`, what the counts of an event are of: "ns", or the name of a field. NULL if
+// they are of samples.
+const char *tool_count_unit(const struct tool *tool, event_id event);
+
+// For a command that writes a stream. Snapshots and some fields hold the program's memory, so the
+// second makes the output as private as the recording when it writes any.
+void tool_start_stream(struct tool *tool);
+void tool_write_sample(struct tool *tool, const struct sample *sample,
+                       const struct suspended_unwind *suspended);
 
 // After the input's end: the event named by --event, or else the one with most samples, with a note
 // if that leaves others out. 0 if there are no events.
