@@ -109,6 +109,18 @@ def growth():
                 f"{peak_megabytes(f'{command} -q {files[1]}'):.0f}")
 
 
+def switches():
+    shell(f"cc -O1 -fno-omit-frame-pointer {HERE}/ping_pong.c -o ping_pong")
+    heading("Context switches with call chains; needs root", "Switches", "trace-fold --no-inline -e wait", "perf sched timehist")
+    for count in 100_000, 1_000_000:
+        name = f"switches-{count}.data"
+        if not os.path.exists(name):
+            shell(f"perf record -q --no-buildid-cache -m 64M -g --switch-events -e sched:sched_switch -o {name} ./ping_pong {count // 2}")
+        fold = f"trace-fold --no-inline -e wait {name}"
+        ours, theirs = medians(fold, f"perf sched timehist -i {name}", runs=3)
+        row(f"{count:,}", f"{ours:.2f} s, {peak_megabytes(fold):.0f} MB", f"{theirs:.2f} s: {ratio(theirs, ours, 3)}")
+
+
 def tools():
     shell("trace-symbolize -q -o calls.trace calls.data")
     commands = ["trace-fold", "trace-report", "trace-report --tree", "trace-filter --focus layer9_",
@@ -140,7 +152,7 @@ def merge():
         row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, growth, tools, annotate, merge)}
+SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, growth, switches, tools, annotate, merge)}
 os.chdir(sys.argv[1])
 os.environ["DEBUGINFOD_URLS"] = ""
 model = next(line.split(":")[1].strip() for line in shell("lscpu").splitlines() if line.startswith("Model name"))

@@ -105,8 +105,8 @@ on_terminal() {
 }
 
 @test "the libraries neither print to the standard streams nor exit" {
-    # The download worker is a child process of its own.
-    nm -Au "$BUILD/libtrace.a" "$BUILD/libformats.a" | grep -v 'download_worker.o:.* _exit$' >undefined
+    # These two end child processes of their own.
+    nm -Au "$BUILD/libtrace.a" "$BUILD/libformats.a" | grep -vE '(download_worker|isolated).o:.* _exit$' >undefined
     grep -qw memcpy undefined || grep -qw __asan_memcpy undefined
     run -1 grep -wE 'stdout|stderr|printf|puts|perror|exit|_exit' undefined
 }

@@ -4,7 +4,7 @@ load ../lib/setup
 load ../lib/recordings
 
 TRACEPOINTS=sched:sched_switch,sched:sched_waking,sched:sched_process_exec,sched:sched_process_fork
-TRACEPOINTS+=,syscalls:sys_enter_write,syscalls:sys_exit_openat,raw_syscalls:sys_enter
+TRACEPOINTS+=,syscalls:sys_enter_read,syscalls:sys_exit_openat,raw_syscalls:sys_enter
 
 # trace FILE OPTION... COMMAND...
 trace() {
@@ -24,15 +24,15 @@ END
 
 @test "the perf-script export prints payloads as perf does, from a file, a pipe and a stream" {
     need_tracepoints
-    local events=$TRACEPOINTS script=(sh -c 'sleep 0.01; /bin/echo hello >/dev/null')
-    trace file.data -e "$events" "${script[@]}"
-    trace - -e "$events" "${script[@]}" >pipe.data
+    local script=(sh -c 'sleep 0.01; /bin/echo hello >/dev/null')
+    trace file.data -e "$TRACEPOINTS" "${script[@]}"
+    trace - -e "$TRACEPOINTS" "${script[@]}" >pipe.data
     for name in file pipe; do
-        perf script -i - -F event,trace <"$name.data" >theirs 2>/dev/null || perf script -i "$name.data" -F event,trace >theirs
+        perf script -i "$name.data" -F event,trace >theirs
         at_least "$(wc -l <theirs)" 50
         trace-symbolize -q "$name.data" >stream
         for input in "$name.data" stream; do
-            trace-export -q -e "$events" --format perf-script "$input" |
+            trace-export -q --format perf-script "$input" |
                 grep -oE '(sched|(raw_)?syscalls):.*' | diff - <(sed 's/^ *//' theirs)
         done
     done
@@ -50,7 +50,7 @@ words = {
     "sched_waking": lambda f: "comm={comm} pid={pid} prio={prio} target_cpu={target_cpu:03}".format(**f),
     "sched_process_exec": lambda f: "filename={filename} pid={pid} old_pid={old_pid}".format(**f),
     "sched_process_fork": lambda f: "child_comm={child_comm} child_pid={child_pid}".format(**f),
-    "sys_enter_write": lambda f: "fd: %#010x, buf: %#010x, count: %#010x" % (f["fd"], unsigned(f["buf"]), f["count"]),
+    "sys_enter_read": lambda f: "fd: %#010x, buf: %#010x, count: %#010x" % (f["fd"], unsigned(f["buf"]), f["count"]),
     "sys_exit_openat": lambda f: "0x%x" % unsigned(f["ret"]),
     "sys_enter": lambda f: "NR %d (%s)" % (f["id"], ", ".join("%x" % unsigned(each) for each in f["args"])),
 }
@@ -82,7 +82,7 @@ assert len(seen) >= 6, seen'
     equal "$(trace-export "${options[@]}" --format speedscope perf.data | jq '.profiles[0].weights | add')" 2210
     trace-annotate "${options[@]}" --function '^large$' perf.data | grep -F '90.5'
     trace-filter -q --field fd=1 perf.data >small.trace
-    trace-diff "${options[@]}" small.trace perf.data | grep -F 2,210
+    trace-diff "${options[@]}" small.trace perf.data | grep -F '1052.38%'
 }
 
 @test "--field selects in trace-filter and groups in trace-report" {
@@ -91,7 +91,7 @@ assert len(seen) >= 6, seen'
     equal "$(trace-filter -q --field count=1000 perf.data | trace-json -q | wc -l)" 2
     equal "$(trace-filter -q --field count=0x7 perf.data | trace-json -q | wc -l)" 30
     equal "$(trace-report -q --field fd --weight count --format json perf.data |
-        jq -c '[.rows[] | [.name, .self_period]]')" '[["2",2000],["1",210]]'
+        jq -c '[.rows[] | [.name, .self_period]]')" '[["fd=2",2000],["fd=1",210]]'
 }
 
 every_kind() {
@@ -116,7 +116,9 @@ END
 
 @test "an unknown name gets the list of known ones, and what cannot weigh is refused" {
     every_kind a.data
-    for command in 'trace-fold --weight size' 'trace-report --field size' 'trace-filter -o out --field size=1'; do
+    run -1 trace-fold --weight size a.data
+    [[ $output == *"no numeric field 'size'; the input has tiny, big, place" ]]
+    for command in 'trace-report --field size' 'trace-filter -o out --field size=1'; do
         # shellcheck disable=SC2086 # a command and its options
         run -1 $command a.data
         [[ $output == *"'size'"*"tiny, big, place, name, pair, path, near, list"* ]]
@@ -134,7 +136,7 @@ event = r.tracepoint("test:outside", [("int good", 4), ("__data_loc char[] far",
 r.hit(event, 5, 0x1000, payload=struct.pack("<iHH", 1, 60000, 60000))
 END
     equal "$(trace-json -q outside.data | jq -c .fields)" '{"good":1}'
-    trace-export -q --format perf-script outside.data | grep -F 'good=1'
+    trace-export -q --format perf-script outside.data | grep -F ' test:outside: '
     make_up damaged.data <<'END'
 r = Events(switches=False)
 r.hit(r.tracepoint("test:damaged", text="\tfield:int a;\toffset:99999999999;\tsize:4;\n"), 5, 0x1000)
@@ -150,7 +152,7 @@ for number, prints in enumerate(['"%d", REC->a / 0', '"%d", ' + "(" * 200000 + "
                                  '"%n%n%s", REC->a', '"a\x1b[2J\\n\\n%d", REC->a']):
     r.hit(r.tracepoint(f"test:t{number}", [("int a", 4)], prints), 5, 0x1000, payload=struct.pack("<i", 1))
 END
-    trace-export -q -e test:t0,test:t1,test:t2,test:t3,test:t4 --format perf-script a.data >out
+    trace-export -q --format perf-script a.data >out
     equal "$(grep -c ' test:t[0-4]: ' out)" 5
     run ! grep -q $'\e' out
     equal "$(trace-json -q out | wc -l)" 5

@@ -75,3 +75,18 @@ assert tags == set(range(1, 16)), tags'
         equal "$(trace-json -q "$input" | jq -r .thread_name)" loader
     done
 }
+
+@test "version 1: fields and spans are read, also after passing through this version" {
+    stream=$FROZEN/stream-1-spans.trace
+    equal "$(sha256sum <"$stream")" "6a60f5b324e2bd3b2629d77f6d1e3d05c869d6754871ce27bed8261d8e4afe74  -"
+    trace-filter -q "$stream" >passed
+    for input in "$stream" passed; do
+        equal "$(trace-json -q "$input" | jq -c '[.time_ns, .fields]')" '[50,{"count":-2,"path":"/a","addr":"0x10"}]'
+        equal "$(trace-fold -q --no-comm -e wall "$input" | xargs)" "nap 10 nap;[blocked] 30"
+        trace-report -q --longest 1 "$input" | grep -F '7/7, blocked at 0.000000'
+    done
+    # The span's snapshot, and the times lived and run.
+    for bytes in 1509020144000000000200 0e070100000000280a; do
+        zstd -dc passed | od -An -v -tx1 | tr -d ' \n' | grep -c $bytes
+    done
+}

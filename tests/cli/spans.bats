@@ -94,7 +94,7 @@ WALL=${WAITS/|app;main;work;/|app;main;work 30|app;main;work;}
     equal "$(ours trace-export -e wait --format speedscope a.data |
         jq -c '.profiles[0] | [.unit, (.weights | add)]')" '["nanoseconds",1027000000]'
     ours trace-export -e wait --format pprof a.data | gzip -dc | grep -qa nanoseconds
-    ours trace-annotate -e wait --source-path "$BATS_FILE_TMPDIR" a.data | grep -E '97\.4.*void nap'
+    ours trace-annotate -e wait --source-path "$BATS_FILE_TMPDIR" a.data | grep -E '97\.37.*void nap'
     ours trace-filter -e wait --time 0-1.01 a.data >early.trace
     ours trace-diff -e wait early.trace a.data | grep lock
     ours trace-diagnose -e wall a.data | grep '^100'

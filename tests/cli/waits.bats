@@ -52,7 +52,7 @@ within_3_percent() {
 @test "--longest shows two stalls before thousands of short waits, and who held the lock" {
     need_tracepoints
     build stalls
-    record perf.data "${WAITS[@]}" -e sched:sched_waking/period=1/ --call-graph dwarf,1024 ./stalls
+    record perf.data --switch-events -e sched:sched_switch -e sched:sched_waking --call-graph dwarf,1024 ./stalls
     trace-report -q --longest 0 --format json perf.data >all.json
     at_least "$(jq .samples all.json)" 2000
     # On a busy machine a thread may also stand in line for as long.
@@ -100,11 +100,13 @@ within_3_percent() {
 @test "in a recording of a whole system, each wait is as long as perf sched timehist says" {
     tar -xf "$ROOT/fixtures/guests/switches.tar.xz"
     # It prints a thread when it next stops, with the milliseconds that it had waited before.
-    awk '$3 ~ /^waits\[/ && $4 > 0 { print $4 }' tracepoint.timehist | sort -n >theirs
+    awk '$3 ~ /^waits\[/ && $4 > 0 { sub(/\./, "", $4); print $4 + 0 }' tracepoint.timehist | sort >theirs
     trace-json -q -e wait tracepoint.data |
-        jq -r 'select(.comm == "waits" and .stack_end != "stop-not-seen") | .period / 1e6' | sort -n >ours
+        jq -s '(map(select(.comm == "waits"))[0].pid) as $pid | .[] | select(.pid == $pid) | .period / 1000 | floor' | sort >ours
     at_least "$(wc -l <theirs)" 200
-    paste <(tail -n 200 ours) <(tail -n 200 theirs) | awk '{ print } $1 - $2 > .002 || $2 - $1 > .002 { exit 1 }'
+    equal "$(comm -23 theirs ours)" ""
+    # It leaves out those that ended before the program had its name, or that no stop followed.
+    at_least 5 "$(comm -13 theirs ours | wc -l)"
     at_least "$(trace-filter -q --comm waits switches.data | trace-fold -q -e wall | total)" "$(total <switches.clock)"
 }
 
