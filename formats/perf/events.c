@@ -58,8 +58,9 @@ static size_t size_of_fields(const struct perf_event *event, uint64_t fields) {
 }
 
 // A sample starts with its fields; any other record ends with a few of them.
-static bool read_field(const struct perf_event *event, uint32_t type, struct cursor body,
-                       uint64_t before_in_sample, uint64_t after_in_trailer, uint64_t *value) {
+static inline bool read_field(const struct perf_event *event, uint32_t type, struct cursor body,
+                              uint64_t before_in_sample, uint64_t after_in_trailer,
+                              uint64_t *value) {
     if (type == PERF_RECORD_SAMPLE)
         cursor_take(&body, size_of_fields(event, before_in_sample));
     else if (event->flags & ATTR_SAMPLE_ID_ALL)

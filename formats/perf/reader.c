@@ -275,7 +275,8 @@ static void publish_events(struct perf_reader *reader) {
 
 static const struct payload *payload_of(struct perf_reader *reader,
                                         const struct perf_event *event) {
-    if (!event->layout || !(reader->context->wants_fields || event->role == ROLE_STOP))
+    if (!event->layout ||
+        !(reader->context->wants_fields || perf_switches_want_payload(&reader->switches, event)))
         return NULL;
     const struct layout *layout = trace_layout(reader->context->trace, event->layout);
     const uint64_t prefix[] = {htole64(reader->decoded.prefix.address),
@@ -325,17 +326,17 @@ static bool give_sample(struct perf_reader *reader, const struct queued_record *
     else
         array_push(&reader->periods, (struct event_period){event->id, decoded->period});
     const struct payload *payload = payload_of(reader, event);
-    give(reader,
-         (struct record){.kind = RECORD_SAMPLE,
-                         .task = decoded->task,
-                         .time = decoded->time,
-                         .sample = {.stack = &decoded->stack,
-                                    .periods = reader->periods.items,
-                                    .period_count = reader->periods.count,
-                                    .payload = reader->context->wants_fields ? payload : NULL,
-                                    .role = event->role,
-                                    .cpu = decoded->cpu,
-                                    .has_time = event->sample_type & SAMPLE_TIME}});
+    struct record *given = array_add(&reader->queue);
+    *given = (struct record){.kind = RECORD_SAMPLE,
+                             .task = decoded->task,
+                             .time = decoded->time,
+                             .sample = {.stack = &decoded->stack,
+                                        .periods = reader->periods.items,
+                                        .period_count = reader->periods.count,
+                                        .payload = reader->context->wants_fields ? payload : NULL,
+                                        .role = event->role,
+                                        .cpu = decoded->cpu,
+                                        .has_time = event->sample_type & SAMPLE_TIME}};
     if (event->role)
         perf_switches_add_sample(&reader->switches, event, decoded, payload);
     return true;

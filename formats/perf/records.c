@@ -21,7 +21,7 @@ void perf_records_deinit(struct perf_records *records) {
 }
 
 // Returns the size that the header states, or 0 if it is not the header of a record.
-static size_t read_header(struct cursor bytes, struct perf_record *record) {
+static inline size_t read_header(struct cursor bytes, struct perf_record *record) {
     record->type = cursor_u32(&bytes);
     record->misc = cursor_u16(&bytes);
     size_t size = cursor_u16(&bytes);

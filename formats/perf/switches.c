@@ -140,14 +140,16 @@ void perf_switches_add_switch(struct perf_switches *switches, const struct queue
     // Only since Linux 4.17 does the record itself say so.
     bool is_preempted =
         record->misc & MISC_SWITCH_OUT_PREEMPT || task.tid == switches->preempted_tid;
+    int32_t cpu = perf_record_cpu(event, record->type, body);
+    switches->records_tell_preemption |= record->misc & MISC_SWITCH_OUT_PREEMPT;
     if (task.tid == switches->preempted_tid)
         switches->preempted_tid = 0;
-    give(switches,
-         (struct record){.kind =
-                             record->misc & MISC_SWITCH_OUT ? RECORD_SWITCH_OUT : RECORD_SWITCH_IN,
-                         .task = task,
-                         .time = record->time,
-                         .switched = {perf_record_cpu(event, record->type, body), is_preempted}});
+    struct record *given = array_add(switches->out);
+    *given = (struct record){.kind = record->misc & MISC_SWITCH_OUT ? RECORD_SWITCH_OUT
+                                                                    : RECORD_SWITCH_IN,
+                             .task = task,
+                             .time = record->time,
+                             .switched = {cpu, is_preempted}};
 }
 
 static bool find_number(const struct perf_switches *switches, const struct payload *payload,
@@ -160,12 +162,18 @@ static bool find_number(const struct perf_switches *switches, const struct paylo
     return true;
 }
 
+bool perf_switches_want_payload(const struct perf_switches *switches,
+                                const struct perf_event *event) {
+    return event->role == ROLE_STOP && !switches->records_tell_preemption;
+}
+
 void perf_switches_add_sample(struct perf_switches *switches, const struct perf_event *event,
                               const struct perf_sample *sample, const struct payload *payload) {
     if (event->role == ROLE_ON_CPU && sample->task.tid)
         switches->sampled_time += switches->timing.cpu_interval;
     uint64_t state, previous, next;
-    if (event->role != ROLE_STOP || !find_number(switches, payload, switches->prev_state, &state))
+    if (!perf_switches_want_payload(switches, event) ||
+        !find_number(switches, payload, switches->prev_state, &state))
         return;
     bool is_preempted = !(state & SLEEPING_STATES);
     switches->preempted_tid = is_preempted ? sample->task.tid : 0;

@@ -16,6 +16,7 @@ struct perf_switches {
     bool is_in_namespace;  // a tracepoint's numbers of threads are not those of the samples
     struct map tid_by_pid; // then, from the first to the second
     int32_t preempted_tid; // the last that sched_switch showed to be
+    bool records_tell_preemption;
     size_t events_seen;
     bool may_have_any;       // by those events
     struct map last_written; // by buffer
@@ -30,6 +31,10 @@ void perf_switches_see(struct perf_switches *switches, const struct perf_event *
 
 // Takes the time of each record in order, before the record is given.
 void perf_switches_advance(struct perf_switches *switches, uint64_t time);
+
+// Whether perf_switches_add_sample would look at the payload of this event's next sample.
+bool perf_switches_want_payload(const struct perf_switches *switches,
+                                const struct perf_event *event);
 
 // These take records in order: a thread's name, a switch, and a sample after it has been given.
 void perf_switches_add_name(struct perf_switches *switches, struct task_ids task, uint64_t time);

@@ -31,6 +31,14 @@ void *array_grown(void *items, size_t *capacity, size_t needed, size_t item_size
         (void)((array)->items[(array)->count++] = pushed_);                                        \
     })
 
+// A pointer to one more item, which is yet to be set. On a hot path, a large struct is built there
+// faster than it is pushed, because a copy of fields that were just stored stalls the CPU.
+#define array_add(array)                                                                           \
+    ({                                                                                             \
+        array_reserve(array, (array)->count + 1);                                                  \
+        &(array)->items[(array)->count++];                                                         \
+    })
+
 // A pointer to item `index`, after extending the array with zeroes to hold it: a table by id.
 #define array_at(array, index)                                                                     \
     ({                                                                                             \

@@ -69,9 +69,10 @@ static void commit_stacks(struct pipeline *pipeline) {
 }
 
 // A wait may have begun before the files that came at the end of the last batch.
-static void add_span(void *pipeline, struct sample span, const struct suspended_unwind *suspended) {
+static void add_span(void *pipeline, const struct sample *span,
+                     const struct suspended_unwind *suspended) {
     commit_stacks(pipeline);
-    add_sample(pipeline, span, suspended, true);
+    add_sample(pipeline, *span, suspended, true);
 }
 
 static void start_lives(struct pipeline *pipeline) {

@@ -74,9 +74,9 @@ void lives_destroy(struct lives *lives) {
 }
 
 // The suspended unwind is of the stack before its mark.
-static void give_marked(struct lives *lives, struct sample span, enum reason lacking,
+static void give_marked(struct lives *lives, struct sample *span, enum reason lacking,
                         const struct suspended_unwind *suspended) {
-    span_stacks_mark(&lives->stacks, &span, lacking);
+    span_stacks_mark(&lives->stacks, span, lacking);
     struct suspended_unwind deeper;
     if (suspended) {
         deeper = *suspended;
@@ -100,7 +100,7 @@ static void give(struct lives *lives, const struct life *life, enum span_kind ki
                           .cpu = life->cpu,
                           .has_time = true,
                           .span = (uint8_t)kind};
-    give_marked(lives, span, lacking, has_stack ? life->suspended : NULL);
+    give_marked(lives, &span, lacking, has_stack ? life->suspended : NULL);
 }
 
 static void spend_unsampled(struct lives *lives, struct life *life, uint64_t kept) {
@@ -287,7 +287,7 @@ static void give_sampled(struct lives *lives, struct sample sample, uint64_t len
     sample.span = SPAN_SAMPLED;
     sample.period = length;
     if (length && lives->receiver.receive)
-        lives->receiver.receive(lives->receiver.context, sample, suspended);
+        lives->receiver.receive(lives->receiver.context, &sample, suspended);
 }
 
 // A CPU sample stands for all the running time since the last one, so that the spans add up
@@ -329,7 +329,7 @@ static void add_measured_wait(struct lives *lives, struct sample sample,
         sample.period = sample.time - lives->of.start;
     sample.time = sample.has_time && sample.time > sample.period ? sample.time - sample.period : 0;
     if (lives->receiver.receive)
-        give_marked(lives, sample, REASON_NONE, suspended);
+        give_marked(lives, &sample, REASON_NONE, suspended);
 }
 
 void lives_add_sample(struct lives *lives, const struct record *record, struct sample sample,

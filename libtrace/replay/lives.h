@@ -7,7 +7,8 @@
 struct span_receiver {
     void *context;
     // NULL if only the recording's `lived` and `ran` are wanted. `suspended` may be NULL.
-    void (*receive)(void *context, struct sample span, const struct suspended_unwind *suspended);
+    void (*receive)(void *context, const struct sample *span,
+                    const struct suspended_unwind *suspended);
 };
 
 struct lives *lives_create(struct trace *trace, struct replay *replay,
