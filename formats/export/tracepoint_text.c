@@ -101,7 +101,8 @@ struct tracepoint_texts *tracepoint_texts_create(const struct trace *trace,
                                                  const struct sample *samples, size_t count,
                                                  const struct listener *listener) {
     struct tracepoint_texts *texts = NEW(struct tracepoint_texts);
-    *texts = (struct tracepoint_texts){trace, samples, listener, .isolated = {print, texts, count}};
+    *texts = (struct tracepoint_texts){
+        trace, samples, listener, .isolated = {.answer = print, .context = texts, .count = count}};
     size_t first = 0;
     while (first < count && !payload_at(texts, first))
         first++;

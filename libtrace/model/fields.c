@@ -73,7 +73,7 @@ bool field_find(const struct trace *trace, const struct payload *payload, string
 
 uint64_t field_take_number(struct field_value *value) {
     uint64_t number = cursor_number(&value->bytes, value->field->number_size);
-    uint64_t sign = UINT64_C(1) << (8 * value->field->number_size - 1);
+    uint64_t sign = UINT64_C(1) << ((8 * value->field->number_size - 1) % 64);
     return value->field->kind == FIELD_SIGNED ? (number ^ sign) - sign : number;
 }
 

@@ -110,7 +110,7 @@ def growth():
 
 
 def switches():
-    shell(f"cc -O1 -fno-omit-frame-pointer {HERE}/ping_pong.c -o ping_pong")
+    shell(f"cc -O1 -D_GNU_SOURCE -fno-omit-frame-pointer {HERE}/ping_pong.c -o ping_pong")
     heading("Context switches with call chains; needs root", "Switches", "trace-fold --no-inline -e wait", "perf sched timehist")
     for count in 100_000, 1_000_000:
         name = f"switches-{count}.data"

@@ -1,5 +1,4 @@
 // Usage: ping_pong ROUNDS. Two processes on one CPU wake each other: two switches in each round.
-#define _GNU_SOURCE
 #include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -232,6 +232,7 @@ END
 @test "a user who may not sample the kernel is advised call chains that the kernel allows" {
     need_perf
     need_unprivileged
+    # shellcheck disable=SC2016 # for the inner shell
     unprivileged perf record -q --no-buildid-cache --no-bpf-event -e cpu-clock:u -m 16 -F 299 -- \
         sh -c 'i=0; while [ $((i += 1)) -lt 100000 ]; do :; done'
     diagnose

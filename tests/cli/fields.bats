@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What events carry: tracepoints' payloads, data addresses and weights.
+# shellcheck disable=SC2154 # run sets stderr
 load ../lib/setup
 load ../lib/recordings
 

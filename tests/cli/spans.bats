@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The events wait and wall, on made-up recordings whose every nanosecond is known.
+# shellcheck disable=SC2154 # run sets stderr
 load ../lib/setup
 load ../lib/recordings
 
@@ -29,7 +30,7 @@ END
 }
 
 usual() {
-    story "${1:-a.data}" <<'END'
+    story a.data <<'END'
 run(5, 0, 10)
 r.wait(stops, 5, 10, 1010, nap, main)
 run(5, 1010, 1020)

@@ -9,7 +9,7 @@ teardown() {
 }
 
 build() {
-    gcc -O1 -g -pthread -Wno-unused-result "$PROGRAMS/$1.c" -o "$1"
+    gcc -O1 -g -pthread -D_GNU_SOURCE -Wno-unused-result "$PROGRAMS/$1.c" -o "$1"
 }
 
 # within_3_percent FILE FUNCTIONS: the lines of ./clock are a function and its nanoseconds.
