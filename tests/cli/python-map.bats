@@ -214,6 +214,7 @@ EOF
     [[ ${embedded:-} ]] || skip "no interpreter has a shared library"
 }
 
+# bats test_tags=extra
 @test "a libpython that is loaded with dlopen gets trampolines" {
     write_app <<<$'import own_map\ndef f(): pass\nf(); print(own_map.has(f))'
     gcc "$ROOT/tests/python/dlopen_python.c" -o loader

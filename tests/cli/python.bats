@@ -107,6 +107,7 @@ EOF
     on_each check 3.12 3.13 conda-3.14
 }
 
+# bats test_tags=extra
 @test "every way to turn on CPython's own trampolines works as without it" {
     write_app <<'EOF'
 import os, sys
