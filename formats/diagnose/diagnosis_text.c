@@ -156,21 +156,7 @@ static void add_entry(struct page *page, const struct entry *entry) {
 static void add_summary(struct page *page) {
     const struct diagnosis *diagnosis = page->diagnosis;
     AUTO_ARRAY struct buffer summary = {0};
-    if (diagnosis->samples) {
-        diagnosis_add_share(&summary, diagnosis->attributed, diagnosis->samples);
-        buffer_add_text(&summary, " of ");
-        diagnosis_add_count(&summary, diagnosis->samples);
-        bool is_one = diagnosis->samples == 1;
-        buffer_format(&summary, " %s %s a named leaf function; ",
-                      diagnosis->unit
-                          ?: is_one ? "sample"
-                                    : "samples",
-                      is_one ? "has" : "have");
-        diagnosis_add_share(&summary, diagnosis->whole_stacks, diagnosis->samples);
-        buffer_add_text(&summary, " have a whole stack.");
-    } else {
-        buffer_add_text(&summary, "There are no samples.");
-    }
+    diagnosis_add_summary(&summary, diagnosis);
     buffer_add(&page->text, summary.items, summary.count);
     end_line(page, summary.count, NULL);
 }

@@ -450,6 +450,10 @@ static uint32_t read_search(struct stream_records *records) {
         module->member_offset = member_offset;
         module->found_build_id = get_build_id(records);
     }
+    if (records->fields.left) {
+        module->release = get_string(records);
+        module->package = get_string(records);
+    }
     return 0;
 }
 

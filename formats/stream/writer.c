@@ -348,6 +348,10 @@ static void send_search(struct stream_writer *writer, module_id id) {
     put(writer, module->member_offset);
     if (module->member_offset)
         put_string(writer, module->found_build_id);
+    if (module->release) {
+        put_string(writer, module->release);
+        put_string(writer, module->package);
+    }
     send(writer, TAG_SEARCH, 0);
 }
 

@@ -20,3 +20,8 @@ void listener_live(const struct listener *listener, bool is_live) {
     if (listener->live)
         listener->live(listener->context, is_live);
 }
+
+void listener_process(const struct listener *listener, int32_t pid) {
+    if (listener->process)
+        listener->process(listener->context, pid);
+}

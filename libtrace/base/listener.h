@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 // Any of the functions may be NULL. They are called on the trace's own thread.
 struct listener {
@@ -12,9 +13,12 @@ struct listener {
     void (*progress)(void *context, const char *line);
     // Whether a running profiler may be behind the input that is being read.
     void (*live)(void *context, bool is_live);
+    // The recording shows this process being made, or starting a program.
+    void (*process)(void *context, int32_t pid);
 };
 
 void listener_notice(const struct listener *listener, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void listener_progress(const struct listener *listener, const char *line);
 void listener_live(const struct listener *listener, bool is_live);
+void listener_process(const struct listener *listener, int32_t pid);

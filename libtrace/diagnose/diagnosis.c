@@ -2,6 +2,7 @@
 
 #include "libtrace/diagnose/diagnosis_count.h"
 #include "libtrace/diagnose/explain.h"
+#include "libtrace/diagnose/figures.h"
 
 void diagnosis_init(struct diagnosis *diagnosis, const struct trace *trace) {
     *diagnosis = (struct diagnosis){.trace = trace};
@@ -166,4 +167,22 @@ void diagnosis_finish(struct diagnosis *diagnosis, event_id event) {
     }
     array_sort(&diagnosis->causes, worst_cause_first);
     array_sort_with(&diagnosis->modules, hottest_module_first, diagnosis->trace);
+}
+
+void diagnosis_add_summary(struct buffer *out, const struct diagnosis *diagnosis) {
+    if (diagnosis->samples) {
+        diagnosis_add_share(out, diagnosis->attributed, diagnosis->samples);
+        buffer_add_text(out, " of ");
+        diagnosis_add_count(out, diagnosis->samples);
+        bool is_one = diagnosis->samples == 1;
+        buffer_format(out, " %s %s a named leaf function; ",
+                      diagnosis->unit
+                          ?: is_one ? "sample"
+                                    : "samples",
+                      is_one ? "has" : "have");
+        diagnosis_add_share(out, diagnosis->whole_stacks, diagnosis->samples);
+        buffer_add_text(out, " have a whole stack.");
+    } else {
+        buffer_add_text(out, "There are no samples.");
+    }
 }

@@ -82,3 +82,6 @@ void diagnosis_add(struct diagnosis *diagnosis, const struct sample *sample);
 
 // Diagnoses the samples of one event, once the trace is symbolized.
 void diagnosis_finish(struct diagnosis *diagnosis, event_id event);
+
+// Adds the sentence on how many samples are named and whole.
+void diagnosis_add_summary(struct buffer *out, const struct diagnosis *diagnosis);

@@ -2,7 +2,7 @@
 
 #include "libtrace/analyze/pool_stack.h"
 #include "libtrace/base/nanoseconds.h"
-#include "libtrace/diagnose/generator.h"
+#include "libtrace/diagnose/runtime.h"
 #include "libtrace/diagnose/provenance.h"
 
 // __libc_start_call_main, __libc_start_main and _start.
@@ -34,7 +34,7 @@ struct module_count {
 
 // All are numbered in the order of the samples.
 struct counter {
-    struct map generator_memo;
+    struct map runtime_memo;
     struct diagnosis *diagnosis;
     const struct trace *trace;
     struct interner part_keys, finding_keys, cause_keys;
@@ -109,7 +109,7 @@ static struct finding_key finding_key_of(struct counter *counter, struct part_ke
     if (module->facts.kind == MODULE_JIT)
         key.remedy =
             PROVENANCE_COUNT +
-            generator_number(generator_of(trace, part.module, &counter->generator_memo).generator);
+            runtime_number(runtime_of(trace, part.module, &counter->runtime_memo).runtime);
     else
         key.path = module->facts.path;
     return key;
@@ -350,5 +350,5 @@ void diagnosis_count(struct diagnosis *diagnosis) {
     array_deinit(&counter.by_module);
     array_deinit(&counter.modules);
     map_deinit(&counter.module_rows);
-    map_deinit(&counter.generator_memo);
+    map_deinit(&counter.runtime_memo);
 }

@@ -1,6 +1,6 @@
 // Why generated code has no names or no lines.
 #include "libtrace/diagnose/explain.h"
-#include "libtrace/diagnose/generator.h"
+#include "libtrace/diagnose/runtime.h"
 
 static void say_regions(struct subject *subject) {
     const struct jit_process *process = subject->module->process;
@@ -13,24 +13,24 @@ static void say_regions(struct subject *subject) {
     say(subject->evidence, "and no %s was found.", subject->path);
 }
 
-static void advise_generator(struct subject *subject, struct generator_match match) {
+static void advise_generator(struct subject *subject, struct runtime_match match) {
     say(subject->evidence, "It had loaded %s, so the likely generator is %s.",
-        text_base_name(match.file), match.generator->name);
-    struct generator_match next =
-        generator_after(subject->trace, subject->finding->module, match.generator);
-    if (next.generator)
-        say(subject->evidence, "It may also be %s (%s).", next.generator->name,
+        text_base_name(match.file), match.runtime->name);
+    struct runtime_match next =
+        runtime_after(subject->trace, subject->finding->module, match.runtime);
+    if (next.runtime)
+        say(subject->evidence, "It may also be %s (%s).", next.runtime->name,
             text_base_name(next.file));
-    advise(subject, match.generator->advice, match.generator->map);
+    advise(subject, match.runtime->map.advice, match.runtime->map.edit);
 }
 
-static void explain_anonymous(struct subject *subject, struct generator_match match) {
+static void explain_anonymous(struct subject *subject, struct runtime_match match) {
     say_regions(subject);
-    if (!match.generator) {
+    if (!match.runtime) {
         say(subject->evidence, "It had loaded no generator that tracesym knows.");
         say(subject->remedy, "Have the generator write /tmp/perf-PID.map (see trace-jit(7)), or "
                              "pass the directory of the one it wrote with --symbol-path DIR.");
-    } else if (generator_was_asked(subject->trace, subject->finding->module, match.generator)) {
+    } else if (runtime_was_asked(subject->trace, subject->finding->module, match.runtime)) {
         say(subject->evidence, "It was told to write one, which is gone or on another machine.");
         say(subject->remedy, "Pass the map's directory with --symbol-path DIR. Next time, run "
                              "trace-symbolize right after recording: its stream keeps the names.");
@@ -39,21 +39,21 @@ static void explain_anonymous(struct subject *subject, struct generator_match ma
     }
 }
 
-static void explain_gap(struct subject *subject, struct generator_match match) {
+static void explain_gap(struct subject *subject, struct runtime_match match) {
     const struct jit_process *process = subject->module->process;
     string_id map = subject->module->part_file[PART_SYMBOLS];
     say(subject->title, "Generated code that its map does not list");
     say_process(subject, process->comm, process->pid);
     say(subject->evidence, "ran addresses that are not in %s.",
         map ? subject_text(subject, map) : "the map that it inherited");
-    if (match.generator && match.generator->gap)
-        say(subject->remedy, "%s", match.generator->gap);
-    else if (match.generator && match.generator->map.environment)
+    if (match.runtime && match.runtime->gap)
+        say(subject->remedy, "%s", match.runtime->gap);
+    else if (match.runtime && match.runtime->map.edit.environment)
         advise_generator(subject, match);
 }
 
 // Most often the process wrote no map, and an earlier one with its pid did.
-static void explain_stale(struct subject *subject, struct generator_match match) {
+static void explain_stale(struct subject *subject, struct runtime_match match) {
     const struct jit_process *process = subject->module->process;
     const struct attempt *stale = attempt_with(subject, REASON_OTHER_PROCESS);
     say(subject->title, "The map of generated code is another process's");
@@ -63,18 +63,18 @@ static void explain_stale(struct subject *subject, struct generator_match match)
             subject_text(subject, stale->detail));
     else
         say(subject->evidence, "shares its map with a program that ran before or after an exec.");
-    if (stale && match.generator && !process->jitdump &&
-        !generator_was_asked(subject->trace, subject->finding->module, match.generator))
+    if (stale && match.runtime && !process->jitdump &&
+        !runtime_was_asked(subject->trace, subject->finding->module, match.runtime))
         advise_generator(subject, match);
 }
 
-static void explain_no_lines(struct subject *subject, struct generator_match match) {
+static void explain_no_lines(struct subject *subject, struct runtime_match match) {
     const struct jit_process *process = subject->module->process;
     say(subject->title, "Generated code has names, but no lines");
     say_process(subject, process->comm, process->pid);
     say(subject->evidence, "listed none for it.");
-    if (match.generator && match.generator->lines_advice && !process->jitdump)
-        advise(subject, match.generator->lines_advice, match.generator->lines);
+    if (match.runtime && match.runtime->lines.advice && !process->jitdump)
+        advise(subject, match.runtime->lines.advice, match.runtime->lines.edit);
 }
 
 static void explain_unusable_map(struct subject *subject, const char *title) {
@@ -108,7 +108,7 @@ static const char *title_for(enum reason reason) {
 
 void explain_generated_code(struct subject *subject) {
     enum reason reason = subject->finding->reason;
-    struct generator_match match = generator_of(subject->trace, subject->finding->module, NULL);
+    struct runtime_match match = runtime_of(subject->trace, subject->finding->module, NULL);
     if (reason == REASON_ANONYMOUS_CODE)
         explain_anonymous(subject, match);
     else if (reason == REASON_JIT_MAP_GAP)

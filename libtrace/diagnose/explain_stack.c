@@ -2,7 +2,7 @@
 #include "libtrace/diagnose/diagnosis_count.h"
 #include "libtrace/diagnose/explain.h"
 #include "libtrace/diagnose/figures.h"
-#include "libtrace/diagnose/generator.h"
+#include "libtrace/diagnose/runtime.h"
 #include "libtrace/diagnose/provenance.h"
 
 enum { LARGEST_SNAPSHOT = 65528 };

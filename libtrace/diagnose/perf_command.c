@@ -1,141 +1,34 @@
 #include "libtrace/diagnose/perf_command.h"
 
 #include "libtrace/base/shell.h"
+#include "libtrace/diagnose/perf_words.h"
 #include "libtrace/diagnose/provenance.h"
 
-// The options of perf record whose value may be the next word. Where a value is optional, it has to
-// be attached.
-static const char letters_with_value[] = "CDFGcejkmoprtu", letters_with_optional_value[] = "ISz";
-static const char *const names_with_value[] = {"affinity",
-                                               "branch-filter",
-                                               "call-graph",
-                                               "cgroup",
-                                               "clang-opt",
-                                               "clang-path",
-                                               "clockid",
-                                               "control",
-                                               "count",
-                                               "cpu",
-                                               "delay",
-                                               "event",
-                                               "filter",
-                                               "freq",
-                                               "max-size",
-                                               "mmap-flush",
-                                               "mmap-pages",
-                                               "num-thread-synthesize",
-                                               "off-cpu-thresh",
-                                               "output",
-                                               "pfm-events",
-                                               "pid",
-                                               "proc-map-timeout",
-                                               "realtime",
-                                               "setup-filter",
-                                               "switch-max-files",
-                                               "switch-output-event",
-                                               "synth",
-                                               "tid",
-                                               "uid",
-                                               "vmlinux"};
+#define AUTO_WORDS __attribute__((cleanup(perf_words_deinit))) struct perf_words
 
-struct option {
-    const char *name;  // in full, without dashes
-    const char *word;  // as it is to be written
-    const char *value; // the word after it, or NULL
-};
-
-struct perf_command {
-    struct arena arena;
-    struct text_list words;
-    ARRAY(struct option) options;
-    size_t next; // the first word that is not yet parsed; in the end, the program
-};
-
-static void perf_command_deinit(struct perf_command *command) {
-    arena_deinit(&command->arena);
-    array_deinit(&command->words);
-    array_deinit(&command->options);
+static bool has_program(const struct perf_words *command) {
+    return command->next < command->words.count && !perf_words_option(command, "p pid t tid u uid") &&
+           !file_name_matches(command->words.items[command->next], "sleep");
 }
 
-static const char *take_word(struct perf_command *command) {
-    return command->next < command->words.count ? command->words.items[command->next++] : NULL;
+static bool changes_program(struct perf_edit edit) {
+    return edit.environment || edit.wrapper || edit.program_options;
 }
 
-// perf takes any unambiguous start of a long option.
-static void parse_long(struct perf_command *command, const char *word) {
-    size_t length = strcspn(word + 2, "=");
-    struct option option = {arena_copy(&command->arena, word + 2, length), word, NULL};
-    bool is_whole =
-        strcmp(option.name, "switch-output") == 0 || strcmp(option.name, "off-cpu") == 0;
-    for (size_t i = 0; i < LENGTH(names_with_value) && !is_whole; i++) {
-        if (!text_starts_with(names_with_value[i], option.name))
-            continue;
-        option.name = names_with_value[i];
-        option.value = word[2 + length] ? NULL : take_word(command);
-        break;
-    }
-    array_push(&command->options, option);
-}
-
-static void parse_letters(struct perf_command *command, const char *letters) {
-    for (size_t length; *letters; letters += length) {
-        bool needs_value = strchr(letters_with_value, *letters);
-        length = needs_value || strchr(letters_with_optional_value, *letters) ? strlen(letters) : 1;
-        char *word = arena_copy(&command->arena, letters - 1, length + 1);
-        word[0] = '-';
-        array_push(&command->options,
-                   (struct option){arena_copy(&command->arena, letters, 1), word,
-                                   needs_value && length == 1 ? take_word(command) : NULL});
-    }
-}
-
-static bool parse(struct perf_command *command, const char *recorded) {
-    shell_split(recorded, &command->arena, &command->words);
-    if (command->words.count < 2 || strcmp(command->words.items[1], "record") != 0)
-        return false;
-    command->next = 2;
-    while (command->next < command->words.count && command->words.items[command->next][0] == '-') {
-        const char *word = command->words.items[command->next++];
-        if (strcmp(word, "--") == 0)
-            break;
-        if (word[1] == '-')
-            parse_long(command, word);
-        else
-            parse_letters(command, word + 1);
-    }
-    return true;
-}
-
-static bool is_among(const char *name, const char *names) {
-    while (names && *names) {
-        size_t length = strcspn(names, " ");
-        if (length == strlen(name) && strncmp(names, name, length) == 0)
-            return true;
-        names += length + (names[length] == ' ');
-    }
-    return false;
-}
-
-static bool can_change_program(const struct perf_command *command, struct perf_edit edit) {
-    if (command->next == command->words.count)
-        return false;
-    ARRAY_EACH(option, &command->options)
-        if (is_among(option->name, "p pid t tid u uid"))
-            return false;
-    const char *program = command->words.items[command->next];
-    return !file_name_matches(program, "sleep") &&
-           (!edit.program || file_name_matches(program, edit.program));
-}
-
-static const char *value_of(const struct option *option) {
-    if (option->value)
-        return option->value;
-    return option->word[1] == '-' ? (strchr(option->word, '=') ?: "=") + 1 : option->word + 2;
+// What is left to do for a recording that trace-record made.
+static struct perf_edit for_command(const struct perf_words *command, struct perf_edit edit) {
+    if (!command->is_own)
+        return edit;
+    if (edit.is_own_default && has_program(command))
+        edit.environment = edit.wrapper = edit.program = edit.program_options = NULL;
+    if (edit.own || edit.is_own_default)
+        edit.add = edit.own && *edit.own ? edit.own : NULL;
+    return edit;
 }
 
 // The rest of the pipe was not recorded, and without it the output would hit the terminal.
-static bool writes_to_pipe(const struct option *option) {
-    return is_among(option->name, "o output") && strcmp(value_of(option), "-") == 0;
+static bool writes_to_pipe(const struct perf_option *option) {
+    return is_among(option->name, "o output") && strcmp(perf_option_value(option), "-") == 0;
 }
 
 static void add_own(struct buffer *out, const char *text) {
@@ -159,7 +52,7 @@ static void add_without_call_graph_terms(struct buffer *out, const char *events)
     shell_add_word(out, buffer_text(&kept));
 }
 
-static void write_option(struct buffer *out, const struct option *option, struct perf_edit edit) {
+static void write_option(struct buffer *out, const struct perf_option *option, struct perf_edit edit) {
     bool drops_terms = is_among(option->name, "e event") && is_among("call-graph", edit.drop);
     void (*add)(struct buffer *, const char *) =
         drops_terms ? add_without_call_graph_terms : shell_add_word;
@@ -168,48 +61,140 @@ static void write_option(struct buffer *out, const struct option *option, struct
         add(out, option->value);
 }
 
-static void write_edited(struct buffer *out, const struct perf_command *command,
-                         struct perf_edit edit) {
-    add_own(out, edit.environment);
-    add_own(out, "perf record");
-    // New kernels refuse an ordinary user call chains that do not leave out the kernel's part.
-    bool wants_user_chains = edit.lacks_kernel && is_among("call-graph", edit.drop);
-    ARRAY_EACH(option, &command->options) {
-        wants_user_chains &= !is_among(option->name, "user-callchains");
-        if (!is_among(option->name, edit.drop) && !writes_to_pipe(option))
-            write_option(out, option, edit);
+// Adds those of the words that the program lacks, or only counts them if `out` is NULL.
+static size_t add_missing(struct buffer *out, const struct perf_words *command, const char *words) {
+    size_t missing = 0;
+    for (const char *at = words ?: ""; *at; at += strspn(at, " ")) {
+        AUTO_FREE char *word = allocated(strndup(at, strcspn(at, " ")));
+        at += strlen(word);
+        if (perf_words_program_has(command, word))
+            continue;
+        missing++;
+        if (out)
+            add_own(out, word);
     }
-    add_own(out, edit.add);
-    add_own(out, wants_user_chains ? "--user-callchains" : NULL);
-    for (size_t i = command->next; i < command->words.count; i++) {
-        if (i == command->next) {
+    return missing;
+}
+
+static void write_added(struct buffer *out, const struct perf_words *command, struct perf_edit edit) {
+    if (!command->is_own || edit.own) {
+        add_own(out, edit.add);
+        return;
+    }
+    for (const char *at = edit.add ?: ""; *at; at += strspn(at, " ")) {
+        int length = (int)strcspn(at, " ");
+        buffer_format(out, " --perf-option=%.*s", length, at);
+        at += length;
+    }
+}
+
+static void write_program(struct buffer *out, const struct perf_words *command, size_t first,
+                          struct perf_edit edit) {
+    for (size_t i = first; i < command->words.count; i++) {
+        if (i == first) {
             add_own(out, "--");
-            add_own(out, edit.wrapper);
+            add_missing(out, command, edit.wrapper);
         }
         shell_add_word(out, command->words.items[i]);
-        add_own(out, i == command->next ? edit.program_options : NULL);
+        if (i == first)
+            add_missing(out, command, edit.program_options);
     }
 }
 
 bool perf_command_edit(struct buffer *out, const char *recorded, struct perf_edit edit) {
-    struct perf_command command = {0};
-    bool changes_program = edit.environment || edit.wrapper || edit.program_options;
-    bool possible = (changes_program || edit.add || edit.drop) && parse(&command, recorded) &&
-                    (!changes_program || can_change_program(&command, edit));
-    if (possible)
-        write_edited(out, &command, edit);
-    perf_command_deinit(&command);
-    return possible;
+    AUTO_WORDS command = {0};
+    if (!(changes_program(edit) || edit.add || edit.drop) || !perf_words_parse(&command, recorded))
+        return false;
+    edit = for_command(&command, edit);
+    if (changes_program(edit) &&
+        (!has_program(&command) ||
+         (edit.program && !file_name_matches(command.words.items[command.next], edit.program))))
+        return false;
+    add_own(out, edit.environment);
+    add_own(out, command.is_own ? "trace-record" : "perf record");
+    ARRAY_EACH(option, &command.options)
+        if (!is_among(option->name, edit.drop) && !writes_to_pipe(option))
+            write_option(out, option, edit);
+    write_added(out, &command, edit);
+    // New kernels refuse an ordinary user call chains that do not leave out the kernel's part.
+    if (edit.lacks_kernel && is_among("call-graph", edit.drop) && !command.is_own &&
+        !perf_words_option(&command, "user-callchains"))
+        add_own(out, "--user-callchains");
+    write_program(out, &command, command.next, edit);
+    return true;
+}
+
+// Any of these stands for time on the CPU, as trace-record's own event does.
+static bool samples_time(const char *event) {
+    return name_matches(event, "@(cpu-clock|task-clock|cycles)?([:/]*)") && !strchr(event, ',');
+}
+
+bool perf_command_shorten(struct buffer *out, const char *recorded, struct perf_edit edit) {
+    AUTO_WORDS command = {0};
+    if (!edit.is_own_default || !perf_words_parse(&command, recorded) || command.is_own ||
+        perf_words_option(&command, "a all-cpus C cpu G cgroup t tid u uid"))
+        return false;
+    const struct perf_option *pids = perf_words_option(&command, "p pid");
+    if (pids ? changes_program(edit) : command.next == command.words.count)
+        return false;
+    ARRAY_EACH(option, &command.options)
+        if (is_among(option->name, "e event") && !samples_time(perf_option_value(option)))
+            return false;
+    add_own(out, "trace-record");
+    add_own(out, edit.own && *edit.own ? edit.own : NULL);
+    if (pids) {
+        add_own(out, "--duration 10 -p");
+        shell_add_word(out, perf_option_value(pids));
+        return true;
+    }
+    bool is_wrapped = file_name_matches(command.words.items[command.next], "trace-python");
+    for (size_t i = command.next + is_wrapped; i < command.words.count; i++)
+        shell_add_word(out, command.words.items[i]);
+    return true;
+}
+
+static bool has_option(const struct perf_words *command, const struct perf_option *wanted,
+                       const char *synonyms) {
+    ARRAY_EACH(option, &command->options)
+        if ((strcmp(option->name, wanted->name) == 0 || is_among(option->name, synonyms)) &&
+            strcmp(perf_option_value(option), perf_option_value(wanted)) == 0)
+            return true;
+    return false;
+}
+
+bool perf_command_follows(const char *recorded, struct perf_edit edit) {
+    AUTO_WORDS command = {0};
+    AUTO_WORDS added = {0};
+    if (!(changes_program(edit) || edit.add) || !perf_words_parse(&command, recorded))
+        return false;
+    if (edit.hopeless_with && perf_words_program_has(&command, edit.hopeless_with))
+        return true;
+    edit = for_command(&command, edit);
+    AUTO_ARRAY struct buffer options = {0};
+    add_own(&options, "perf record");
+    write_added(&options, &command, edit);
+    perf_words_parse(&added, buffer_text(&options));
+    ARRAY_EACH(option, &added.options)
+        if (!has_option(&command, option, edit.drop))
+            return false;
+    return (edit.add || !perf_words_option(&command, edit.drop)) &&
+           !add_missing(NULL, &command, edit.environment) &&
+           !add_missing(NULL, &command, edit.wrapper) &&
+           !add_missing(NULL, &command, edit.program_options);
+}
+
+bool perf_command_is_own(const char *recorded) {
+    return text_starts_with(recorded, "trace-record ");
+}
+
+bool perf_command_attaches(const char *recorded) {
+    AUTO_WORDS command = {0};
+    return perf_words_parse(&command, recorded) && !has_program(&command);
 }
 
 char *perf_command_value(const char *recorded, const char *names) {
-    struct perf_command command = {0};
-    const char *value = NULL;
-    parse(&command, recorded);
-    ARRAY_EACH(option, &command.options)
-        if (is_among(option->name, names))
-            value = value_of(option);
-    char *copy = value ? allocated(strdup(value)) : NULL;
-    perf_command_deinit(&command);
-    return copy;
+    AUTO_WORDS command = {0};
+    perf_words_parse(&command, recorded);
+    const struct perf_option *option = perf_words_option(&command, names);
+    return option ? allocated(strdup(perf_option_value(option))) : NULL;
 }

@@ -2,12 +2,12 @@
 
 #include <fnmatch.h>
 #include <limits.h>
+#include <stdio.h>
 
 #include "libtrace/base/text.h"
+#include "libtrace/model/distribution.h"
 
 enum provenance provenance_of(const struct trace *trace, const struct module *module) {
-    static const char *const system[] = {"/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/",
-                                         "/bin/",     "/sbin/",     "/lib/",    "/lib64/"};
     static const char *const conda[] = {"/conda",     "/.conda/",  "anaconda",
                                         "miniconda",  "/mamba/",   "micromamba",
                                         "mambaforge", "miniforge", "/.pixi/"};
@@ -16,9 +16,8 @@ enum provenance provenance_of(const struct trace *trace, const struct module *mo
     if (module->facts.kind == MODULE_VDSO)
         return PROVENANCE_VDSO;
     const char *path = trace_text(trace, module->facts.path);
-    for (size_t i = 0; i < LENGTH(system); i++)
-        if (text_starts_with(path, system[i]))
-            return PROVENANCE_SYSTEM;
+    if (path_is_of_system(path))
+        return PROVENANCE_SYSTEM;
     for (size_t i = 0; i < LENGTH(conda); i++) {
         const char *sign = strstr(path, conda[i]);
         if (sign && strchr(sign + 1, '/'))
@@ -28,9 +27,23 @@ enum provenance provenance_of(const struct trace *trace, const struct module *mo
     return is_wheel ? PROVENANCE_WHEEL : PROVENANCE_OWN;
 }
 
+// Some patterns take fnmatch quadratic time, and all of ours are decided by a name's start.
+bool name_matches(const char *name, const char *pattern) {
+    char start[NAME_MAX + 1];
+    snprintf(start, sizeof start, "%s", name);
+    return fnmatch(pattern, start, FNM_EXTMATCH) == 0;
+}
+
 bool file_name_matches(const char *path, const char *pattern) {
     const char *name = text_base_name(path);
-    return strlen(name) <= NAME_MAX && fnmatch(pattern, name, FNM_EXTMATCH) == 0;
+    return strlen(name) <= NAME_MAX && name_matches(name, pattern);
+}
+
+// A 32-bit program lies at 0x8048000 or from 1 GiB up, and so do its libraries. No 64-bit one does.
+bool module_is_32_bit(const struct module *module) {
+    uint64_t start = module->first_mapping.range.start;
+    return module->facts.kind == MODULE_FILE && start >> 32 == 0 &&
+           (start >> 30 || start - module->first_mapping.offset == 0x8048000);
 }
 
 bool is_c_library(const char *path) {

@@ -18,5 +18,10 @@ enum provenance provenance_of(const struct trace *trace, const struct module *mo
 // Whether the path is that of libc, the dynamic linker, or another part of glibc.
 bool is_c_library(const char *path);
 
-// Whether the path's last part matches a pattern of fnmatch(3), which may have @(this|that).
+// Whether a name, or a path's last part, matches a pattern of fnmatch(3), which may have
+// @(this|that).
+bool name_matches(const char *name, const char *pattern);
 bool file_name_matches(const char *path, const char *pattern);
+
+// By where it was mapped.
+bool module_is_32_bit(const struct module *module);

@@ -1,6 +1,6 @@
 #include "libtrace/diagnose/python_gaps.h"
 
-#include "libtrace/diagnose/generator.h"
+#include "libtrace/diagnose/runtime.h"
 #include "libtrace/model/python.h"
 
 enum { UNSEEN, INTERPRETER, OTHER };

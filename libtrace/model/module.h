@@ -95,6 +95,7 @@ struct module {
         found_build_id; // where none was recorded or it is in doubt, that of the file we accepted
     string_id part_file[PART_COUNT]; // the file that gave each part; 0 if none did
     uint64_t member_offset;          // where the ELF file starts, if the path is that of an archive
+    string_id package, release; // if a system's file lacks debug info: "gzip" and "debian bookworm"
     enum trust trust;                // how the file was matched
     ARRAY(struct attempt) attempts;  // in the order they were made
 };

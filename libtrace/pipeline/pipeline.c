@@ -4,6 +4,7 @@
 
 #include "libtrace/locate/identity.h"
 #include "libtrace/locate/recording_clock.h"
+#include "libtrace/locate/packages.h"
 #include "libtrace/pipeline/admission.h"
 #include "libtrace/pipeline/inputs.h"
 #include "libtrace/pipeline/review.h"
@@ -224,6 +225,9 @@ static void take_record(struct pipeline *pipeline, struct record *record) {
                                  pipeline->inputs.input.descriptor, record->time);
         break;
     default:
+        if ((record->kind == RECORD_FORK || record->kind == RECORD_EXEC) &&
+            record->task.pid == record->task.tid)
+            listener_process(&pipeline->options->search.listener, record->task.pid);
         if (pipeline->lives)
             lives_apply(pipeline->lives, record);
         replay_apply(pipeline->replay, record);
@@ -278,6 +282,10 @@ static void run_batch(struct pipeline *pipeline) {
         naming_run(&pipeline->naming);
         review_run(&pipeline->review);
     }
+    const struct search_options *search = &pipeline->options->search;
+    if (pipeline->finished && pipeline->options->finds_gaps &&
+        (search->sysroot || !search->no_default_paths))
+        packages_find(pipeline->trace, search->sysroot ?: "");
     if (pipeline->options->names_with_samples)
         ARRAY_EACH(sample, &batch->samples)
             review_apply(&pipeline->review, sample);

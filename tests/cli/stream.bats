@@ -45,7 +45,7 @@ while at < len(data):
     tag, size = data[at:at + 2]
     header = 2 if size < 128 else 3
     size = size if size < 128 else size - 128 + (data[at + 2] << 7)
-    body = data[at + header:at + header + size] + {1: b"", 9: b"\0\7\10"}.get(tag, b"\7\10")
+    body = data[at + header:at + header + size] + {1: b"", 8: b"\0\7\10", 9: b"\0\7\10", 13: b"\0\0\7\10"}.get(tag, b"\7\10")
     sys.stdout.buffer.write(bytes([99, 1, 0, tag, len(body) & 127 | 128, len(body) >> 7]) + body)
     at += header + size' >records
     with_records records | trace-json -q | cmp - <(trace-json -q "$DEMO")

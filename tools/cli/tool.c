@@ -5,7 +5,7 @@
 
 #include "formats/open.h"
 #include "libtrace/diagnose/attribution.h"
-#include "libtrace/diagnose/generator.h"
+#include "libtrace/diagnose/runtime.h"
 #include "tools/cli/allocator.h"
 #include "tools/cli/known_fields.h"
 #include "tools/cli/output.h"
@@ -38,6 +38,13 @@ static void on_live(void *context, bool is_live) {
     signals_expect_interrupt(is_live);
 }
 
+static const char *default_input(void) {
+    if (!isatty(STDIN_FILENO))
+        return "-";
+    return access("perf.data", F_OK) != 0 && access(DEFAULT_STREAM, F_OK) == 0 ? DEFAULT_STREAM
+                                                                               : "perf.data";
+}
+
 void tool_parse(struct tool *tool, const struct command *command, int argc, char **argv) {
     struct search_options *search = &tool->options.search;
     const struct option_row shared[] = {
@@ -63,8 +70,8 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
     tool->command = command;
     for (int i = options_parse(command, shared, argc, argv); i < argc; i++)
         array_push(&tool->paths, argv[i]);
-    if (!tool->paths.count)
-        array_push(&tool->paths, isatty(STDIN_FILENO) ? "perf.data" : "-");
+    if (!tool->paths.count && !command->runs_a_command)
+        array_push(&tool->paths, default_input());
     message_set_quiet(tool->quiet);
     signals_install(command->name);
     allocator_guard();

@@ -11,6 +11,9 @@
 #include "tools/cli/options.h"
 #include "tools/cli/span_notes.h"
 
+// What trace-record writes, and the others read, if no file is named.
+#define DEFAULT_STREAM "profile.trace"
+
 // The rows that several commands have. `view` points to a struct view_options.
 #define EVENT_OPTION(tool)                                                                         \
     { "event", OPTION_LIST, &(tool)->events.names, "NAME", "use the samples of this event", 'e' }

@@ -1,0 +1,1 @@
+$(BUILD)/bin/trace-record: $(call objects,tools/record/*.c)

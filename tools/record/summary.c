@@ -1,0 +1,61 @@
+#include "tools/record/summary.h"
+
+#include "libtrace/base/nanoseconds.h"
+#include "libtrace/base/shell.h"
+#include "libtrace/diagnose/figures.h"
+#include "tools/cli/message.h"
+
+enum { MOST_LINES = 3 };
+
+// From this weight on, a report would mislead more than it helps.
+static const double SERIOUS_WEIGHT = 0.05;
+
+static void say_finding(const struct diagnosis_finding *finding) {
+    AUTO_ARRAY struct buffer line = {0};
+    if (finding->impact.scope != IMPACT_UNKNOWN) {
+        diagnosis_add_share(&line, finding->impact.part, finding->impact.whole);
+        buffer_add_text(&line, " ");
+    }
+    buffer_add(&line, finding->title.items, finding->title.count);
+    note("%s [%s]", buffer_text(&line), reason_slug(finding->reason));
+}
+
+static void say_next(const char *command, const char *output) {
+    AUTO_ARRAY struct buffer line = {0};
+    AUTO_FREE char *path = allocate_format("%s%s", *output == '-' ? "./" : "", output);
+    buffer_add_text(&line, command);
+    shell_add_word(&line, path);
+    note("next: %s", buffer_text(&line));
+}
+
+void summary_say(const struct diagnosis *diagnosis, bool has_waits, const char *output) {
+    AUTO_ARRAY struct buffer line = {0};
+    diagnosis_add_summary(&line, diagnosis);
+    if (diagnosis->samples || !has_waits)
+        note("%s", buffer_text(&line));
+    if (has_waits) {
+        line.count = 0;
+        diagnosis_add_share(&line, diagnosis->waited, diagnosis->lived);
+        note("The threads waited for %s of their %.2f s.", buffer_text(&line),
+             (double)diagnosis->lived / SECOND);
+    }
+    unsigned lines = 1 + has_waits;
+    const struct diagnosis_finding *worst = NULL;
+    ARRAY_EACH(cause, &diagnosis->causes) {
+        const struct diagnosis_finding *finding = cause->findings.items[0];
+        if (!cause->impact.matters || lines == MOST_LINES ||
+            (has_waits && finding->reason == REASON_MOSTLY_WAITING))
+            continue;
+        say_finding(finding);
+        worst = worst ?: finding;
+        lines++;
+    }
+    if (worst && worst->reason == REASON_MOSTLY_WAITING && worst->command.count)
+        note("next: %.*s", (int)worst->command.count, worst->command.items);
+    else if (strcmp(output, "-") != 0)
+        say_next(worst && worst->impact.weight >= SERIOUS_WEIGHT
+                     ? "trace-diagnose"
+                 : has_waits ? "trace-report --event wall"
+                             : "trace-report",
+                 output);
+}
