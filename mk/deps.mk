@@ -17,6 +17,7 @@ PACKAGES_check += libtraceevent1
 PACKAGES_check-all := $(PACKAGES_check) debuginfod curl chromium python3-jsonschema
 PACKAGES_check-all += rsync parallel munge slurmctld slurmd slurm-client iproute2 ocaml-nox gfortran
 PACKAGES_check-all += gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user openjdk-17-jdk-headless
+PACKAGES_check-all += ruby luajit libc6-dev-i386 lib32gcc-12-dev python3-dev python3-pip python3-setuptools python3-wheel
 PACKAGES_check-rest := $(PACKAGES_check-all)
 
 PACKAGES_deb := build-essential debhelper lintian

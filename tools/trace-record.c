@@ -1,3 +1,6 @@
+#include <errno.h>
+#include <fnmatch.h>
+
 #include "tools/cli/output.h"
 #include "tools/cli/overwrite.h"
 #include "tools/record/supervisor.h"
@@ -9,6 +12,20 @@ static double parse_duration(const char *text) {
     if (text && (*end || !(seconds > 0 && seconds < longest)))
         fail_usage("--duration takes a number of seconds, not '%s'", text);
     return seconds;
+}
+
+static void check_pids(const char *list) {
+    if (list && fnmatch("[1-9]*([0-9])*(,[1-9]*([0-9]))", list, FNM_EXTMATCH) != 0)
+        fail_usage("-p takes process IDs with commas between them, not '%s'", list);
+    for (char *rest = (char *)list; rest && *rest; rest += *rest == ',') {
+        long pid = strtol(rest, &rest, 10);
+        errno = ESRCH;
+        if (pid == (pid_t)pid && kill((pid_t)pid, 0) == 0)
+            continue;
+        if (errno == EPERM)
+            fail("process %ld is another user's; run trace-record as that user, or as root", pid);
+        fail("there is no process %ld", pid);
+    }
 }
 
 static void check_perf_data(struct tool *tool, const char *path) {
@@ -63,6 +80,7 @@ int main(int argc, char **argv) {
         fail_usage(request.pids ? "-p takes no command; --duration SECONDS sets the time"
                                 : "no command to run, and no -p PID");
     double seconds = parse_duration(request.duration);
+    check_pids(request.pids);
     check_perf_data(&tool, request.perf_data);
 
     struct plan plan;

@@ -28,7 +28,13 @@ static json_t *finding_object(const struct trace *trace, const struct diagnosis_
     json_put(object, "matters", json_boolean(finding->impact.matters));
     json_put(object, "title", json_buffer(&finding->title, NULL));
     json_put(object, "evidence", json_buffer(&finding->evidence, NULL));
-    json_put(object, "remedy", json_buffer(&finding->remedy, &finding->command));
+    AUTO_ARRAY struct buffer remedy = {0};
+    if (finding->shortcut.count)
+        buffer_format(&remedy, SHORTCUT_LEAD " %.*s\n", (int)finding->shortcut.count, finding->shortcut.items);
+    diagnosis_add_longer_way(&remedy, finding);
+    json_put(object, "remedy", json_buffer(&remedy, &finding->command));
+    if (finding->shortcut.count)
+        json_put(object, "shortcut", json_buffer(&finding->shortcut, NULL));
     if (finding->command.count)
         json_put(object, "command", json_buffer(&finding->command, NULL));
     return object;

@@ -138,6 +138,10 @@ static void add_entry(struct page *page, const struct entry *entry) {
         return;
     if (entry->detail == DETAIL_REMEDY) {
         AUTO_ARRAY struct buffer remedy = {0};
+        if (first->shortcut.count) {
+            add_command(page, &first->shortcut);
+            return;
+        }
         buffer_add(&remedy, first->remedy.items, first->remedy.count);
         if (first->command.count && remedy.count)
             remedy.items[remedy.count - 1] = '.';
@@ -149,7 +153,15 @@ static void add_entry(struct page *page, const struct entry *entry) {
         add_members(page, entry, &members);
     add_paragraph(page, margin, &members, NULL);
     add_paragraph(page, margin, &first->evidence, NULL);
-    add_paragraph(page, margin, &first->remedy, NULL);
+    AUTO_ARRAY struct buffer remedy = {0};
+    if (first->shortcut.count) {
+        buffer_add_text(&remedy, SHORTCUT_LEAD);
+        add_paragraph(page, margin, &remedy, NULL);
+        add_command(page, &first->shortcut);
+        remedy.count = 0;
+    }
+    diagnosis_add_longer_way(&remedy, first);
+    add_paragraph(page, margin, &remedy, NULL);
     add_command(page, &first->command);
 }
 

@@ -14,6 +14,7 @@ void diagnosis_deinit(struct diagnosis *diagnosis) {
         array_deinit(&(*finding)->evidence);
         array_deinit(&(*finding)->remedy);
         array_deinit(&(*finding)->command);
+        array_deinit(&(*finding)->shortcut);
         free(*finding);
     }
     ARRAY_EACH(cause, &diagnosis->causes)
@@ -24,6 +25,7 @@ void diagnosis_deinit(struct diagnosis *diagnosis) {
     profile_deinit(&diagnosis->profile);
     array_deinit(&diagnosis->first_threads);
     map_deinit(&diagnosis->recording_samples);
+    array_deinit(&diagnosis->languages);
     python_gaps_deinit(&diagnosis->python);
 }
 
@@ -85,6 +87,8 @@ static struct impact impact_of(const struct diagnosis *diagnosis,
         return weigh(IMPACT_SAMPLES, tally->samples, all + tally->samples, 1, always);
     case REASON_PYTHON_FRAMES_MISSING:
         return weigh(IMPACT_SAMPLES, tally->samples, all, python_weight, serious_share);
+    case REASON_INTERPRETED_FRAMES_MISSING:
+        return weigh(IMPACT_SAMPLES, tally->samples, all, cut_weight, mild_share);
     case REASON_NO_CALL_CHAINS:
         return weigh(IMPACT_SAMPLES, tally->samples, all, caller_weight, always);
     case REASON_WORKERS_APART:
@@ -185,4 +189,10 @@ void diagnosis_add_summary(struct buffer *out, const struct diagnosis *diagnosis
     } else {
         buffer_add_text(out, "There are no samples.");
     }
+}
+
+void diagnosis_add_longer_way(struct buffer *out, const struct diagnosis_finding *finding) {
+    if (finding->shortcut.count)
+        buffer_add_text(out, "With perf itself: ");
+    buffer_add(out, finding->remedy.items, finding->remedy.count);
 }

@@ -41,6 +41,7 @@ struct diagnosis_finding {
     const char *title_of_many; // for its whole cause, with # for the number; may be NULL
     struct buffer title, evidence, remedy; // not yet printable
     struct buffer command;                 // to type, if there is one; `remedy` leads up to it
+    struct buffer shortcut;                // a trace-record that does the same, if that is not one
 };
 
 // The findings that one kind of remedy cures.
@@ -73,6 +74,7 @@ struct diagnosis {
     ARRAY(thread_id) first_threads; // by row of the profile
     struct map recording_samples;   // by event and recording
     struct python_gaps python;
+    ARRAY(const struct runtime *) languages; // by module, where its functions tell
 };
 
 void diagnosis_init(struct diagnosis *diagnosis, const struct trace *trace);
@@ -85,3 +87,7 @@ void diagnosis_finish(struct diagnosis *diagnosis, event_id event);
 
 // Adds the sentence on how many samples are named and whole.
 void diagnosis_add_summary(struct buffer *out, const struct diagnosis *diagnosis);
+
+// Where a finding has a shortcut, its remedy is this, the shortcut, and then what the function adds.
+#define SHORTCUT_LEAD "trace-record does what is needed:"
+void diagnosis_add_longer_way(struct buffer *out, const struct diagnosis_finding *finding);

@@ -3,6 +3,7 @@
 #include "libtrace/analyze/pool_stack.h"
 #include "libtrace/base/nanoseconds.h"
 #include "libtrace/diagnose/runtime.h"
+#include "libtrace/diagnose/interpreters.h"
 #include "libtrace/diagnose/provenance.h"
 
 // __libc_start_call_main, __libc_start_main and _start.
@@ -35,6 +36,7 @@ struct module_count {
 // All are numbered in the order of the samples.
 struct counter {
     struct map runtime_memo;
+    struct interpreter_reader interpreters;
     struct diagnosis *diagnosis;
     const struct trace *trace;
     struct interner part_keys, finding_keys, cause_keys;
@@ -106,6 +108,11 @@ static struct finding_key finding_key_of(struct counter *counter, struct part_ke
     default:
         break;
     }
+    const struct runtime *runtime =
+        counter->diagnosis->languages.items[part.module] ?: runtime_of_file(trace_text(trace, module->facts.path));
+    // Each runtime has remedies of its own, but a distribution packages them all alike.
+    if (key.remedy == PROVENANCE_OWN && runtime && part.reason != REASON_FILE_MISSING)
+        key.remedy = PROVENANCE_COUNT + runtime_number(runtime);
     if (module->facts.kind == MODULE_JIT)
         key.remedy =
             PROVENANCE_COUNT +
@@ -234,6 +241,9 @@ static void count_row(struct counter *counter) {
             count_doubt(counter, stack.locations[i], REASON_CALLER_MISSING, AT_CALLER);
     }
     count_end(counter, stack, in_code);
+    struct part_key hidden = {REASON_INTERPRETED_FRAMES_MISSING, interpreter_reader_read(&counter->interpreters, stack), 0};
+    if (hidden.module)
+        count_part(counter, part_number(counter, hidden), AT_CALLER);
 }
 
 static void offer_part(struct diagnosis_finding *finding, const struct part *part) {
@@ -329,8 +339,28 @@ static void count_waiting(struct counter *counter) {
         add_part(counter, &(struct part){.key.reason = REASON_MOSTLY_WAITING}, 0);
 }
 
+// A language shows in the functions that its threads start with.
+static void find_languages(struct diagnosis *diagnosis) {
+    enum { OUTER_FRAMES = 12 };
+    const struct trace *trace = diagnosis->trace;
+    AUTO_FREE bool *is_seen = allocate_zeroed(trace->locations.count, sizeof(bool));
+    array_at(&diagnosis->languages, trace->modules.count);
+    ARRAY_EACH(row, &diagnosis->profile.rows) {
+        struct stack stack = trace_stack(trace, row->stack);
+        for (size_t i = stack.depth > OUTER_FRAMES ? stack.depth - OUTER_FRAMES : 0; i < stack.depth; i++) {
+            location_id id = stack.locations[i];
+            const struct runtime **language =
+                &diagnosis->languages.items[trace_location(trace, id)->facts.module];
+            if (!*language && !is_seen[id])
+                *language = runtime_of_function(trace_text(trace, trace_outer_function(trace, id)));
+            is_seen[id] = true;
+        }
+    }
+}
+
 void diagnosis_count(struct diagnosis *diagnosis) {
-    struct counter counter = {.diagnosis = diagnosis, .trace = diagnosis->trace};
+    struct counter counter = {.diagnosis = diagnosis, .trace = diagnosis->trace, .interpreters.trace = diagnosis->trace};
+    find_languages(diagnosis);
     for (size_t i = 0; i < diagnosis->profile.rows.count; i++) {
         counter.row = &diagnosis->profile.rows.items[i];
         counter.thread = diagnosis->first_threads.items[i];
@@ -351,4 +381,5 @@ void diagnosis_count(struct diagnosis *diagnosis) {
     array_deinit(&counter.modules);
     map_deinit(&counter.module_rows);
     map_deinit(&counter.runtime_memo);
+    interpreter_reader_deinit(&counter.interpreters);
 }

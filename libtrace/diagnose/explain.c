@@ -9,6 +9,8 @@ static void explain_by_reason(struct subject *subject) {
     enum reason reason = subject->finding->reason;
     if (reason == REASON_PYTHON_FRAMES_MISSING)
         explain_python(subject);
+    else if (reason == REASON_INTERPRETED_FRAMES_MISSING)
+        explain_interpreter(subject);
     else if (reason == REASON_MOSTLY_WAITING || reason_lacks_span_stack(reason))
         explain_waiting(subject);
     else if (reason == REASON_WORKERS_APART)
@@ -54,11 +56,14 @@ void explain(const struct diagnosis *diagnosis, struct diagnosis_finding *findin
         .module = module,
         .name = buffer_text(&name),
         .path = trace_text(trace, module->facts.path),
-        .recording = finding->thread ? trace_thread(trace, finding->thread)->recording : 0,
         .finding = finding,
         .title = &finding->title,
         .evidence = &finding->evidence,
         .remedy = &finding->remedy};
+    subject_set_recording(&subject, trace_thread(trace, finding->thread)->recording);
+    subject.runtime = module->process ? runtime_of(trace, finding->module, NULL).runtime
+                                      : diagnosis->languages.items[finding->module]
+                                            ?: runtime_of_file(subject.path) ?: c_language;
     explain_by_reason(&subject);
     fill_in_from_table(&subject);
 }

@@ -9,8 +9,7 @@ static void explain_missing_caller(struct subject *subject) {
         "%.*s%s had no frame, so the stack shows a caller's caller in the place of its caller.",
         LONGEST_FUNCTION, *function ? function : "Unnamed code",
         strlen(function) > LONGEST_FUNCTION ? "..." : "");
-    advise(subject, "Record with --call-graph dwarf, which needs no frames",
-           (struct perf_edit){.drop = "g call-graph", .add = "--call-graph dwarf"});
+    advise_snapshots(subject, "Record with --call-graph dwarf, which needs no frames");
 }
 
 // The first by name, so that a recording and its stream give the same one.
@@ -38,8 +37,11 @@ void explain_doubt(struct subject *subject) {
     if (finding->reason == REASON_CODE_FOLDED) {
         finding->title_of_many = "Functions with the same code share a name in # modules";
         say(subject->title, "Functions with the same code share a name in %s", subject->name);
+        say(subject->remedy, "%s, then record again.", (subject->runtime ?: c_language)->folding ?: c_language->folding);
     } else {
         say(subject->title, "The perf map gives sampled addresses to several functions in turn");
+        if (!subject->runtime || !advise_remedy(subject, subject->runtime->reuse))
+            say(subject->remedy, "Only a jitdump has the times that would tell them apart; see trace-jit(7).");
     }
     say(subject->evidence, "What is shown as %.*s may be %.*s; trace-json lists the other names.",
         LONGEST_FUNCTION, subject_text(subject, finding->function), LONGEST_FUNCTION,

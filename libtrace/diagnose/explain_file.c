@@ -1,5 +1,4 @@
 // Why the code of a file, the vdso or the kernel has no names or no lines.
-#include "libtrace/base/shell.h"
 #include "libtrace/diagnose/explain.h"
 #include "libtrace/diagnose/provenance.h"
 
@@ -8,87 +7,9 @@ static const char *host_of(const struct subject *subject) {
     return host ? subject_text(subject, host) : "the recorded machine";
 }
 
-static bool is_debian_path(const char *path) {
-    return strstr(path, "-linux-gnu/") || strstr(path, "-linux-gnueabihf/");
-}
-
-// Only Debian and its derivatives keep libraries in a directory named after the architecture.
-static bool is_debian(const struct subject *subject) {
-    if (is_debian_path(subject->path) || strstr(subject->path, "/lib64/"))
-        return is_debian_path(subject->path);
-    ARRAY_EACH(row, &subject->diagnosis->modules) {
-        const char *path = subject_text(subject, row->module->facts.path);
-        if (is_debian_path(path) && is_c_library(path))
-            return true;
-    }
-    return false;
-}
-
-// dpkg may list /usr/lib/x as /lib/x, so it is asked for the end of the path.
-static const char *telling_end(const char *path) {
-    const char *start = text_base_name(path);
-    if (strstr(start, ".so"))
-        return start;
-    start -= start > path;
-    while (start > path && start[-1] != '/')
-        start--;
-    return start;
-}
-
-static void advise_package(struct subject *subject) {
-    static const char or_server[] = "or name the distribution's server with --debuginfod URL";
-    bool debian = is_debian(subject);
-    AUTO_ARRAY struct buffer end = {0};
-    AUTO_ARRAY struct buffer path = {0};
-    shell_add_word(&end, telling_end(subject->path));
-    shell_add_word(&path, subject->path);
-    if (debian && is_c_library(subject->path) && !strstr(subject->name, "musl"))
-        say(subject->remedy, "Install libc6-dbg, %s.", or_server);
-    else if (debian && file_name_matches(subject->path, "python3.+([0-9])"))
-        say(subject->remedy, "Install %s-dbg, %s.", subject->name, or_server);
-    else if (debian)
-        say(subject->remedy, "Install the -dbgsym or -dbg of its package (dpkg -S %s), %s.",
-            buffer_text(&end), or_server);
-    else if (strstr(subject->path, "/lib64/"))
-        say(subject->remedy, "Install the debug info of its package (with RPM: rpm -qf %s), %s.",
-            buffer_text(&path), or_server);
-    else // no sample may have fallen in a library that tells the distribution
-        say(subject->remedy,
-            "Install the debug info of its package (dpkg -S %s, or rpm -qf %s), %s.",
-            buffer_text(&end), buffer_text(&path), or_server);
-}
-
-static void advise_debug_info(struct subject *subject) {
-    bool stripped = subject->finding->reason == REASON_STRIPPED;
-    switch (provenance_of(subject->trace, subject->module)) {
-    case PROVENANCE_SYSTEM:
-        advise_package(subject);
-        break;
-    case PROVENANCE_CONDA:
-        say(subject->remedy, "It is in a conda environment, whose packages rarely have debug "
-                             "files. Build it with -g, install that build, and record again.");
-        break;
-    case PROVENANCE_WHEEL:
-        say(subject->remedy, "It is part of a Python package. Build that from source with "
-                             "CFLAGS=-g (pip install --no-binary), and record again.");
-        break;
-    case PROVENANCE_KERNEL:
-        say(subject->remedy,
-            "Install the debug package of kernel %s, or pass its image with "
-            "--vmlinux FILE and its modules with --symbol-path DIR.",
-            subject_text(subject, subject->module->facts.kernel_release));
-        break;
-    case PROVENANCE_VDSO:
-        say(subject->remedy, "Pass the unstripped vdso from the kernel's build or debug package "
-                             "with --symbol-path DIR.");
-        break;
-    default:
-        say(subject->remedy, "%s",
-            stripped ? "Pass the unstripped build or its debug file with --symbol-path DIR, or "
-                       "build with -g, without -s or strip, and record again."
-                     : "Build it with -g and record again, or pass this build's debug file with "
-                       "--symbol-path DIR.");
-    }
+static bool has_build_ids_in_mappings(const struct subject *subject) {
+    return perf_command_follows(subject->command_line,
+                                (struct perf_edit){.add = "--buildid-mmap", .is_own_default = true});
 }
 
 static void explain_missing(struct subject *subject) {
@@ -109,17 +30,25 @@ static void explain_missing(struct subject *subject) {
     else
         say(subject->evidence, "There was no place to try.");
     say_failed_attempts(subject);
-    if (is_vdso)
+    bool has_vanished = text_ends_with(subject->path, " (deleted)") || text_starts_with(subject->path, "/memfd:");
+    if (strcmp(subject->path, "[vdso32]") == 0)
+        say(subject->remedy, "Nothing helps, because only 32-bit processes hold that code. It enters the kernel and reads the clock.");
+    else if (is_vdso)
         say(subject->remedy, "Run trace-symbolize on a machine with that kernel.");
     else if (module_trusted_build_id(module))
         say(subject->remedy, "Pass a copy with --symbol-path DIR or --sysroot DIR, or run "
                              "trace-symbolize where the file is.");
+    else if (has_vanished)
+        advise(subject, "It has no recorded build ID to find a copy by. Record with --buildid-mmap, and then pass a copy with --symbol-path DIR",
+               (struct perf_edit){.add = "--buildid-mmap", .is_own_default = true,
+                                  .otherwise = "No build ID was recorded even so. Link it with -Wl,--build-id, or keep the file until the recording has been read."});
     else
         say(subject->remedy,
             "%s, so only its path can find it: pass a copy of that machine's tree "
-            "with --sysroot DIR.",
+            "with --sysroot DIR.%s",
             module->doubt.is_upheld ? "The build ID that perf read may be another file's"
-                                    : "No build ID was recorded");
+                                    : "No build ID was recorded",
+            has_build_ids_in_mappings(subject) ? "" : " If it was deleted, record with --buildid-mmap; --symbol-path DIR then finds any copy.");
 }
 
 static const struct attempt *attempt_at_own_path(const struct subject *subject,
@@ -149,7 +78,8 @@ static void explain_changed(struct subject *subject) {
             say(subject->evidence, "No build ID was recorded, and %s is in doubt: %s.", place,
                 detail);
         say(subject->remedy, "Pass a tree with the old file with --sysroot DIR (--sysroot / "
-                             "vouches for this one). Next time, record with --buildid-mmap.");
+                             "vouches for this one). Next time, %s.",
+            has_build_ids_in_mappings(subject) ? "link it with -Wl,--build-id" : "record with --buildid-mmap");
         return;
     }
     bool is_own = provenance_of(subject->trace, subject->module) == PROVENANCE_OWN;
@@ -187,7 +117,9 @@ static void explain_stripped(struct subject *subject) {
             files[PART_CODE] ? subject_text(subject, files[PART_CODE]) : subject->path);
     }
     say_failed_attempts(subject);
-    if (files[PART_SYMBOLS] && files[PART_LINES])
+    if (files[PART_SYMBOLS] && !files[PART_LINES] && provenance_of(subject->trace, subject->module) == PROVENANCE_OWN)
+        say(subject->remedy, "The file is not stripped. In assembly, give each function a label, .type and .size; trace-fold --addrs shows the offsets.");
+    else if (files[PART_SYMBOLS] && files[PART_LINES])
         say(subject->remedy, "Its debug file is in use. In assembly, give each function .type "
                              "and .size; trace-fold --addrs shows the offsets.");
     else
@@ -207,7 +139,7 @@ static void explain_no_debug_info(struct subject *subject) {
         say(subject->evidence, "The debug info in %s leaves this code out.",
             subject_text(subject, lines));
         say(subject->remedy,
-            "Only a build with -g throughout, static libraries and assembly too, would cover it.");
+            "Only a build with debug info throughout, static libraries and assembly too, would cover it.");
         return;
     }
     say(subject->evidence, "No debug info was found for %s.", subject->path);
@@ -259,6 +191,13 @@ static void explain_missing_part(struct subject *subject) {
         reason_slug(last->outcome));
 }
 
+static void advise_precompiled(struct subject *subject) {
+    module_id jit = trace_thread(subject->trace, subject->finding->thread)->jit;
+    const struct runtime *runtime = jit ? runtime_of(subject->trace, jit, NULL).runtime : NULL;
+    if (runtime && !advise_remedy(subject, runtime->precompiled))
+        say(subject->remedy, "Have the code's loader write a perf map that lists it.");
+}
+
 void explain_file(struct subject *subject) {
     const char **many = &subject->finding->title_of_many;
     switch (subject->finding->reason) {
@@ -283,6 +222,7 @@ void explain_file(struct subject *subject) {
         say(subject->title, "%s is not an ELF file, and no perf map names its code", subject->name);
         say(subject->evidence, "Only the runtime that mapped %s knows its functions.",
             subject->path);
+        advise_precompiled(subject);
         break;
     case REASON_STRIPPED:
         *many = "# files lack symbols";

@@ -1,6 +1,5 @@
 // Why generated code has no names or no lines.
 #include "libtrace/diagnose/explain.h"
-#include "libtrace/diagnose/runtime.h"
 
 static void say_regions(struct subject *subject) {
     const struct jit_process *process = subject->module->process;
@@ -30,10 +29,13 @@ static void explain_anonymous(struct subject *subject, struct runtime_match matc
         say(subject->evidence, "It had loaded no generator that tracesym knows.");
         say(subject->remedy, "Have the generator write /tmp/perf-PID.map (see trace-jit(7)), or "
                              "pass the directory of the one it wrote with --symbol-path DIR.");
-    } else if (runtime_was_asked(subject->trace, subject->finding->module, match.runtime)) {
+    } else if (runtime_was_asked(subject->trace, subject->finding->module, match.runtime) &&
+               !perf_command_is_own(subject->command_line)) {
         say(subject->evidence, "It was told to write one, which is gone or on another machine.");
         say(subject->remedy, "Pass the map's directory with --symbol-path DIR. Next time, run "
                              "trace-symbolize right after recording: its stream keeps the names.");
+        if (match.runtime->map.edit.otherwise)
+            say(subject->remedy, "%s", match.runtime->map.edit.otherwise);
     } else {
         advise_generator(subject, match);
     }
@@ -73,8 +75,10 @@ static void explain_no_lines(struct subject *subject, struct runtime_match match
     say(subject->title, "Generated code has names, but no lines");
     say_process(subject, process->comm, process->pid);
     say(subject->evidence, "listed none for it.");
-    if (match.runtime && match.runtime->lines.advice && !process->jitdump)
-        advise(subject, match.runtime->lines.advice, match.runtime->lines.edit);
+    if (process->jitdump && !(match.runtime && match.runtime->lines.edit.environment))
+        say(subject->remedy, "Nothing helps, because its jitdump has no lines for this code.");
+    else if (!match.runtime || !advise_remedy(subject, match.runtime->lines))
+        say(subject->remedy, "Have the generator write a jitdump with lines, if it can; see trace-jit(7).");
 }
 
 static void explain_unusable_map(struct subject *subject, const char *title) {
@@ -121,8 +125,18 @@ void explain_generated_code(struct subject *subject) {
         explain_unusable_map(subject, title_for(reason));
     if (reason == REASON_JIT_TIME_UNKNOWN)
         advise(subject, "Record again with -k mono, the jitdump's clock",
-               (struct perf_edit){.drop = "k clockid", .add = "-k mono"});
+               (struct perf_edit){.drop = "k clockid", .add = "-k mono", .is_own_default = true,
+                                  .otherwise = "Nothing helps, because the jitdump goes by another clock than CLOCK_MONOTONIC."});
     if (reason == REASON_FILE_MISSING)
         say(subject->remedy, "Pass its directory with --symbol-path DIR.");
     say_other_processes(subject);
+}
+
+void explain_interpreter(struct subject *subject) {
+    const struct thread *thread = trace_thread(subject->trace, subject->finding->thread);
+    subject->finding->title_of_many = "# interpreters hide the functions that they run";
+    say(subject->title, "The interpreter of %s hides the functions that it runs", subject->runtime->name);
+    say_process(subject, thread->comm, thread->pid);
+    say(subject->evidence, "shows the interpreter's frames in their place.");
+    advise_remedy(subject, subject->runtime->interpreted);
 }

@@ -8,10 +8,29 @@ enum { MOST_PIECES_TOLD = 3, MOST_LABELS_TOLD = 3 };
 
 enum { LEAST_BUFFER_MIB = 16, PAGES_PER_MIB = 256 };
 
+// Stops and tracepoints come at the program's own rate.
+static void advise_less_data(struct subject *subject) {
+    enum { SMALL_SNAPSHOT = 4096 };
+    static const char smaller[] = "--call-graph dwarf,4096";
+    static const char otherwise[] = "Nothing more helps, because the machine cannot keep up even with this little.";
+    if (subject->trace->events.count <= 2)
+        advise_lower_rate(subject, otherwise);
+    else if (subject->event->snapshot_size > SMALL_SNAPSHOT)
+        advise(subject, "Record with smaller copies of the stack",
+               (struct perf_edit){.drop = "call-graph", .add = smaller, .own = smaller});
+    else
+        advise(subject, "Record with frame pointers, which take far less room",
+               (struct perf_edit){.drop = "call-graph", .add = "-g", .own = "--call-graph fp", .otherwise = otherwise});
+}
+
 // perf record -m takes pages, or a size with its unit.
 static void advise_larger_buffer(struct subject *subject, const char *advice) {
-    string_id recorded = trace_recording(subject->trace, subject->recording)->command_line;
-    AUTO_FREE char *old = perf_command_value(subject_text(subject, recorded), "m mmap-pages");
+    // trace-record has taken the largest that this user may lock.
+    if (perf_command_is_own(subject->command_line)) {
+        advise_less_data(subject);
+        return;
+    }
+    AUTO_FREE char *old = perf_command_value(subject->command_line, "m mmap-pages");
     char *unit = NULL;
     uint64_t size = old ? (uint32_t)strtoul(old, &unit, 10) : 0;
     uint64_t mib = !size          ? 0
@@ -23,7 +42,7 @@ static void advise_larger_buffer(struct subject *subject, const char *advice) {
     AUTO_FREE char *option =
         allocate_format("-m %" PRIu64 "M", 4 * mib > LEAST_BUFFER_MIB ? 4 * mib : LEAST_BUFFER_MIB);
     AUTO_FREE char *whole = allocate_format("%s (%s, if ulimit -l allows)", advice, option);
-    advise(subject, whole, (struct perf_edit){.drop = "m mmap-pages", .add = option});
+    advise(subject, whole, (struct perf_edit){.drop = "m mmap-pages", .add = option, .is_own_default = true});
 }
 
 static void say_count(struct buffer *out, uint64_t count, const char *noun) {
@@ -73,8 +92,9 @@ static struct losses add_up_losses(struct subject *subject) {
         all.lost += recording->lost;
         all.throttles += recording->throttles;
         all.map_timeouts += recording->map_timeouts;
-        if (!subject->recording && recording->lost)
-            subject->recording = id;
+        if (!subject->recording &&
+            (subject->finding->reason == REASON_THROTTLED ? recording->throttles : recording->lost))
+            subject_set_recording(subject, id);
     }
     return all;
 }
@@ -93,6 +113,7 @@ static void explain_throttled(struct subject *subject) {
     say_count(subject->evidence, add_up_losses(subject).throttles, "time");
     buffer_add_text(subject->evidence, " to stay under kernel.perf_event_max_sample_rate, so busy "
                                        "periods are under-counted.");
+    advise_lower_rate(subject, "Raise kernel.perf_event_max_sample_rate as root.");
 }
 
 static void say_first_process(struct subject *subject) {
@@ -115,7 +136,8 @@ static void explain_lost_mapping(struct subject *subject) {
     if (losses.map_timeouts) {
         say(subject->evidence, "perf ran out of time to read /proc/PID/maps.");
         advise(subject, "Record again with --proc-map-timeout 5000",
-               (struct perf_edit){.drop = "proc-map-timeout", .add = "--proc-map-timeout 5000"});
+               (struct perf_edit){.drop = "proc-map-timeout", .add = "--proc-map-timeout 5000",
+                                  .otherwise = "Raise --proc-map-timeout further, or let perf start the program."});
     } else if (losses.lost) {
         advise_larger_buffer(subject, "Record again with a larger buffer");
     } else {
@@ -138,6 +160,10 @@ void explain_recording(struct subject *subject) {
     case REASON_KERNEL_EXCLUDED:
         say(subject->evidence, "The event %s leaves it out.",
             subject_text(subject, subject->event->name));
+        if (subject->trace->recordings.count == 2)
+            subject_set_recording(subject, 1);
+        if (perf_command_is_own(subject->command_line))
+            say(subject->remedy, "To see it, " ASK_FOR_KERNEL);
         break;
     case REASON_MAPPING_LOST:
         explain_lost_mapping(subject);
@@ -146,6 +172,10 @@ void explain_recording(struct subject *subject) {
         say(subject->title, "Kernel code outside the kernel and its modules");
         say(subject->evidence, "It is a BPF program, a trampoline, or a module whose address was "
                                "hidden from perf.");
+        break;
+    case REASON_SWITCHES_LOST:
+        say(subject->title, "Lost records leave open whether threads ran or waited");
+        advise_larger_buffer(subject, "Copy less of the stack, or record with a larger buffer");
         break;
     default:
         say_first_process(subject);

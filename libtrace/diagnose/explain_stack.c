@@ -2,13 +2,9 @@
 #include "libtrace/diagnose/diagnosis_count.h"
 #include "libtrace/diagnose/explain.h"
 #include "libtrace/diagnose/figures.h"
-#include "libtrace/diagnose/runtime.h"
 #include "libtrace/diagnose/provenance.h"
 
 enum { LARGEST_SNAPSHOT = 65528 };
-
-static const struct perf_edit to_dwarf = {.drop = "g call-graph", .add = "--call-graph dwarf"};
-static const struct perf_edit to_frame_pointers = {.drop = "g call-graph", .add = "-g"};
 
 static const char *code_name(const struct subject *subject) {
     return subject->module->process ? "generated code" : subject->name;
@@ -78,8 +74,8 @@ static void explain_snapshot(struct subject *subject) {
         return;
     }
     if (size >= LARGEST_SNAPSHOT) {
-        say(subject->remedy, "perf cannot copy more. Build with -fno-omit-frame-pointer and "
-                             "record with -g, which does not depend on the size of frames.");
+        say(subject->remedy, "perf cannot copy more.");
+        advise_frame_pointers(subject);
         return;
     }
     bool bounded = size && size <= LARGEST_SNAPSHOT / 2 && twice_would_do(subject);
@@ -90,7 +86,7 @@ static void explain_snapshot(struct subject *subject) {
                 : "Nothing shows how deep they go, so even %s, the most that perf allows, may not "
                   "do. Try it",
         option);
-    advise(subject, advice, (struct perf_edit){.drop = to_dwarf.drop, .add = option});
+    advise(subject, advice, (struct perf_edit){.drop = "g call-graph", .add = option, .own = option});
 }
 
 static void explain_broken_chain(struct subject *subject) {
@@ -103,14 +99,17 @@ static void explain_broken_chain(struct subject *subject) {
         subject->finding->reason == REASON_BAD_ADDRESS
             ? "What follows is not code: a function there keeps no frame pointer."
             : "That is not where a thread starts, so it probably keeps no frame pointer.");
-    if (subject->module->process)
-        say(subject->remedy, "Have the generator keep frame pointers (for Java, "
-                             "-XX:+PreserveFramePointer), and record again.");
-    else if (provenance_of(subject->trace, subject->module) != PROVENANCE_OWN)
-        advise(subject, "Record with --call-graph dwarf, which needs no frame pointers", to_dwarf);
-    else
-        advise(subject, "Build with -fno-omit-frame-pointer, or record with --call-graph dwarf",
-               to_dwarf);
+    if (subject->module->process) {
+        advise_frame_pointers(subject);
+        return;
+    }
+    const char *build = subject->runtime->frame_pointers.advice;
+    bool is_built_here = provenance_of(subject->trace, subject->module) == PROVENANCE_OWN && build &&
+                         subject->runtime->debug_info;
+    AUTO_FREE char *advice =
+        is_built_here ? allocate_format("%s, or record with --call-graph dwarf", build)
+                      : allocate_format("Record with --call-graph dwarf, which needs no frame pointers");
+    advise_snapshots(subject, advice);
 }
 
 static void explain_failed_unwinding(struct subject *subject) {
@@ -121,8 +120,10 @@ static void explain_failed_unwinding(struct subject *subject) {
     say(subject->title, "Stacks cannot be unwound through %s", code_name(subject));
     if (module->process) {
         say(subject->evidence, "It has neither unwind info nor a frame pointer.");
-        say(subject->remedy, "Have the generator keep frame pointers (for Java, "
-                             "-XX:+PreserveFramePointer), and write a map.");
+        if (!subject->runtime || !advise_remedy(subject, subject->runtime->frame_pointers))
+            say(subject->remedy, subject->runtime && subject->runtime->keeps_frame_pointers
+                    ? "Nothing helps, because the runtime keeps frame pointers wherever it can."
+                    : "Have the generator keep frame pointers, and write a map.");
     } else if (!module->part_file[PART_CODE]) {
         say(subject->evidence, "Unwinding needs its file, which is not at hand.");
         say(subject->remedy, "Pass %s with %s--sysroot DIR; there is no need to record again.",
@@ -132,7 +133,12 @@ static void explain_failed_unwinding(struct subject *subject) {
             subject->finding->reason == REASON_BAD_ADDRESS
                 ? "The caller that its unwind info leads to is not code."
                 : "There is no usable unwind info for that code.");
-        say(subject->remedy, "Build it with -fasynchronous-unwind-tables and give assembly .cfi "
+        if (subject->runtime->keeps_frame_pointers)
+            advise_frame_pointers(subject);
+        else if (provenance_of(subject->trace, module) != PROVENANCE_OWN && module->part_file[PART_LINES])
+            say(subject->remedy, "Nothing helps, because its debug file has none either.");
+        else
+            say(subject->remedy, "Build it with -fasynchronous-unwind-tables and give assembly .cfi "
                              "directives, or pass its debug file with --symbol-path DIR.");
     }
 }
@@ -150,16 +156,21 @@ static void explain_chain_end(struct subject *subject) {
     if (subject->finding->module)
         say(subject->title, "Stacks end in %s, and may be cut there", code_name(subject));
     say(subject->evidence, "Only a name could show that it is where the thread starts.");
+    if (can_unwind(subject) && !subject->event->snapshot_size)
+        advise_snapshots(subject, "Give that code names, or record again with --call-graph dwarf");
+    else
+        say(subject->remedy, "Give that code names; its own finding says how.");
 }
 
 static void explain_other_stack(struct subject *subject) {
     const char *function = subject_text(subject, subject->finding->function);
     if (!text_starts_with(function, "runtime.") && strcmp(function, "time.now") != 0) {
         say(subject->title, "Stacks end at a signal handler with a stack of its own");
-        return;
+    } else {
+        say(subject->title, "Stacks end where Go's runtime changes stacks");
+        subject->runtime = runtime_of_function("runtime.systemstack");
     }
-    say(subject->title, "Stacks end where Go's runtime changes stacks");
-    advise(subject, "Record with -g, since Go keeps frame pointers", to_frame_pointers);
+    advise_frame_pointers(subject);
 }
 
 void explain_cut_stack(struct subject *subject) {
@@ -167,8 +178,7 @@ void explain_cut_stack(struct subject *subject) {
     switch (subject->finding->reason) {
     case REASON_NO_CALL_CHAINS:
         say(subject->evidence, "Each sample has its own function, and no callers.");
-        advise(subject, "Record with --call-graph dwarf, or -g if all code keeps frame pointers",
-               to_dwarf);
+        advise_snapshots(subject, "Record with --call-graph dwarf, or -g if all code keeps frame pointers");
         break;
     case REASON_SNAPSHOT_TOO_SMALL:
         explain_snapshot(subject);
@@ -188,15 +198,17 @@ void explain_cut_stack(struct subject *subject) {
     case REASON_SNAPSHOT_INCOMPLETE:
         say(subject->title, "perf's copy of the stack ends early");
         say(subject->evidence, "%s.", reason_info(REASON_SNAPSHOT_INCOMPLETE)->sentence);
+        say(subject->remedy, "A larger copy does not help.");
+        advise_frame_pointers(subject);
         break;
     case REASON_OTHER_STACK:
         explain_other_stack(subject);
         break;
     case REASON_OTHER_ARCHITECTURE:
+        subject->finding->title_of_many = "Stacks of this architecture are not unwound, in # modules";
         say(subject->title, "Stacks of this architecture are not unwound");
         say(subject->evidence, "%s.", reason_info(REASON_OTHER_ARCHITECTURE)->sentence);
-        advise(subject, "Build with -fno-omit-frame-pointer, and record with -g",
-               to_frame_pointers);
+        advise_frame_pointers(subject);
         break;
     case REASON_REGISTERS_LATE:
         say(subject->title, "Precise samples on a return have lost their callers");
@@ -205,11 +217,13 @@ void explain_cut_stack(struct subject *subject) {
         break;
     case REASON_DEPTH_LIMIT:
         say(subject->title, "Stacks are deeper than a walk may go");
-        if (!subject->event->snapshot_size)
-            advise(subject,
-                   "Raise kernel.perf_event_max_stack as root, or record with a copy of "
-                   "the stack",
-                   (struct perf_edit){.drop = to_dwarf.drop, .add = "--call-graph dwarf,65528"});
+        if (subject->event->snapshot_size)
+            say(subject->remedy, "Nothing helps, because no stack keeps more than %d frames.", MAX_STACK_DEPTH);
+        else if (can_unwind(subject))
+            advise(subject, "Raise kernel.perf_event_max_stack as root, or record with a copy of the stack",
+                   edit_to_snapshots(LARGEST_SNAPSHOT));
+        else
+            say(subject->remedy, "Raise kernel.perf_event_max_stack as root.");
         break;
     default:
         break;

@@ -12,19 +12,20 @@ static const struct recording *recording_of(const struct subject *subject) {
 // The first -e takes the place of perf's default event.
 static void advise_events(struct subject *subject, const char *advice, const char *options) {
     AUTO_FREE char *events =
-        perf_command_value(subject_text(subject, recording_of(subject)->command_line), "e event");
+        perf_command_value(subject->command_line, "e event");
     bool adds_chains = !(subject->event->flags & EVENT_HAS_CALL_CHAINS);
     AUTO_FREE char *all =
         allocate_format("%s%s%s", events || !strstr(options, STOPS) ? "" : "-e cpu-clock ", options,
                         adds_chains ? " --call-graph dwarf" : "");
     advise(subject, advice,
-           (struct perf_edit){.drop = adds_chains ? "g call-graph" : NULL, .add = all});
+           (struct perf_edit){.drop = adds_chains ? "g call-graph" : NULL, .add = all, .own = "--wall", .is_own_default = true,
+                              .otherwise = "Nothing helps, because the few stops without a sample are those whose records were lost."});
 }
 
 static void explain_mostly_waiting(struct subject *subject) {
     const struct diagnosis *diagnosis = subject->diagnosis;
     for (recording_id id = 1; id < subject->trace->recordings.count && !subject->recording; id++)
-        subject->recording = trace_recording(subject->trace, id)->lived ? id : 0;
+        subject_set_recording(subject, trace_recording(subject->trace, id)->lived ? id : 0);
     bool is_measured = recording_of(subject)->spans_from;
     bool lacks_kernel = subject->event->flags & EVENT_EXCLUDES_KERNEL;
     say(subject->title, "The threads mostly waited%s",
@@ -55,6 +56,7 @@ void explain_waiting(struct subject *subject) {
         if (lacks_kernel) {
             say(subject->evidence, "A thread stops in the kernel, which was not sampled. "
                                    "Each thread's time is right all the same.");
+            say(subject->remedy, "To have the stacks, " ASK_FOR_KERNEL);
             break;
         }
         say(subject->evidence,
@@ -63,16 +65,19 @@ void explain_waiting(struct subject *subject) {
         break;
     case REASON_STOP_NOT_SEEN:
         say(subject->title, "Waits began before the recording or the thread did");
+        if (!perf_command_attaches(subject->command_line))
+            say(subject->remedy, "None is needed: a new thread has no stack until it runs.");
         break;
     case REASON_RUN_NOT_SAMPLED:
         say(subject->title, "Running time has no stack");
         say(subject->evidence, lacks_kernel ? "It was in the kernel, which was not sampled."
                                             : "No CPU sample fell in it.");
-        if (!lacks_kernel)
-            say(subject->remedy,
-                "Record with -e cpu-clock, and with a higher -F if the threads are short.");
+        say(subject->remedy, "%s",
+            lacks_kernel ? "To see it, " ASK_FOR_KERNEL
+            : perf_command_is_own(subject->command_line) || strstr(subject->command_line, "-clock") ? "Sample more often, if the threads are short."
+                           : "Record with -e cpu-clock too.");
         break;
     default:
-        say(subject->title, "Lost records leave open whether threads ran or waited");
+        explain_recording(subject);
     }
 }

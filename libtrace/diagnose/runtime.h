@@ -1,5 +1,5 @@
 // The runtimes and languages that we know: how each is told, what makes it name its code, and what
-// to advise its users. No other file has words for just one of them.
+// to advise its users.
 #pragma once
 
 #include "libtrace/diagnose/perf_command.h"
@@ -45,7 +45,7 @@ struct runtime {
 
     struct remedy frame_pointers; // how to keep them
     bool keeps_frame_pointers;
-    const char *debug_info; // how to build with names and lines
+    const char *debug_info, *folding; // how to build with names and lines, and without folded code
 };
 
 // Goes through the table from NULL to NULL.

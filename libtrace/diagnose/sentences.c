@@ -35,14 +35,6 @@ void say_failed_attempts(struct subject *subject) {
     }
 }
 
-void advise(struct subject *subject, const char *advice, struct perf_edit edit) {
-    string_id recorded = trace_recording(subject->trace, subject->recording)->command_line;
-    edit.lacks_kernel = subject->event->flags & EVENT_EXCLUDES_KERNEL;
-    bool has_command =
-        perf_command_edit(&subject->finding->command, subject_text(subject, recorded), edit);
-    say(subject->remedy, "%s%s", advice, has_command ? ":" : ".");
-}
-
 void say_process(struct subject *subject, string_id comm, int32_t pid) {
     say(subject->evidence, "%s (pid %d)", comm ? subject_text(subject, comm) : "A process", pid);
 }
@@ -52,4 +44,10 @@ void say_other_processes(struct subject *subject) {
     if (others)
         say(subject->evidence, "The same goes for %zu other process%s.", others,
             others == 1 ? "" : "es");
+}
+
+void subject_set_recording(struct subject *subject, recording_id recording) {
+    subject->recording = recording;
+    subject->command_line =
+        subject_text(subject, trace_recording(subject->trace, recording)->command_line);
 }

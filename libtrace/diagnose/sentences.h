@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libtrace/diagnose/diagnosis.h"
-#include "libtrace/diagnose/perf_command.h"
+#include "libtrace/diagnose/runtime.h"
 
 // A function's name is cut here.
 enum { LONGEST_FUNCTION = 70 };
@@ -15,6 +15,8 @@ struct subject {
     const struct module *module; // blank if it has none
     const char *name, *path;     // of the module
     recording_id recording;      // one that it occurs in
+    const char *command_line;    // of that
+    const struct runtime *runtime; // of the module; c_language if nothing tells, NULL for an unknown generator
     struct diagnosis_finding *finding;
     struct buffer *title, *evidence, *remedy;
 };
@@ -29,9 +31,8 @@ void say_failed_attempts(struct subject *subject);
 void say_process(struct subject *subject, string_id comm, int32_t pid);
 void say_other_processes(struct subject *subject);
 
-// Makes the advice, which has no full stop, the remedy, with the edited command if there can be
-// one.
-void advise(struct subject *subject, const char *advice, struct perf_edit edit);
+// For a finding that no one sample stands for.
+void subject_set_recording(struct subject *subject, recording_id recording);
 
 // The module's first attempt with this outcome, or NULL.
 const struct attempt *attempt_with(const struct subject *subject, enum reason outcome);

@@ -6,6 +6,7 @@ import glob
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 
@@ -121,6 +122,18 @@ def switches():
         row(f"{count:,}", f"{ours:.2f} s, {peak_megabytes(fold):.0f} MB", f"{theirs:.2f} s: {ratio(theirs, ours, 3)}")
 
 
+def record():
+    def seconds(front, rounds):
+        """By the program's own clock, so without the naming that follows its end."""
+        return float(shell(f"{front} /usr/bin/python3 {HERE}/stdlib_mix.py {rounds} rounds"))
+
+    rounds = round(10 * 20 / seconds("", 20))
+    alone, recorded = map(statistics.median, zip(*((seconds("", rounds), seconds("trace-record -q", rounds)) for _ in range(5))))
+    heading("trace-record on Python: medians of five, in turns", "Alone", "Recorded", "Samples", "Lost", "Stream")
+    row(f"{alone:.2f} s", f"{recorded:.2f} s ({recorded / alone - 1:+.1%})", f"{samples('profile.trace'):,}",
+        str(json.loads(shell("trace-json --info profile.trace"))["lost"]), f"{os.path.getsize('profile.trace') / 1e6:.2f} MB")
+
+
 def tools():
     shell("trace-symbolize -q -o calls.trace calls.data")
     commands = ["trace-fold", "trace-report", "trace-report --tree", "trace-filter --focus layer9_",
@@ -152,7 +165,7 @@ def merge():
         row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, growth, switches, tools, annotate, merge)}
+SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, growth, switches, record, tools, annotate, merge)}
 os.chdir(sys.argv[1])
 os.environ["DEBUGINFOD_URLS"] = ""
 model = next(line.split(":")[1].strip() for line in shell("lscpu").splitlines() if line.startswith("Model name"))

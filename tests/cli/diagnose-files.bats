@@ -97,7 +97,7 @@ record_app() {
     record_app app -g0
     diagnose
     at_least "$(percent no-debug-info "$APP")" 60
-    says no-debug-info remedy "Build it with -g"
+    says no-debug-info remedy "Add -g"
     record_app app
     diagnose
     # A sample may fall in the start-up code or a PLT stub, which -g does not cover.
@@ -119,7 +119,7 @@ record_app() {
     says stripped remedy "conda environment"
     record_app venv/lib/python3.8/site-packages/fast/app -g0
     diagnose
-    says no-debug-info remedy "pip install --no-binary"
+    says no-debug-info remedy "--no-binary PACKAGE"
 }
 
 # sample_gzip [LIBRARY]: a recording with ten samples in gzip's code, and one in the library.
@@ -133,19 +133,39 @@ if "${1:-}":
     r.mmap(5, 0x1000, 0x1000, "${1:-}")
     r.sample(5, 0x1000)
 END
-    diagnose
+    diagnose "${@:2}"
 }
 
-@test "a system program is given the query that names its package, whatever else was sampled" {
+@test "a system program is given its debug package, apt source and server, or elsewhere the query for them" {
     need dpkg gzip
     GZIP_PATH=$(realpath "$(command -v gzip)")
     [[ ! -e /usr/lib/debug/$(build_id_path "$GZIP_PATH").debug ]] || cannot_run "gzip has its debug file here"
     sample_gzip
     equal "$(finding stripped module)" "$GZIP_PATH"
+    says stripped remedy "--debuginfod https://debuginfod.debian.net"
+    says stripped command "deb http://deb.debian.org/debian-debug $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)-debug main"
+    says stripped command "apt install $(dpkg -S bin/gzip | cut -d: -f1)-dbgsym"
+    sample_gzip "" --no-default-paths --symbol-path "$GZIP_PATH"
     says stripped remedy "(dpkg -S bin/gzip, or rpm -qf $GZIP_PATH)"
-    sample_gzip /usr/lib/x86_64-linux-gnu/libc.so.6
+    sample_gzip /usr/lib/x86_64-linux-gnu/libc.so.6 --no-default-paths --symbol-path "$GZIP_PATH"
     says stripped remedy "(dpkg -S bin/gzip)"
     dpkg -S bin/gzip | grep '^gzip: '
+}
+
+@test "under a sysroot, the package and the distribution are that tree's, and only plain names go into a command" {
+    need gzip
+    GZIP_PATH=$(realpath "$(command -v gzip)")
+    put "$GZIP_PATH" "root$GZIP_PATH"
+    mkdir -p root/etc root/var/lib/dpkg/info
+    printf '/.\n%s\n' "${GZIP_PATH#/usr}" >root/var/lib/dpkg/info/squeeze1.2:amd64.list
+    printf 'ID=ubuntu\nVERSION_CODENAME=noble\n' >root/etc/os-release
+    sample_gzip "" --no-default-paths --sysroot root
+    says stripped remedy https://debuginfod.ubuntu.com
+    says stripped command "deb http://ddebs.ubuntu.com noble-updates main"
+    says stripped command "apt install squeeze1.2-dbgsym"
+    printf "ID=ubuntu\nVERSION_CODENAME=a';reboot;'\n" >root/etc/os-release
+    sample_gzip "" --no-default-paths --sysroot root
+    run ! grep reboot diagnosis.json
 }
 
 @test "an unnamed leaf outranks a C library without symbols in every stack, and missing lines" {

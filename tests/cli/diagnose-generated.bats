@@ -42,7 +42,7 @@ with_library() {
 		libmkldnn.so.0 DNNL_JIT_PROFILE=4 perf record
 		libllvmlite.so -- trace-python ./steps
 		libLLVM-14.so.1 -- trace-python ./steps
-		libcoreclr.so DOTNET_PerfMapEnabled=1 perf record
+		libcoreclr.so DOTNET_PerfMapEnabled=1 DOTNET_ReadyToRun=0 perf record
 		libluajit-5.1.so.2 LUAJIT_USE_PERFTOOLS
 		libpython3.12.so.1.0 -X perf
 	END

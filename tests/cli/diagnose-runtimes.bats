@@ -94,7 +94,7 @@ python() {
     record perf.data -p $! bash -c "$(while_it_runs $!)" || true
     kill $!
     diagnose
-    says python-frames-missing remedy "Start it as trace-python COMMAND"
+    says python-frames-missing remedy "trace-python COMMAND"
     run ! finding python-frames-missing command
 }
 

@@ -90,3 +90,9 @@ assert tags == set(range(1, 16)), tags'
         zstd -dc passed | od -An -v -tx1 | tr -d ' \n' | grep -c $bytes
     done
 }
+
+@test "version 1: a module's package is read, also after passing through this version" {
+    stream=$FROZEN/stream-1-package.trace
+    equal "$(sha256sum <"$stream")" "8376ee7a946a1fb038b5154ba92ec9329d2be36b807d5b0a41e44540ef410b3d  -"
+    trace-filter -q "$stream" | trace-diagnose | grep 'bookworm-debug main.*apt install gzip-dbgsym$'
+}

@@ -51,6 +51,13 @@ follow() {
     bash -c "$command"
 }
 
+# no_worse_than SHARE: no finding that costs names or callers has over that many samples in 100.
+no_worse_than() {
+    equal "$(jq -c --argjson most "$1" '.samples as $all | [.findings[] | select(100 * .samples > $most * $all and
+        (.reason | test("no-debug-info|no-lines|line-undecided|workers-apart|code-folded|stripped") | not) or
+        100 * .leaf_samples > $most * $all and .reason == "stripped") | [.reason, .samples]]' diagnosis.json)" "[]"
+}
+
 # unprivileged COMMAND...: root keeps its files, but loses its powers.
 unprivileged() {
     if ((EUID)); then "$@"; else setpriv --bounding-set=-all --inh-caps=-all "$@"; fi

@@ -1,9 +1,10 @@
 #include "tools/record/abilities.h"
 
 #include <errno.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
+#include <sys/syscall.h>
 
 #include "libtrace/base/file.h"
 #include "libtrace/locate/packages.h"
@@ -45,10 +46,17 @@ bool perf_may_count(const char *event) {
     return perf_succeeds((const char *[]){"stat", "-e", event, "/bin/sh", "-c", "", NULL}, NULL);
 }
 
+// Root in a container may not.
+static bool may_lock_any(void) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    return syscall(SYS_capget, &header, sets) == 0 && sets[0].effective >> CAP_IPC_LOCK & 1;
+}
+
 // Beyond perf_event_mlock_kb for each CPU, the buffers count against ulimit -l.
 static size_t lockable_kib(size_t cpus) {
     struct rlimit limit;
-    if (geteuid() == 0 || getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ||
+    if (may_lock_any() || getrlimit(RLIMIT_MEMLOCK, &limit) != 0 ||
         limit.rlim_cur == RLIM_INFINITY || read_setting("perf_event_paranoid") < 0)
         return SIZE_MAX;
     long granted = read_setting("perf_event_mlock_kb");

@@ -75,14 +75,15 @@ bool perf_succeeds(const char *const *arguments, struct buffer *said) {
 }
 
 // perf starts its own command only when the events are on, and stops when that ends. The command
-// also ends if we are killed, so perf is never left behind.
+// also ends if we are killed, so perf is never left behind. When the processes end first, perf
+// sends it SIGTERM, and would die of the same if it did.
 struct perf_process perf_start(const struct text_list *options) {
     AUTO_ARRAY struct text_list words = {0};
     array_push(&words, "perf");
     array_push(&words, "record");
     ARRAY_EACH(option, options)
         array_push(&words, *option);
-    const char *const rest[] = {"--", "/bin/sh", "-c", "echo >&3; read -r line; exit 0", NULL};
+    const char *const rest[] = {"--", "/bin/sh", "-c", "trap 'exit 0' TERM; echo >&3; read -r line; exit 0", NULL};
     for (size_t i = 0; i < LENGTH(rest); i++)
         array_push(&words, rest[i]);
     struct channel recording = channel_create(), ready = channel_create(), stop = channel_create();

@@ -41,7 +41,7 @@ static bool has_string(struct cursor strings, const char *pattern) {
 }
 
 // Only a program that may run Python gets the library. The dynamic linker cannot load it into a
-// 32-bit or musl program, and AddressSanitizer refuses to start behind it.
+// 32-bit or musl program, and AddressSanitizer starts behind it only if it is told to.
 static bool may_run_python(const char *command) {
     AUTO_FREE char *path = command_find(command);
     enum reason outcome;
@@ -88,8 +88,12 @@ void settings_deinit(struct settings *settings) {
 void settings_apply(const struct settings *settings, const char *command) {
     ARRAY_EACH(assignment, &settings->assignments)
         putenv(*assignment);
-    if (settings->preloads_python)
-        python_preload(command);
+    if (!settings->preloads_python)
+        return;
+    python_preload(command);
+    AUTO_FREE char *options =
+        allocate_format("verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "");
+    setenv("ASAN_OPTIONS", options, 1);
 }
 
 bool settings_cause_map_of(const struct settings *settings, const struct runtime *runtime) {

@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include "libtrace/base/nanoseconds.h"
-#include "tools/record/attached.h"
 #include "tools/record/channel.h"
 #include "tools/record/converter.h"
 #include "tools/record/perf_tool.h"
@@ -16,7 +15,6 @@
 
 struct supervisor {
     struct program program;
-    struct attached attached;
     struct perf_process perf;
     struct converter converter;
     struct relay relay;
@@ -86,7 +84,7 @@ static void on_interrupt(struct supervisor *supervisor, int number) {
     if (supervisor->program.pid) {
         if (!witness_got(&supervisor->witness, number))
             kill(supervisor->program.pid, number);
-    } else if (supervisor->perf.stop >= 0) {
+    } else if (supervisor->perf.stop >= 0 && supervisor->relay.from >= 0) {
         perf_stop(&supervisor->perf);
     } else if (number == SIGINT && supervisor->late_interrupts++) {
         converter_cancel(&supervisor->converter);
@@ -124,18 +122,17 @@ static void run(struct supervisor *supervisor) {
     while (supervisor->program.pid || supervisor->converter.pid || supervisor->relay.from >= 0) {
         if (!supervisor->program.pid)
             channel_close(&supervisor->converter.program_end);
-        bool watches = supervisor->perf.stop >= 0 && supervisor->attached.pids.count;
         struct pollfd waits[] = {{.fd = supervisor->signals, .events = POLLIN},
                                  {.fd = supervisor->timer, .events = POLLIN},
                                  relay_input(&supervisor->relay),
                                  relay_output(&supervisor->relay)};
-        poll(waits, LENGTH(waits), watches ? ATTACHED_CHECK_MS : -1);
+        poll(waits, LENGTH(waits), -1);
         if (waits[0].revents)
             on_signal(supervisor);
-        if (waits[1].revents)
+        if (waits[1].revents) {
             channel_close(&supervisor->timer);
-        if (waits[1].revents || (watches && !attached_run(&supervisor->attached)))
             perf_stop(&supervisor->perf);
+        }
         if (waits[2].revents)
             relay_read(&supervisor->relay);
         if (waits[3].revents)
@@ -164,7 +161,6 @@ int supervise(struct tool *tool, struct plan *plan, const struct settings *setti
               const struct inherited_signals *inherited, double seconds) {
     const struct request *request = plan->request;
     struct supervisor supervisor = {0};
-    attached_init(&supervisor.attached, request->pids);
     supervisor.signals = take_signals();
     supervisor.witness = witness_start();
     int copy = open_copy(request->perf_data);
@@ -191,7 +187,6 @@ int supervise(struct tool *tool, struct plan *plan, const struct settings *setti
     }
     relay_deinit(&supervisor.relay);
     witness_stop(&supervisor.witness);
-    attached_deinit(&supervisor.attached);
     program_repeat_death(&supervisor.program);
     return WEXITSTATUS(supervisor.program.status) ?: (int)status;
 }
