@@ -55,7 +55,8 @@ int main(int argc, char **argv) {
     const struct option_row options[] = {
         {"wall", OPTION_FLAG, &request.wall, NULL, "record waiting time too", 0},
         {"pid", OPTION_TEXT, &request.pids, "PID", "record this running process", 'p'},
-        {"duration", OPTION_TEXT, &request.duration, "SECONDS", "stop recording after this time", 0},
+        {"duration", OPTION_TEXT, &request.duration, "SECONDS", "stop recording after this time",
+         0},
         {"freq", OPTION_NUMBER, &request.frequency, "N", "take N samples in a second", 'F'},
         {"event", OPTION_LIST, &request.events, "NAME", "sample this event, not cpu-clock", 'e'},
         {"call-graph", OPTION_TEXT, &request.call_graph, "dwarf|fp",
@@ -66,13 +67,14 @@ int main(int argc, char **argv) {
         {"label", OPTION_LIST, &tool.options.labels, "KEY=VALUE", "tag every sample", 0},
         {"dry-run", OPTION_FLAG, &request.dry_run, NULL, "only print perf's command", 0},
         {0}};
-    const struct command command = {
-        .name = "trace-record",
-        .operands = "COMMAND [ARGUMENT...]",
-        .summary = "Record a program with perf, and write " DEFAULT_STREAM " for the other commands.",
-        .example = "trace-record python train.py",
-        .options = options,
-        .runs_a_command = true};
+    const struct command command = {.name = "trace-record",
+                                    .operands = "COMMAND [ARGUMENT...]",
+                                    .summary =
+                                        "Record a program with perf, and write " DEFAULT_STREAM
+                                        " for the other commands.",
+                                    .example = "trace-record python train.py",
+                                    .options = options,
+                                    .runs_a_command = true};
     tool_parse(&tool, &command, argc, argv);
     tool_check_labels(&tool.options.labels);
     request.program = argv + argc - tool.paths.count;

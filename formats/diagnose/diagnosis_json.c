@@ -30,7 +30,8 @@ static json_t *finding_object(const struct trace *trace, const struct diagnosis_
     json_put(object, "evidence", json_buffer(&finding->evidence, NULL));
     AUTO_ARRAY struct buffer remedy = {0};
     if (finding->shortcut.count)
-        buffer_format(&remedy, SHORTCUT_LEAD " %.*s\n", (int)finding->shortcut.count, finding->shortcut.items);
+        buffer_format(&remedy, SHORTCUT_LEAD " %.*s\n", (int)finding->shortcut.count,
+                      finding->shortcut.items);
     diagnosis_add_longer_way(&remedy, finding);
     json_put(object, "remedy", json_buffer(&remedy, &finding->command));
     if (finding->shortcut.count)

@@ -3,7 +3,7 @@
 #include "formats/perf/abi.h"
 #include "libtrace/base/text.h"
 
-enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1, PROTECTION_WRITE = 2 };
+enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1, PROTECTION_WRITE = 2, MAP_IS_PRIVATE = 2 };
 
 // Linkers put fixed-address programs below this address. A mapping above it gets no `fixed_bias`,
 // so a library is one module wherever each process loaded it.
@@ -173,8 +173,7 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
                                                  .text = trace_add_text(modules->trace, path)});
         return;
     }
-    // A memfd with a build ID is a library that was loaded from memory.
-    if (is_anonymous(path) && !facts.build_id) {
+    if (modules->traits & MAPPING_ANONYMOUS && !facts.build_id) {
         mapping.module = GENERATED_CODE;
     } else if (is_vdso(path)) {
         // Old kernels give the address as the offset. A 32-bit process has a vdso of its own.
@@ -210,8 +209,12 @@ bool perf_modules_map(struct perf_modules *modules, uint32_t type, uint16_t misc
     const char *path = cursor_string(&body);
     if (body.overrun)
         return false;
+    // A library that is loaded from a memfd is mapped privately. A generator shares its mapping
+    // with the one that it writes through.
+    bool is_library = text_starts_with(path, "/memfd:") && protection >> 32 & MAP_IS_PRIVATE &&
+                      !(protection & PROTECTION_WRITE);
     modules->traits = (protection & PROTECTION_WRITE ? MAPPING_WRITABLE : 0U) |
-                      (is_anonymous(path) ? MAPPING_ANONYMOUS : 0U);
+                      (is_anonymous(path) && !is_library ? MAPPING_ANONYMOUS : 0U);
 
     unsigned mode = misc & MODE_MASK;
     // perf inject --mmap2-buildids calls a mapping a guest's if it meets it in a kernel sample.

@@ -8,8 +8,9 @@ static void say_followed(struct subject *subject, struct perf_edit edit) {
     if (edit.otherwise)
         say(subject->remedy, "%s", edit.otherwise);
     else if (edit.environment && edit.is_own_default)
-        say(subject->remedy, "The recording asked for this already. Check that neither your "
-                             "environment nor a launcher changes or clears %.*s.",
+        say(subject->remedy,
+            "The recording asked for this already. Check that neither your "
+            "environment nor a launcher changes or clears %.*s.",
             (int)strcspn(edit.environment, "="), edit.environment);
     else
         say(subject->remedy, "Nothing more helps, because the recording has all that would.");
@@ -56,7 +57,7 @@ bool can_unwind(const struct subject *subject) {
 struct perf_edit edit_to_snapshots(unsigned size) {
     enum { SIZE_FOR_PYTHON = 32768 };
     return (struct perf_edit){.drop = "g call-graph",
-                              .add = !size                    ? "--call-graph dwarf"
+                              .add = !size                     ? "--call-graph dwarf"
                                      : size <= SIZE_FOR_PYTHON ? "--call-graph dwarf,32768"
                                                                : "--call-graph dwarf,65528",
                               .is_own_default = true};
@@ -75,13 +76,15 @@ static const struct runtime *runtime_for_chains(const struct subject *subject) {
     if (subject->runtime != c_language || !jit)
         return subject->runtime;
     const struct runtime *runtime = runtime_of(subject->trace, jit, NULL).runtime;
-    return runtime && (runtime->keeps_frame_pointers || runtime->frame_pointers.advice) ? runtime
-                                                                                       : c_language;
+    return runtime && (runtime->keeps_frame_pointers || runtime->frame_pointers.advice)
+               ? runtime
+               : c_language;
 }
 
 void advise_frame_pointers(struct subject *subject) {
     const struct runtime *runtime = runtime_for_chains(subject);
-    bool has_chains = subject->event->flags & EVENT_HAS_CALL_CHAINS && !subject->event->snapshot_size;
+    bool has_chains =
+        subject->event->flags & EVENT_HAS_CALL_CHAINS && !subject->event->snapshot_size;
     bool keeps = runtime && runtime->keeps_frame_pointers;
     struct remedy remedy = runtime ? runtime->frame_pointers : (struct remedy){0};
     if (!keeps && !remedy.advice)
@@ -91,8 +94,10 @@ void advise_frame_pointers(struct subject *subject) {
             runtime->name);
     } else if (has_chains && runtime == c_language &&
                provenance_of(subject->trace, subject->module) != PROVENANCE_OWN) {
-        say(subject->remedy, "Nothing helps, because %s keeps no frame pointers, and copies of "
-                             "this program's stack cannot be unwound.", subject->name);
+        say(subject->remedy,
+            "Nothing helps, because %s keeps no frame pointers, and copies of "
+            "this program's stack cannot be unwound.",
+            subject->name);
     } else if (has_chains || text_starts_with(remedy.advice ?: "", "Nothing helps")) {
         advise_remedy(subject, remedy);
     } else {
@@ -100,7 +105,8 @@ void advise_frame_pointers(struct subject *subject) {
         const char *option = is_own ? "--call-graph fp" : "-g";
         AUTO_FREE char *advice =
             keeps || (is_own && remedy.edit.is_own_default)
-                ? allocate_format("Record with %s, since %s keeps frame pointers", option, runtime->name)
+                ? allocate_format("Record with %s, since %s keeps frame pointers", option,
+                                  runtime->name)
                 : allocate_format("%s, and record with %s", remedy.advice, option);
         remedy.edit.drop = "g call-graph";
         remedy.edit.add = "-g";
@@ -116,7 +122,8 @@ void advise_lower_rate(struct subject *subject, const char *otherwise) {
     if (rate < LEAST_RATE) {
         say(subject->remedy, "%s", otherwise);
     } else if (period) {
-        say(subject->remedy, "Record again with a longer period than -c %lu.", strtoul(period, NULL, 10));
+        say(subject->remedy, "Record again with a longer period than -c %lu.",
+            strtoul(period, NULL, 10));
     } else {
         AUTO_FREE char *option = allocate_format("-F %lu", rate / 2);
         AUTO_FREE char *advice = allocate_format("Record again with a lower rate, %s", option);

@@ -4,7 +4,8 @@
 
 #include "libtrace/diagnose/sentences.h"
 
-#define ASK_FOR_KERNEL "record as root, or ask the administrator to run sysctl kernel.perf_event_paranoid=1."
+#define ASK_FOR_KERNEL                                                                             \
+    "record as root, or ask the administrator to run sysctl kernel.perf_event_paranoid=1."
 
 // Makes the advice, which has no full stop, the remedy, with the edited command if there can be
 // one.

@@ -42,21 +42,26 @@ static void advise_apt(struct subject *subject, const struct distribution *distr
                        const char *code_name) {
     const char *package = plain_name(subject_text(subject, subject->module->package));
     struct buffer *command = &subject->finding->command;
-    if (is_c_library(subject->path) && is_debian_path(subject->path) && !strstr(subject->name, "musl")) {
+    if (is_c_library(subject->path) && is_debian_path(subject->path) &&
+        !strstr(subject->name, "musl")) {
         say(subject->remedy, "install libc6-dbg.");
     } else if (file_name_matches(subject->path, "?(lib)python3.+([0-9])?(.so*)")) {
         const char *version = strchr(subject->name, '.') + 1;
-        say(subject->remedy, "install python3.%.*s-dbg.", (int)strspn(version, "0123456789"), version);
+        say(subject->remedy, "install python3.%.*s-dbg.", (int)strspn(version, "0123456789"),
+            version);
     } else if (package && code_name) {
         say(subject->remedy, "install %s-dbgsym, from the apt source for debug packages:", package);
-        buffer_format(command,
-                      "echo '%s%s%s' | sudo tee /etc/apt/sources.list.d/debug.list && sudo apt update && sudo apt install %s-dbgsym",
-                      distribution->apt_start, code_name, distribution->apt_end, package);
+        buffer_format(
+            command,
+            "echo '%s%s%s' | sudo tee /etc/apt/sources.list.d/debug.list && sudo apt update && sudo apt install %s-dbgsym",
+            distribution->apt_start, code_name, distribution->apt_end, package);
     } else {
         AUTO_ARRAY struct buffer end = {0};
         shell_add_word(&end, telling_end(subject->path));
-        say(subject->remedy, "install the -dbgsym of its package (dpkg -S %s), from the apt source \"%s%s%s\".",
-            buffer_text(&end), distribution->apt_start, code_name ?: "RELEASE", distribution->apt_end);
+        say(subject->remedy,
+            "install the -dbgsym of its package (dpkg -S %s), from the apt source \"%s%s%s\".",
+            buffer_text(&end), distribution->apt_start, code_name ?: "RELEASE",
+            distribution->apt_end);
     }
 }
 
@@ -71,7 +76,8 @@ static void advise_package(struct subject *subject) {
     const char *release = subject_text(subject, subject->module->release);
     AUTO_FREE char *id = allocated(strndup(release, strcspn(release, " ")));
     const struct distribution *distribution = distribution_named(id);
-    const char *code_name = distribution && strchr(release, ' ') ? plain_name(strchr(release, ' ') + 1) : NULL;
+    const char *code_name =
+        distribution && strchr(release, ' ') ? plain_name(strchr(release, ' ') + 1) : NULL;
     if (!distribution && is_debian(subject))
         distribution = distribution_named("debian");
     const char *server = distribution ? distribution->debuginfod : NULL;
@@ -91,7 +97,8 @@ static void advise_package(struct subject *subject) {
     shell_add_word(&end, telling_end(subject->path));
     shell_add_word(&path, subject->path);
     if (distribution || strstr(subject->path, "/lib64/"))
-        say(subject->remedy, "install the debug info of its package (with RPM: rpm -qf %s).", buffer_text(&path));
+        say(subject->remedy, "install the debug info of its package (with RPM: rpm -qf %s).",
+            buffer_text(&path));
     else // no sample may have fallen in a library that tells the distribution
         say(subject->remedy, "install the debug info of its package (dpkg -S %s, or rpm -qf %s).",
             buffer_text(&end), buffer_text(&path));
@@ -112,8 +119,9 @@ void advise_debug_info(struct subject *subject) {
         advise_package(subject);
         break;
     case PROVENANCE_CONDA:
-        say(subject->remedy, "It is in a conda environment, whose packages rarely have debug "
-                             "files. Build it with debug info and its usual optimisation, install that build, and record again.");
+        say(subject->remedy,
+            "It is in a conda environment, whose packages rarely have debug "
+            "files. Build it with debug info and its usual optimisation, install that build, and record again.");
         break;
     case PROVENANCE_WHEEL:
         advise_wheel(subject);
@@ -130,7 +138,8 @@ void advise_debug_info(struct subject *subject) {
         break;
     default:
         if (stripped)
-            say(subject->remedy, "Pass the unstripped build or its debug file with --symbol-path DIR.");
+            say(subject->remedy,
+                "Pass the unstripped build or its debug file with --symbol-path DIR.");
         say(subject->remedy, "%s%s, and record again%s", stripped ? "Or: " : "",
             subject->runtime->debug_info ?: c_language->debug_info,
             stripped ? "." : ". Or pass this build's debug file with --symbol-path DIR.");

@@ -88,6 +88,7 @@ void diagnosis_finish(struct diagnosis *diagnosis, event_id event);
 // Adds the sentence on how many samples are named and whole.
 void diagnosis_add_summary(struct buffer *out, const struct diagnosis *diagnosis);
 
-// Where a finding has a shortcut, its remedy is this, the shortcut, and then what the function adds.
+// Where a finding has a shortcut, its remedy is this, the shortcut, and then what the function
+// adds.
 #define SHORTCUT_LEAD "trace-record does what is needed:"
 void diagnosis_add_longer_way(struct buffer *out, const struct diagnosis_finding *finding);

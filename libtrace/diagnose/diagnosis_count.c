@@ -2,9 +2,9 @@
 
 #include "libtrace/analyze/pool_stack.h"
 #include "libtrace/base/nanoseconds.h"
-#include "libtrace/diagnose/runtime.h"
 #include "libtrace/diagnose/interpreters.h"
 #include "libtrace/diagnose/provenance.h"
+#include "libtrace/diagnose/runtime.h"
 
 // __libc_start_call_main, __libc_start_main and _start.
 enum { START_UP_FRAMES = 3 };
@@ -108,15 +108,14 @@ static struct finding_key finding_key_of(struct counter *counter, struct part_ke
     default:
         break;
     }
-    const struct runtime *runtime =
-        counter->diagnosis->languages.items[part.module] ?: runtime_of_file(trace_text(trace, module->facts.path));
+    const struct runtime *runtime = counter->diagnosis->languages.items[part.module]
+                                        ?: runtime_of_file(trace_text(trace, module->facts.path));
     // Each runtime has remedies of its own, but a distribution packages them all alike.
     if (key.remedy == PROVENANCE_OWN && runtime && part.reason != REASON_FILE_MISSING)
         key.remedy = PROVENANCE_COUNT + runtime_number(runtime);
     if (module->facts.kind == MODULE_JIT)
-        key.remedy =
-            PROVENANCE_COUNT +
-            runtime_number(runtime_of(trace, part.module, &counter->runtime_memo).runtime);
+        key.remedy = PROVENANCE_COUNT +
+                     runtime_number(runtime_of(trace, part.module, &counter->runtime_memo).runtime);
     else
         key.path = module->facts.path;
     return key;
@@ -241,7 +240,8 @@ static void count_row(struct counter *counter) {
             count_doubt(counter, stack.locations[i], REASON_CALLER_MISSING, AT_CALLER);
     }
     count_end(counter, stack, in_code);
-    struct part_key hidden = {REASON_INTERPRETED_FRAMES_MISSING, interpreter_reader_read(&counter->interpreters, stack), 0};
+    struct part_key hidden = {REASON_INTERPRETED_FRAMES_MISSING,
+                              interpreter_reader_read(&counter->interpreters, stack), 0};
     if (hidden.module)
         count_part(counter, part_number(counter, hidden), AT_CALLER);
 }
@@ -347,7 +347,8 @@ static void find_languages(struct diagnosis *diagnosis) {
     array_at(&diagnosis->languages, trace->modules.count);
     ARRAY_EACH(row, &diagnosis->profile.rows) {
         struct stack stack = trace_stack(trace, row->stack);
-        for (size_t i = stack.depth > OUTER_FRAMES ? stack.depth - OUTER_FRAMES : 0; i < stack.depth; i++) {
+        for (size_t i = stack.depth > OUTER_FRAMES ? stack.depth - OUTER_FRAMES : 0;
+             i < stack.depth; i++) {
             location_id id = stack.locations[i];
             const struct runtime **language =
                 &diagnosis->languages.items[trace_location(trace, id)->facts.module];
@@ -359,7 +360,8 @@ static void find_languages(struct diagnosis *diagnosis) {
 }
 
 void diagnosis_count(struct diagnosis *diagnosis) {
-    struct counter counter = {.diagnosis = diagnosis, .trace = diagnosis->trace, .interpreters.trace = diagnosis->trace};
+    struct counter counter = {
+        .diagnosis = diagnosis, .trace = diagnosis->trace, .interpreters.trace = diagnosis->trace};
     find_languages(diagnosis);
     for (size_t i = 0; i < diagnosis->profile.rows.count; i++) {
         counter.row = &diagnosis->profile.rows.items[i];

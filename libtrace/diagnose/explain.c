@@ -49,17 +49,16 @@ void explain(const struct diagnosis *diagnosis, struct diagnosis_finding *findin
     AUTO_ARRAY struct buffer name = {0};
     view_add_module_name(trace, &name, finding->module);
     const struct module *module = trace_module(trace, finding->module);
-    struct subject subject = {
-        .diagnosis = diagnosis,
-        .trace = trace,
-        .event = trace_event(trace, diagnosis->event),
-        .module = module,
-        .name = buffer_text(&name),
-        .path = trace_text(trace, module->facts.path),
-        .finding = finding,
-        .title = &finding->title,
-        .evidence = &finding->evidence,
-        .remedy = &finding->remedy};
+    struct subject subject = {.diagnosis = diagnosis,
+                              .trace = trace,
+                              .event = trace_event(trace, diagnosis->event),
+                              .module = module,
+                              .name = buffer_text(&name),
+                              .path = trace_text(trace, module->facts.path),
+                              .finding = finding,
+                              .title = &finding->title,
+                              .evidence = &finding->evidence,
+                              .remedy = &finding->remedy};
     subject_set_recording(&subject, trace_thread(trace, finding->thread)->recording);
     subject.runtime = module->process ? runtime_of(trace, finding->module, NULL).runtime
                                       : diagnosis->languages.items[finding->module]

@@ -37,11 +37,13 @@ void explain_doubt(struct subject *subject) {
     if (finding->reason == REASON_CODE_FOLDED) {
         finding->title_of_many = "Functions with the same code share a name in # modules";
         say(subject->title, "Functions with the same code share a name in %s", subject->name);
-        say(subject->remedy, "%s, then record again.", (subject->runtime ?: c_language)->folding ?: c_language->folding);
+        say(subject->remedy, "%s, then record again.",
+            (subject->runtime ?: c_language)->folding ?: c_language->folding);
     } else {
         say(subject->title, "The perf map gives sampled addresses to several functions in turn");
         if (!subject->runtime || !advise_remedy(subject, subject->runtime->reuse))
-            say(subject->remedy, "Only a jitdump has the times that would tell them apart; see trace-jit(7).");
+            say(subject->remedy,
+                "Only a jitdump has the times that would tell them apart; see trace-jit(7).");
     }
     say(subject->evidence, "What is shown as %.*s may be %.*s; trace-json lists the other names.",
         LONGEST_FUNCTION, subject_text(subject, finding->function), LONGEST_FUNCTION,

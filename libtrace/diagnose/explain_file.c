@@ -8,8 +8,8 @@ static const char *host_of(const struct subject *subject) {
 }
 
 static bool has_build_ids_in_mappings(const struct subject *subject) {
-    return perf_command_follows(subject->command_line,
-                                (struct perf_edit){.add = "--buildid-mmap", .is_own_default = true});
+    return perf_command_follows(
+        subject->command_line, (struct perf_edit){.add = "--buildid-mmap", .is_own_default = true});
 }
 
 static void explain_missing(struct subject *subject) {
@@ -30,25 +30,32 @@ static void explain_missing(struct subject *subject) {
     else
         say(subject->evidence, "There was no place to try.");
     say_failed_attempts(subject);
-    bool has_vanished = text_ends_with(subject->path, " (deleted)") || text_starts_with(subject->path, "/memfd:");
     if (strcmp(subject->path, "[vdso32]") == 0)
-        say(subject->remedy, "Nothing helps, because only 32-bit processes hold that code. It enters the kernel and reads the clock.");
+        say(subject->remedy,
+            "Nothing helps, because only 32-bit processes hold that code. It enters the kernel and reads the clock.");
     else if (is_vdso)
         say(subject->remedy, "Run trace-symbolize on a machine with that kernel.");
     else if (module_trusted_build_id(module))
         say(subject->remedy, "Pass a copy with --symbol-path DIR or --sysroot DIR, or run "
                              "trace-symbolize where the file is.");
-    else if (has_vanished)
-        advise(subject, "It has no recorded build ID to find a copy by. Record with --buildid-mmap, and then pass a copy with --symbol-path DIR",
-               (struct perf_edit){.add = "--buildid-mmap", .is_own_default = true,
-                                  .otherwise = "No build ID was recorded even so. Link it with -Wl,--build-id, or keep the file until the recording has been read."});
+    else if (path_has_vanished(subject->path))
+        advise(
+            subject,
+            "It has no recorded build ID to find a copy by. Record with --buildid-mmap, and then pass a copy with --symbol-path DIR",
+            (struct perf_edit){
+                .add = "--buildid-mmap",
+                .is_own_default = true,
+                .otherwise =
+                    "No build ID was recorded even so. Link it with -Wl,--build-id, or keep the file until the recording has been read."});
     else
         say(subject->remedy,
             "%s, so only its path can find it: pass a copy of that machine's tree "
             "with --sysroot DIR.%s",
             module->doubt.is_upheld ? "The build ID that perf read may be another file's"
                                     : "No build ID was recorded",
-            has_build_ids_in_mappings(subject) ? "" : " If it was deleted, record with --buildid-mmap; --symbol-path DIR then finds any copy.");
+            has_build_ids_in_mappings(subject)
+                ? ""
+                : " If it was deleted, record with --buildid-mmap; --symbol-path DIR then finds any copy.");
 }
 
 static const struct attempt *attempt_at_own_path(const struct subject *subject,
@@ -77,9 +84,11 @@ static void explain_changed(struct subject *subject) {
         else
             say(subject->evidence, "No build ID was recorded, and %s is in doubt: %s.", place,
                 detail);
-        say(subject->remedy, "Pass a tree with the old file with --sysroot DIR (--sysroot / "
-                             "vouches for this one). Next time, %s.",
-            has_build_ids_in_mappings(subject) ? "link it with -Wl,--build-id" : "record with --buildid-mmap");
+        say(subject->remedy,
+            "Pass a tree with the old file with --sysroot DIR (--sysroot / "
+            "vouches for this one). Next time, %s.",
+            has_build_ids_in_mappings(subject) ? "link it with -Wl,--build-id"
+                                               : "record with --buildid-mmap");
         return;
     }
     bool is_own = provenance_of(subject->trace, subject->module) == PROVENANCE_OWN;
@@ -117,8 +126,10 @@ static void explain_stripped(struct subject *subject) {
             files[PART_CODE] ? subject_text(subject, files[PART_CODE]) : subject->path);
     }
     say_failed_attempts(subject);
-    if (files[PART_SYMBOLS] && !files[PART_LINES] && provenance_of(subject->trace, subject->module) == PROVENANCE_OWN)
-        say(subject->remedy, "The file is not stripped. In assembly, give each function a label, .type and .size; trace-fold --addrs shows the offsets.");
+    if (files[PART_SYMBOLS] && !files[PART_LINES] &&
+        provenance_of(subject->trace, subject->module) == PROVENANCE_OWN)
+        say(subject->remedy,
+            "The file is not stripped. In assembly, give each function a label, .type and .size; trace-fold --addrs shows the offsets.");
     else if (files[PART_SYMBOLS] && files[PART_LINES])
         say(subject->remedy, "Its debug file is in use. In assembly, give each function .type "
                              "and .size; trace-fold --addrs shows the offsets.");
@@ -138,6 +149,9 @@ static void explain_no_debug_info(struct subject *subject) {
     if (lines) {
         say(subject->evidence, "The debug info in %s leaves this code out.",
             subject_text(subject, lines));
+        if (subject->runtime->debug_info &&
+            provenance_of(subject->trace, subject->module) == PROVENANCE_OWN)
+            say(subject->remedy, "%s.", subject->runtime->debug_info);
         say(subject->remedy,
             "Only a build with debug info throughout, static libraries and assembly too, would cover it.");
         return;

@@ -78,7 +78,8 @@ static void explain_no_lines(struct subject *subject, struct runtime_match match
     if (process->jitdump && !(match.runtime && match.runtime->lines.edit.environment))
         say(subject->remedy, "Nothing helps, because its jitdump has no lines for this code.");
     else if (!match.runtime || !advise_remedy(subject, match.runtime->lines))
-        say(subject->remedy, "Have the generator write a jitdump with lines, if it can; see trace-jit(7).");
+        say(subject->remedy,
+            "Have the generator write a jitdump with lines, if it can; see trace-jit(7).");
 }
 
 static void explain_unusable_map(struct subject *subject, const char *title) {
@@ -124,9 +125,14 @@ void explain_generated_code(struct subject *subject) {
     else
         explain_unusable_map(subject, title_for(reason));
     if (reason == REASON_JIT_TIME_UNKNOWN)
-        advise(subject, "Record again with -k mono, the jitdump's clock",
-               (struct perf_edit){.drop = "k clockid", .add = "-k mono", .is_own_default = true,
-                                  .otherwise = "Nothing helps, because the jitdump goes by another clock than CLOCK_MONOTONIC."});
+        advise(
+            subject, "Record again with -k mono, the jitdump's clock",
+            (struct perf_edit){
+                .drop = "k clockid",
+                .add = "-k mono",
+                .is_own_default = true,
+                .otherwise =
+                    "Nothing helps, because the jitdump goes by another clock than CLOCK_MONOTONIC."});
     if (reason == REASON_FILE_MISSING)
         say(subject->remedy, "Pass its directory with --symbol-path DIR.");
     say_other_processes(subject);
@@ -135,7 +141,8 @@ void explain_generated_code(struct subject *subject) {
 void explain_interpreter(struct subject *subject) {
     const struct thread *thread = trace_thread(subject->trace, subject->finding->thread);
     subject->finding->title_of_many = "# interpreters hide the functions that they run";
-    say(subject->title, "The interpreter of %s hides the functions that it runs", subject->runtime->name);
+    say(subject->title, "The interpreter of %s hides the functions that it runs",
+        subject->runtime->name);
     say_process(subject, thread->comm, thread->pid);
     say(subject->evidence, "shows the interpreter's frames in their place.");
     advise_remedy(subject, subject->runtime->interpreted);

@@ -51,15 +51,17 @@ void explain_python(struct subject *subject) {
         say(subject->remedy,
             "Start it as trace-record COMMAND, or as trace-python COMMAND to record it later. Without a "
             "restart, py-spy reads its Python stacks, and the trace commands read py-spy's output:");
-        buffer_format(&subject->finding->command, "py-spy record -p %d -d 10 -f raw -o python.folded", thread->pid);
+        buffer_format(&subject->finding->command,
+                      "py-spy record -p %d -d 10 -f raw -o python.folded", thread->pid);
         return;
     }
     struct perf_edit edit = subject->event->snapshot_size < PYTHON_SNAPSHOT_SIZE
                                 ? edit_to_snapshots(PYTHON_SNAPSHOT_SIZE)
                                 : (struct perf_edit){.is_own_default = true};
     edit.wrapper = "trace-python";
-    edit.otherwise = "trace-python did not reach it: it is static, or its launcher cleared LD_PRELOAD. Put trace-python "
-                     "right before python in the launcher, or use py-spy record -f raw, whose output the trace commands read.";
+    edit.otherwise =
+        "trace-python did not reach it: it is static, or its launcher cleared LD_PRELOAD. Put trace-python "
+        "right before python in the launcher, or use py-spy record -f raw, whose output the trace commands read.";
     advise(subject, "Run it under trace-python, and record again", edit);
     if (!*subject->command_line)
         say(subject->remedy, "trace-record COMMAND does that.");
@@ -75,7 +77,8 @@ void explain_python_lines(struct subject *subject) {
     buffer_add_text(subject->evidence, ".");
     say_other_processes(subject);
     if (reason == REASON_PYTHON_NO_SNAPSHOT)
-        advise(subject, "Record again with --call-graph dwarf,32768", edit_to_snapshots(PYTHON_SNAPSHOT_SIZE));
+        advise(subject, "Record again with --call-graph dwarf,32768",
+               edit_to_snapshots(PYTHON_SNAPSHOT_SIZE));
     else if (reason == REASON_PYTHON_LOG_MISSING)
         say(subject->remedy,
             "Copy /tmp/tracesym-%d.log from the recorded machine, and pass its directory with "

@@ -12,7 +12,8 @@ enum { LEAST_BUFFER_MIB = 16, PAGES_PER_MIB = 256 };
 static void advise_less_data(struct subject *subject) {
     enum { SMALL_SNAPSHOT = 4096 };
     static const char smaller[] = "--call-graph dwarf,4096";
-    static const char otherwise[] = "Nothing more helps, because the machine cannot keep up even with this little.";
+    static const char otherwise[] =
+        "Nothing more helps, because the machine cannot keep up even with this little.";
     if (subject->trace->events.count <= 2)
         advise_lower_rate(subject, otherwise);
     else if (subject->event->snapshot_size > SMALL_SNAPSHOT)
@@ -20,7 +21,10 @@ static void advise_less_data(struct subject *subject) {
                (struct perf_edit){.drop = "call-graph", .add = smaller, .own = smaller});
     else
         advise(subject, "Record with frame pointers, which take far less room",
-               (struct perf_edit){.drop = "call-graph", .add = "-g", .own = "--call-graph fp", .otherwise = otherwise});
+               (struct perf_edit){.drop = "call-graph",
+                                  .add = "-g",
+                                  .own = "--call-graph fp",
+                                  .otherwise = otherwise});
 }
 
 // perf record -m takes pages, or a size with its unit.
@@ -42,7 +46,8 @@ static void advise_larger_buffer(struct subject *subject, const char *advice) {
     AUTO_FREE char *option =
         allocate_format("-m %" PRIu64 "M", 4 * mib > LEAST_BUFFER_MIB ? 4 * mib : LEAST_BUFFER_MIB);
     AUTO_FREE char *whole = allocate_format("%s (%s, if ulimit -l allows)", advice, option);
-    advise(subject, whole, (struct perf_edit){.drop = "m mmap-pages", .add = option, .is_own_default = true});
+    advise(subject, whole,
+           (struct perf_edit){.drop = "m mmap-pages", .add = option, .is_own_default = true});
 }
 
 static void say_count(struct buffer *out, uint64_t count, const char *noun) {
@@ -135,9 +140,12 @@ static void explain_lost_mapping(struct subject *subject) {
     }
     if (losses.map_timeouts) {
         say(subject->evidence, "perf ran out of time to read /proc/PID/maps.");
-        advise(subject, "Record again with --proc-map-timeout 5000",
-               (struct perf_edit){.drop = "proc-map-timeout", .add = "--proc-map-timeout 5000",
-                                  .otherwise = "Raise --proc-map-timeout further, or let perf start the program."});
+        advise(
+            subject, "Record again with --proc-map-timeout 5000",
+            (struct perf_edit){
+                .drop = "proc-map-timeout",
+                .add = "--proc-map-timeout 5000",
+                .otherwise = "Raise --proc-map-timeout further, or let perf start the program."});
     } else if (losses.lost) {
         advise_larger_buffer(subject, "Record again with a larger buffer");
     } else {

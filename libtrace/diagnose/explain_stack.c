@@ -86,7 +86,8 @@ static void explain_snapshot(struct subject *subject) {
                 : "Nothing shows how deep they go, so even %s, the most that perf allows, may not "
                   "do. Try it",
         option);
-    advise(subject, advice, (struct perf_edit){.drop = "g call-graph", .add = option, .own = option});
+    advise(subject, advice,
+           (struct perf_edit){.drop = "g call-graph", .add = option, .own = option});
 }
 
 static void explain_broken_chain(struct subject *subject) {
@@ -104,11 +105,12 @@ static void explain_broken_chain(struct subject *subject) {
         return;
     }
     const char *build = subject->runtime->frame_pointers.advice;
-    bool is_built_here = provenance_of(subject->trace, subject->module) == PROVENANCE_OWN && build &&
-                         subject->runtime->debug_info;
+    bool is_built_here = provenance_of(subject->trace, subject->module) == PROVENANCE_OWN &&
+                         build && subject->runtime->debug_info;
     AUTO_FREE char *advice =
-        is_built_here ? allocate_format("%s, or record with --call-graph dwarf", build)
-                      : allocate_format("Record with --call-graph dwarf, which needs no frame pointers");
+        is_built_here
+            ? allocate_format("%s, or record with --call-graph dwarf", build)
+            : allocate_format("Record with --call-graph dwarf, which needs no frame pointers");
     advise_snapshots(subject, advice);
 }
 
@@ -121,11 +123,16 @@ static void explain_failed_unwinding(struct subject *subject) {
     if (module->process) {
         say(subject->evidence, "It has neither unwind info nor a frame pointer.");
         if (!subject->runtime || !advise_remedy(subject, subject->runtime->frame_pointers))
-            say(subject->remedy, subject->runtime && subject->runtime->keeps_frame_pointers
+            say(subject->remedy,
+                subject->runtime && subject->runtime->keeps_frame_pointers
                     ? "Nothing helps, because the runtime keeps frame pointers wherever it can."
                     : "Have the generator keep frame pointers, and write a map.");
     } else if (!module->part_file[PART_CODE]) {
         say(subject->evidence, "Unwinding needs its file, which is not at hand.");
+        if (path_has_vanished(subject->path) && !module_trusted_build_id(module)) {
+            say(subject->remedy, "The finding that it was not found says what to do.");
+            return;
+        }
         say(subject->remedy, "Pass %s with %s--sysroot DIR; there is no need to record again.",
             subject->name, module_trusted_build_id(module) ? "--symbol-path DIR or " : "");
     } else {
@@ -135,11 +142,17 @@ static void explain_failed_unwinding(struct subject *subject) {
                 : "There is no usable unwind info for that code.");
         if (subject->runtime->keeps_frame_pointers)
             advise_frame_pointers(subject);
-        else if (provenance_of(subject->trace, module) != PROVENANCE_OWN && module->part_file[PART_LINES])
-            say(subject->remedy, "Nothing helps, because its debug file has none either.");
+        else if (provenance_of(subject->trace, module) != PROVENANCE_OWN)
+            say(subject->remedy, "%s",
+                module->part_file[PART_LINES]
+                    ? "Nothing helps, because its debug file has none either."
+                    : "Its debug file may have some: pass that with --symbol-path DIR or --debuginfod URL.");
+        else if (subject->runtime != c_language && subject->runtime->frame_pointers.advice)
+            advise_frame_pointers(subject);
         else
-            say(subject->remedy, "Build it with -fasynchronous-unwind-tables and give assembly .cfi "
-                             "directives, or pass its debug file with --symbol-path DIR.");
+            say(subject->remedy,
+                "Build it with -fasynchronous-unwind-tables and give assembly .cfi "
+                "directives, or pass its debug file with --symbol-path DIR.");
     }
 }
 
@@ -178,7 +191,8 @@ void explain_cut_stack(struct subject *subject) {
     switch (subject->finding->reason) {
     case REASON_NO_CALL_CHAINS:
         say(subject->evidence, "Each sample has its own function, and no callers.");
-        advise_snapshots(subject, "Record with --call-graph dwarf, or -g if all code keeps frame pointers");
+        advise_snapshots(subject,
+                         "Record with --call-graph dwarf, or -g if all code keeps frame pointers");
         break;
     case REASON_SNAPSHOT_TOO_SMALL:
         explain_snapshot(subject);
@@ -205,7 +219,8 @@ void explain_cut_stack(struct subject *subject) {
         explain_other_stack(subject);
         break;
     case REASON_OTHER_ARCHITECTURE:
-        subject->finding->title_of_many = "Stacks of this architecture are not unwound, in # modules";
+        subject->finding->title_of_many =
+            "Stacks of this architecture are not unwound, in # modules";
         say(subject->title, "Stacks of this architecture are not unwound");
         say(subject->evidence, "%s.", reason_info(REASON_OTHER_ARCHITECTURE)->sentence);
         advise_frame_pointers(subject);
@@ -218,9 +233,11 @@ void explain_cut_stack(struct subject *subject) {
     case REASON_DEPTH_LIMIT:
         say(subject->title, "Stacks are deeper than a walk may go");
         if (subject->event->snapshot_size)
-            say(subject->remedy, "Nothing helps, because no stack keeps more than %d frames.", MAX_STACK_DEPTH);
+            say(subject->remedy, "Nothing helps, because no stack keeps more than %d frames.",
+                MAX_STACK_DEPTH);
         else if (can_unwind(subject))
-            advise(subject, "Raise kernel.perf_event_max_stack as root, or record with a copy of the stack",
+            advise(subject,
+                   "Raise kernel.perf_event_max_stack as root, or record with a copy of the stack",
                    edit_to_snapshots(LARGEST_SNAPSHOT));
         else
             say(subject->remedy, "Raise kernel.perf_event_max_stack as root.");

@@ -11,15 +11,20 @@ static const struct recording *recording_of(const struct subject *subject) {
 
 // The first -e takes the place of perf's default event.
 static void advise_events(struct subject *subject, const char *advice, const char *options) {
-    AUTO_FREE char *events =
-        perf_command_value(subject->command_line, "e event");
+    AUTO_FREE char *events = perf_command_value(subject->command_line, "e event");
     bool adds_chains = !(subject->event->flags & EVENT_HAS_CALL_CHAINS);
     AUTO_FREE char *all =
         allocate_format("%s%s%s", events || !strstr(options, STOPS) ? "" : "-e cpu-clock ", options,
                         adds_chains ? " --call-graph dwarf" : "");
-    advise(subject, advice,
-           (struct perf_edit){.drop = adds_chains ? "g call-graph" : NULL, .add = all, .own = "--wall", .is_own_default = true,
-                              .otherwise = "Nothing helps, because the few stops without a sample are those whose records were lost."});
+    advise(
+        subject, advice,
+        (struct perf_edit){
+            .drop = adds_chains ? "g call-graph" : NULL,
+            .add = all,
+            .own = "--wall",
+            .is_own_default = true,
+            .otherwise =
+                "Nothing helps, because the few stops without a sample are those whose records were lost."});
 }
 
 static void explain_mostly_waiting(struct subject *subject) {
@@ -74,8 +79,9 @@ void explain_waiting(struct subject *subject) {
                                             : "No CPU sample fell in it.");
         say(subject->remedy, "%s",
             lacks_kernel ? "To see it, " ASK_FOR_KERNEL
-            : perf_command_is_own(subject->command_line) || strstr(subject->command_line, "-clock") ? "Sample more often, if the threads are short."
-                           : "Record with -e cpu-clock too.");
+            : perf_command_is_own(subject->command_line) || strstr(subject->command_line, "-clock")
+                ? "Sample more often, if the threads are short."
+                : "Record with -e cpu-clock too.");
         break;
     default:
         explain_recording(subject);

@@ -6,7 +6,7 @@
 
 struct interpreter_reader {
     const struct trace *trace;
-    ARRAY(uint8_t) verdicts;               // by location
+    ARRAY(uint8_t) verdicts;                // by location
     ARRAY(const struct runtime *) runtimes; // by module; c_language for none
     struct map memo;
 };

@@ -7,7 +7,8 @@
 #define AUTO_WORDS __attribute__((cleanup(perf_words_deinit))) struct perf_words
 
 static bool has_program(const struct perf_words *command) {
-    return command->next < command->words.count && !perf_words_option(command, "p pid t tid u uid") &&
+    return command->next < command->words.count &&
+           !perf_words_option(command, "p pid t tid u uid") &&
            !file_name_matches(command->words.items[command->next], "sleep");
 }
 
@@ -52,7 +53,8 @@ static void add_without_call_graph_terms(struct buffer *out, const char *events)
     shell_add_word(out, buffer_text(&kept));
 }
 
-static void write_option(struct buffer *out, const struct perf_option *option, struct perf_edit edit) {
+static void write_option(struct buffer *out, const struct perf_option *option,
+                         struct perf_edit edit) {
     bool drops_terms = is_among(option->name, "e event") && is_among("call-graph", edit.drop);
     void (*add)(struct buffer *, const char *) =
         drops_terms ? add_without_call_graph_terms : shell_add_word;
@@ -76,7 +78,8 @@ static size_t add_missing(struct buffer *out, const struct perf_words *command, 
     return missing;
 }
 
-static void write_added(struct buffer *out, const struct perf_words *command, struct perf_edit edit) {
+static void write_added(struct buffer *out, const struct perf_words *command,
+                        struct perf_edit edit) {
     if (!command->is_own || edit.own) {
         add_own(out, edit.add);
         return;

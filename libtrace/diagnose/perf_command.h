@@ -29,7 +29,8 @@ struct perf_edit {
 // that it did not start.
 bool perf_command_edit(struct buffer *out, const char *recorded, struct perf_edit edit);
 
-// The same for the trace-record that does what an edited `perf record` would. False if there is none.
+// The same for the trace-record that does what an edited `perf record` would. False if there is
+// none.
 bool perf_command_shorten(struct buffer *out, const char *recorded, struct perf_edit edit);
 
 // Whether the command shows that the edit, which is not empty, was made already.

@@ -71,14 +71,15 @@ static void parse_letters(struct perf_words *command, const char *letters) {
         word[0] = '-';
         array_push(&command->options,
                    (struct perf_option){arena_copy(&command->arena, letters, 1), word,
-                                   needs_value && length == 1 ? take_word(command) : NULL});
+                                        needs_value && length == 1 ? take_word(command) : NULL});
     }
 }
 
 bool perf_words_parse(struct perf_words *command, const char *recorded) {
     shell_split(recorded, &command->arena, &command->words);
     command->is_own = command->words.count && strcmp(command->words.items[0], "trace-record") == 0;
-    if (!command->is_own && (command->words.count < 2 || strcmp(command->words.items[1], "record") != 0))
+    if (!command->is_own &&
+        (command->words.count < 2 || strcmp(command->words.items[1], "record") != 0))
         return false;
     command->next = command->is_own ? 1 : 2;
     while (command->next < command->words.count && command->words.items[command->next][0] == '-') {

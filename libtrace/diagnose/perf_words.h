@@ -1,4 +1,5 @@
-// The command line of a recording, taken apart. trace-record stores its own so that perf's rules fit.
+// The command line of a recording, taken apart. trace-record stores its own so that perf's rules
+// fit.
 #pragma once
 
 #include "libtrace/base/arena.h"

@@ -49,3 +49,7 @@ bool module_is_32_bit(const struct module *module) {
 bool is_c_library(const char *path) {
     return file_name_matches(path, "@(lib@(c|m|pthread|dl)@(.so|-2.)|ld-@(linux|musl|2.))*");
 }
+
+bool path_has_vanished(const char *path) {
+    return text_ends_with(path, " (deleted)") || text_starts_with(path, "/memfd:");
+}

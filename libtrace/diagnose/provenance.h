@@ -25,3 +25,6 @@ bool file_name_matches(const char *path, const char *pattern);
 
 // By where it was mapped.
 bool module_is_32_bit(const struct module *module);
+
+// Whether the file had no name any more when it was mapped, or when perf attached.
+bool path_has_vanished(const char *path);

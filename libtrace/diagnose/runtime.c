@@ -50,9 +50,10 @@ static const char *loaded_file(const struct trace *trace, module_id module,
         if (!process)
             break;
         size_t shared = trace_first_loaded_count(trace, process);
-        uint64_t unknown = 0, *known = memo ? map_at(memo, map_key(process->first_loaded,
-                                                                   runtime_number(runtime)))
-                                            : &unknown;
+        uint64_t unknown = 0,
+                 *known =
+                     memo ? map_at(memo, map_key(process->first_loaded, runtime_number(runtime)))
+                          : &unknown;
         if (!*known)
             *known = 1 + (uint64_t)first_of(trace, process, 0, shared, runtime);
         string_id path =
@@ -70,7 +71,7 @@ uint32_t runtime_number(const struct runtime *runtime) {
 }
 
 static struct runtime_match search_after(const struct trace *trace, module_id module,
-                                           const struct runtime *previous, struct map *memo) {
+                                         const struct runtime *previous, struct map *memo) {
     for (size_t i = runtime_number(previous); i < LENGTH(runtimes); i++) {
         if (!runtimes[i].map.advice || (previous && runtimes[i].python))
             continue;
@@ -82,7 +83,7 @@ static struct runtime_match search_after(const struct trace *trace, module_id mo
 }
 
 struct runtime_match runtime_after(const struct trace *trace, module_id module,
-                                       const struct runtime *previous) {
+                                   const struct runtime *previous) {
     return search_after(trace, module, previous, NULL);
 }
 
@@ -100,8 +101,7 @@ bool python_was_set_up(const struct trace *trace, recording_id recording, module
             command_has(trace, recording, " -X perf") || command_has(trace, recording, " -Xperf"));
 }
 
-bool runtime_was_asked(const struct trace *trace, module_id module,
-                         const struct runtime *runtime) {
+bool runtime_was_asked(const struct trace *trace, module_id module, const struct runtime *runtime) {
     recording_id recording = trace_module(trace, module)->facts.recording;
     if (runtime->python)
         return python_was_set_up(trace, recording, module);

@@ -26,16 +26,16 @@ struct runtime {
     const char *name;
     const char *files;       // a pattern for the names of the files that hold it
     enum python_file python; // or this
-    const char *functions;   // or, for a compiled language, a pattern for functions that only it has
+    const char *functions; // or, for a compiled language, a pattern for functions that only it has
 
     struct runtime_setting settings[2]; // the first asks for its map
     unsigned writes;                    // what they make it write
     const char *sign;                   // in a command line, shows that a map was asked for
 
-    struct remedy map;   // how to get names for its generated code, if it has any
-    const char *gap;     // why its map may lack an address, and what to do
-    struct remedy lines; // how to get lines for that code
-    struct remedy reuse; // what to do where its map reuses addresses
+    struct remedy map;         // how to get names for its generated code, if it has any
+    const char *gap;           // why its map may lack an address, and what to do
+    struct remedy lines;       // how to get lines for that code
+    struct remedy reuse;       // what to do where its map reuses addresses
     struct remedy precompiled; // how to get names for its files that are not ELF
 
     // The frames that stand for any interpreted function: "*" for all in its files. `stubs` is for

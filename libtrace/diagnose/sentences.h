@@ -16,7 +16,8 @@ struct subject {
     const char *name, *path;     // of the module
     recording_id recording;      // one that it occurs in
     const char *command_line;    // of that
-    const struct runtime *runtime; // of the module; c_language if nothing tells, NULL for an unknown generator
+    const struct runtime
+        *runtime; // of the module; c_language if nothing tells, NULL for an unknown generator
     struct diagnosis_finding *finding;
     struct buffer *title, *evidence, *remedy;
 };

@@ -49,8 +49,8 @@ static void read_list(struct trace *trace, struct wanted_files *wanted, struct b
         if (!number || *array_at(&wanted->packages, number))
             continue;
         size_t length = strspn(file_name, name_letters);
-        wanted->packages.items[number] =
-            trace_add_bytes(trace, file_name, file_name[length] ? length : length - strlen(".list"));
+        wanted->packages.items[number] = trace_add_bytes(
+            trace, file_name, file_name[length] ? length : length - strlen(".list"));
         wanted->left--;
     }
 }
@@ -74,8 +74,8 @@ static void read_lists(struct trace *trace, struct wanted_files *wanted, const c
 static bool is_wanted(const struct trace *trace, const struct module *module, const char *root) {
     const char *path = trace_text(trace, module->facts.path);
     const char *code = trace_text(trace, module->part_file[PART_CODE]);
-    return module->facts.kind == MODULE_FILE && !module->part_file[PART_LINES] && !module->release &&
- !trace_recording(trace, module->facts.recording)->searched &&
+    return module->facts.kind == MODULE_FILE && !module->part_file[PART_LINES] &&
+           !module->release && !trace_recording(trace, module->facts.recording)->searched &&
            path_is_of_system(path) && text_starts_with(code, root) &&
            strcmp(code + strlen(root), path) == 0;
 }
@@ -93,7 +93,8 @@ void packages_find(struct trace *trace, const char *root) {
     }
     if (modules.count) {
         read_lists(trace, &wanted, root);
-        AUTO_FREE char *id = release_value(root, "ID"), *name = release_value(root, "VERSION_CODENAME");
+        AUTO_FREE char *id = release_value(root, "ID"),
+                       *name = release_value(root, "VERSION_CODENAME");
         AUTO_FREE char *release = allocate_format("%s %s", id, name);
         ARRAY_EACH(module, &modules) {
             (*module)->release = *id ? trace_add_text(trace, release) : 0;

@@ -27,8 +27,9 @@ const struct distribution *distribution_named(const char *ids) {
 }
 
 bool path_is_of_system(const char *path) {
-    static const char *const starts[] = {"/usr/bin/", "/usr/sbin/", "/usr/lib", "/usr/share/",
-                                         "/bin/",     "/sbin/",     "/lib/",    "/lib64/", "/lib32/"};
+    static const char *const starts[] = {"/usr/bin/",   "/usr/sbin/", "/usr/lib",
+                                         "/usr/share/", "/bin/",      "/sbin/",
+                                         "/lib/",       "/lib64/",    "/lib32/"};
     for (size_t i = 0; i < LENGTH(starts); i++)
         if (text_starts_with(path, starts[i]))
             return true;

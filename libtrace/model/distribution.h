@@ -7,7 +7,8 @@ struct distribution {
     const char *id; // as in os-release(5)
     const char *install_perf;
     const char *debuginfod; // NULL if it runs no server
-    // An apt source for debug packages is this, the release's code name, and that. NULL without apt.
+    // An apt source for debug packages is this, the release's code name, and that. NULL without
+    // apt.
     const char *apt_start, *apt_end;
 };
 

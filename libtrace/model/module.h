@@ -96,8 +96,8 @@ struct module {
     string_id part_file[PART_COUNT]; // the file that gave each part; 0 if none did
     uint64_t member_offset;          // where the ELF file starts, if the path is that of an archive
     string_id package, release; // if a system's file lacks debug info: "gzip" and "debian bookworm"
-    enum trust trust;                // how the file was matched
-    ARRAY(struct attempt) attempts;  // in the order they were made
+    enum trust trust;           // how the file was matched
+    ARRAY(struct attempt) attempts; // in the order they were made
 };
 
 // Finds or adds the module. One that is found keeps the facts that it had first.

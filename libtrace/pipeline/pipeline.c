@@ -3,8 +3,8 @@
 #include "libtrace/pipeline/pipeline.h"
 
 #include "libtrace/locate/identity.h"
-#include "libtrace/locate/recording_clock.h"
 #include "libtrace/locate/packages.h"
+#include "libtrace/locate/recording_clock.h"
 #include "libtrace/pipeline/admission.h"
 #include "libtrace/pipeline/inputs.h"
 #include "libtrace/pipeline/review.h"

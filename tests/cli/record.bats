@@ -204,7 +204,8 @@ fake_perf() {
     for as in command unprivileged; do
         line=$($as trace-record --dry-run -o "a b.trace" "$SPIN" 0.2)
         [[ ! -e "a b.trace" && $line == *--buildid-mmap*--clockid=mono* && $line != *trace-python* ]]
-        $as bash -c "${line/ -m / -m 16 --no-buildid-cache -m }"
+        # Tests that run beside this one lock memory too.
+        $as bash -c "${line/ --buildid-mmap/ -m 512K --buildid-mmap}"
         at_least "$(samples_in ';main;spin' "a b.trace")" 5
         rm "a b.trace"
     done

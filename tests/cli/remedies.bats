@@ -46,7 +46,7 @@ interpreted_js() {
     need_perf
     need node
     interpreted_js
-    record perf.data --all-user -F 499 -g node --perf-basic-prof --no-opt --no-sparkplug hot.js
+    record perf.data --all-user -F 499 --call-graph dwarf node --perf-basic-prof --no-opt --no-sparkplug hot.js
     take_maps
     diagnose
     at_least "$(percent interpreted-frames-missing)" 60
@@ -132,16 +132,15 @@ END
         diagnose_stream
         speaks_only_of
     done
-    cat >garbage.go <<'END'
-package main
-import "runtime"
-var kept [][]*int
-func main() { for i := 0; i < 300; i++ { kept = append(kept[:i%20], make([]*int, 100000)); runtime.GC() } }
-END
-    GOCACHE=$PWD/cache go build -o garbage garbage.go
-    trace-record -q ./garbage
+    echo 'package main; import "time"; func main() { for start := time.Now(); time.Since(start) < time.Second; {} }' >clock.go
+    GOCACHE=$PWD/cache go build -o clock clock.go
+    trace-record -q ./clock
     diagnose_stream
     speaks_only_of
+    type_in other-stack command
+    diagnose_stream
+    gone other-stack
+    at_least "$(trace-fold -q profile.trace | share ';runtime.main;')" 80
     echo 'fn main() { let mut s = 0u64; for i in 0..30000000u64 { s = s.wrapping_add(i) } println!("{}", s) }' >sum.rs
     rustc sum.rs
     trace-record -q ./sum

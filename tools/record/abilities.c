@@ -33,7 +33,8 @@ static _Noreturn void fail_without_permission(struct buffer *said) {
         fail("this kernel has no perf events, as in gVisor or WSL 1; record on another machine");
     if (paranoid > 2)
         fail("kernel.perf_event_paranoid is %ld, which forbids recording; ask this machine's "
-             "administrator to run: sysctl kernel.perf_event_paranoid=2", paranoid);
+             "administrator to run: sysctl kernel.perf_event_paranoid=2",
+             paranoid);
     if (!strcasestr(buffer_text(said), "permi") && !strstr(buffer_text(said), "paranoid")) {
         perf_repeat(said);
         fail("perf cannot use the event cpu-clock here");

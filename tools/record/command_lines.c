@@ -55,9 +55,11 @@ static void store_options(struct buffer *out, const char *option, const struct t
         store_option(out, option, *value);
 }
 
-void command_line_add_request(struct buffer *out, const struct tool *tool, const struct plan *plan) {
+void command_line_add_request(struct buffer *out, const struct tool *tool,
+                              const struct plan *plan) {
     const struct request *request = plan->request;
-    buffer_format(out, "trace-record%s -F %u", request->wall ? " --wall" : "", plan_frequency(plan));
+    buffer_format(out, "trace-record%s -F %u", request->wall ? " --wall" : "",
+                  plan_frequency(plan));
     store_options(out, "-e", &request->events);
     store_option(out, "--call-graph", request->call_graph);
     store_options(out, "--perf-option=", &request->perf_options);

@@ -58,7 +58,8 @@ static void remove_v8_logs(const struct leftovers *leftovers, int32_t pid) {
     uint64_t directory = map_get(&leftovers->directory_by_pid, (uint32_t)pid);
     remove_logs(leftovers, ".", pattern);
     if (directory)
-        remove_logs(leftovers, interner_bytes(&leftovers->directories, (uint32_t)directory), pattern);
+        remove_logs(leftovers, interner_bytes(&leftovers->directories, (uint32_t)directory),
+                    pattern);
 }
 
 // oneDNN makes a directory for each dump.

@@ -83,7 +83,8 @@ struct perf_process perf_start(const struct text_list *options) {
     array_push(&words, "record");
     ARRAY_EACH(option, options)
         array_push(&words, *option);
-    const char *const rest[] = {"--", "/bin/sh", "-c", "trap 'exit 0' TERM; echo >&3; read -r line; exit 0", NULL};
+    const char *const rest[] = {"--", "/bin/sh", "-c",
+                                "trap 'exit 0' TERM; echo >&3; read -r line; exit 0", NULL};
     for (size_t i = 0; i < LENGTH(rest); i++)
         array_push(&words, rest[i]);
     struct channel recording = channel_create(), ready = channel_create(), stop = channel_create();

@@ -92,8 +92,8 @@ unsigned plan_frequency(const struct plan *plan) {
                                 : LEAST_RATE;
 }
 
-__attribute__((format(printf, 4, 5))) static void
-add(struct plan *plan, struct text_list *out, const char *option, const char *format, ...) {
+__attribute__((format(printf, 4, 5))) static void add(struct plan *plan, struct text_list *out,
+                                                      const char *option, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     AUTO_FREE char *value = allocate_vformat(format, arguments);
@@ -119,8 +119,8 @@ static void add_event(struct plan *plan, struct text_list *out, const char *even
     if (is_plain && is_tracepoint(event))
         add_frequent_event(plan, out, event, "");
     else if (is_plain && has_tracepoint(plan))
-        add(plan, out, "-e", "%.*s/freq=%u,name='%s'/%s", length, event, plan_frequency(plan), event,
-            event + length + !!event[length]);
+        add(plan, out, "-e", "%.*s/freq=%u,name='%s'/%s", length, event, plan_frequency(plan),
+            event, event + length + !!event[length]);
     else
         add(plan, out, "-e", "%s", event);
 }

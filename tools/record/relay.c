@@ -87,7 +87,8 @@ void relay_write(struct relay *relay) {
     struct relay_block *block = relay->first;
     bool has_bytes = block && block->passed < block->filled;
     ssize_t size =
-        has_bytes ? write(relay->to, block->bytes + block->passed, block->filled - block->passed) : 0;
+        has_bytes ? write(relay->to, block->bytes + block->passed, block->filled - block->passed)
+                  : 0;
     if (size < 0 && (errno == EAGAIN || errno == EINTR))
         return;
     if (size <= 0) {

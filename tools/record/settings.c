@@ -51,9 +51,9 @@ static bool may_run_python(const char *command) {
     struct cursor names = elf_file_section_bytes(file, elf_file_section(file, ".dynstr"));
     bool is_harmed = file->header.e_ident[EI_CLASS] != ELFCLASS64 ||
                      has_string(names, "@(libasan.so*|libclang_rt.asan*|libc.so|libc.musl*)");
-    bool may = !names.left ||
-               has_string(names, "@(Py_@(Main|BytesMain|Initialize*)|libpython*|exec[lv]*|"
-                                 "posix_spawn?(p)|system|popen|dlopen)");
+    bool may =
+        !names.left || has_string(names, "@(Py_@(Main|BytesMain|Initialize*)|libpython*|exec[lv]*|"
+                                         "posix_spawn?(p)|system|popen|dlopen)");
     elf_file_close(file);
     return may && !is_harmed;
 }
@@ -66,7 +66,8 @@ void settings_init(struct settings *settings, char *const *program) {
         if (runtime->settings[0].variable && !user_asked_for_map(runtime, program))
             array_push(&settings->caused, runtime);
         for (const struct runtime_setting *setting = runtime->settings;
-             setting < runtime->settings + LENGTH(runtime->settings) && setting->variable; setting++) {
+             setting < runtime->settings + LENGTH(runtime->settings) && setting->variable;
+             setting++) {
             if (setting->holds_flags)
                 add_flags(settings, setting);
             else if (!is_set(setting))

@@ -6,8 +6,8 @@
 #include "libtrace/diagnose/runtime.h"
 
 struct settings {
-    ARRAY(char *) assignments;                // each NAME=VALUE
-    ARRAY(const struct runtime *) caused;     // those that write a map only because of these
+    ARRAY(char *) assignments;            // each NAME=VALUE
+    ARRAY(const struct runtime *) caused; // those that write a map only because of these
     bool preloads_python;
 };
 

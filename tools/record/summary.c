@@ -53,9 +53,8 @@ void summary_say(const struct diagnosis *diagnosis, bool has_waits, const char *
     if (worst && worst->reason == REASON_MOSTLY_WAITING && worst->command.count)
         note("next: %.*s", (int)worst->command.count, worst->command.items);
     else if (strcmp(output, "-") != 0)
-        say_next(worst && worst->impact.weight >= SERIOUS_WEIGHT
-                     ? "trace-diagnose"
-                 : has_waits ? "trace-report --event wall"
-                             : "trace-report",
+        say_next(worst && worst->impact.weight >= SERIOUS_WEIGHT ? "trace-diagnose"
+                 : has_waits                                     ? "trace-report --event wall"
+                                                                 : "trace-report",
                  output);
 }

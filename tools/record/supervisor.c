@@ -42,8 +42,8 @@ static int take_signals(void) {
 static int open_copy(const char *path) {
     int copy = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
     struct stat status;
-    if (path && (copy < 0 || (fstat(copy, &status) == 0 && S_ISREG(status.st_mode) &&
-                              fchmod(copy, 0600) != 0)))
+    if (path && (copy < 0 ||
+                 (fstat(copy, &status) == 0 && S_ISREG(status.st_mode) && fchmod(copy, 0600) != 0)))
         fail("%s: %s", path, strerror(errno));
     return copy;
 }

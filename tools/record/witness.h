@@ -1,6 +1,6 @@
-// Tells a signal that was sent to trace-record alone, and must be passed on to the program, from one
-// that the whole process group got, as from the terminal or from timeout. Nothing in a signal says
-// which it is, so another process of the group is asked whether it got it too.
+// Tells a signal that was sent to trace-record alone, and must be passed on to the program, from
+// one that the whole process group got, as from the terminal or from timeout. Nothing in a signal
+// says which it is, so another process of the group is asked whether it got it too.
 #pragma once
 
 #include <signal.h>
