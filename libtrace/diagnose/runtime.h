@@ -15,7 +15,7 @@ struct remedy {
 // A variable that trace-record sets.
 struct runtime_setting {
     const char *variable, *value;
-    const char *synonym; // another name for it; may be NULL
+    const char *synonym; // another variable that can say the same; may be NULL
     bool holds_flags;    // ours are then added to the user's
 };
 

@@ -1,5 +1,6 @@
 #include "libtrace/unwind/providers.h"
 
+#include "libtrace/base/text.h"
 #include "libtrace/unwind/go_runtime.h"
 
 // What each provider is asked. The site is placed, and the file holds its code.
@@ -140,6 +141,19 @@ struct routine providers_find_routine(const struct providers *providers,
     return routine;
 }
 
+// V8's builtins move their return address and their arguments about, which misleads a reading of
+// the prologue. But V8 walks its own stacks by the frame pointer, so that is right at every call.
+static bool is_v8_builtin(const struct question *asked) {
+    struct symbol symbol;
+    return find_symbol(asked, &symbol) && text_starts_with(symbol.name, "Builtins_") &&
+           strcmp(symbol.name, "Builtins_JSEntry") != 0;
+}
+
+static bool from_v8_builtin(const struct question *asked, struct rule *rule) {
+    *rule = (struct rule){.kind = RULE_FRAME_POINTER};
+    return asked->site->is_return && is_v8_builtin(asked);
+}
+
 static bool from_prologue(const struct question *asked, struct rule *rule) {
     struct routine routine = providers_find_routine(asked->providers, asked->site);
     bool is_marked = prologue_find_shape(&asked->providers->prologues, asked->abi, routine.code,
@@ -151,7 +165,8 @@ static bool from_prologue(const struct question *asked, struct rule *rule) {
     if (is_marked && (!has_rule || rule->cfa_offset < prologue_entry_rule(asked->abi).cfa_offset))
         *rule = (struct rule){.kind = RULE_ROOT};
     else
-        rule->flags = RULE_GUESS | wants_debug_file(asked) | (is_marked ? RULE_OR_ROOT : 0);
+        rule->flags = RULE_GUESS | wants_debug_file(asked) | (is_marked ? RULE_OR_ROOT : 0) |
+                      (is_v8_builtin(asked) ? RULE_OR_FRAME_POINTER : 0);
     return has_rule || is_marked;
 }
 
@@ -162,8 +177,9 @@ static bool from_frame_pointer(const struct question *asked, struct rule *rule) 
 
 // The first five know places where CFI is absent or misleads. The last one always answers.
 static bool (*const in_order[])(const struct question *asked, struct rule *rule) = {
-    from_go_runtime, from_context_start, from_signal_return, from_planted_return, from_clone,
-    from_cfi,        from_process_entry, from_prologue,      from_frame_pointer,
+    from_go_runtime, from_context_start, from_signal_return, from_planted_return,
+    from_clone,      from_cfi,           from_process_entry, from_v8_builtin,
+    from_prologue,   from_frame_pointer,
 };
 
 struct rule providers_find_rule(struct providers *providers, const struct file_site *site) {

@@ -44,7 +44,8 @@ END
 @test "stripped Go" {
     need go
     GOCACHE=$PWD/cache go build -ldflags='-s -w' -o shop "$PROGRAMS/shop.go"
-    named_and_whole ';main\.shop;' sh -c 'for _ in 1 2 3 4 5 6 7 8; do ../shop; done'
+    # The collector runs on stacks of its own, for a share of the time that depends on the load.
+    GOGC=2000 named_and_whole ';main\.shop;' sh -c 'for _ in 1 2 3 4 5 6 7 8; do ../shop; done'
 }
 
 @test "Python, started by a script" {
@@ -73,11 +74,29 @@ END
     named_and_whole ';fib ' node "$PROGRAMS/hot_fib.js"
 }
 
+@test "Node's stacks lead through V8's builtins" {
+    need node
+    named_and_whole ';Builtins_' node -e 'class Point { constructor(x) { this.x = x; } }
+        for (const name of require("module").builtinModules) name.includes("_") || require(name);
+        while (process.cpuUsage().user < 6e5) Array.from({length: 999}, (_, i) => new Point(i * 7 % 13)).sort((a, b) => a.x - b.x);'
+}
+
 # bats test_tags=extra
 @test "Java" {
     need java javac
     javac -d classes "$PROGRAMS/HotFib.java"
     named_and_whole ';HotFib\.fib' java -cp ../classes HotFib
+}
+
+# bats test_tags=extra
+@test "a Java from before perf maps still runs, and is told why it has no names" {
+    need_perf
+    local bin=${PYTHON_ENVS:-}/java-8/bin
+    [[ -x $bin/java ]] || skip "PYTHON_ENVS has no Java 8"
+    "$bin/javac" -d . "$PROGRAMS/HotFib.java"
+    equal "$(trace-record -q "$bin/java" HotFib)" 165580141
+    trace-diagnose --json profile.trace >diagnosis.json
+    says anonymous-code remedy "only from Java 17 on"
 }
 
 # bats test_tags=extra

@@ -247,7 +247,8 @@ fake_perf() {
     show NODE_OPTIONS='--perf-basic-prof --no-opt' JAVA_TOOL_OPTIONS=-XX:-PreserveFramePointer \
         DOTNET_ReadyToRun=1 ONEDNN_JIT_PROFILE=0 >environment
     grep -x 'NODE_OPTIONS=--interpreted-frames-native-stack --perf-basic-prof --no-opt' environment
-    grep -x 'JAVA_TOOL_OPTIONS=.*+DumpPerfMapAtExit.* -XX:-PreserveFramePointer' environment
+    grep -x 'JAVA_TOOL_OPTIONS=-XX:-PreserveFramePointer' environment
+    grep -x 'JDK_JAVA_OPTIONS=.*+DumpPerfMapAtExit' environment
     grep -x DOTNET_ReadyToRun=1 environment
     run ! grep ^DNNL_JIT_PROFILE environment
 }

@@ -5,19 +5,25 @@
 #include "libtrace/locate/elf_file.h"
 #include "tools/cli/python_preload.h"
 
-// Ours go first, since the last of two flags wins.
+static bool user_has(const struct runtime_setting *setting, const char *text) {
+    return strstr(getenv(setting->variable) ?: "", text) ||
+           (setting->synonym && strstr(getenv(setting->synonym) ?: "", text));
+}
+
+// A flag that the user turns on or off is left out.
 static void add_flags(struct settings *settings, const struct runtime_setting *setting) {
     const char *old = getenv(setting->variable) ?: "";
     AUTO_ARRAY struct buffer flags = {0};
     for (const char *at = setting->value; *at; at += strspn(at, " ")) {
         AUTO_FREE char *flag = allocated(strndup(at, strcspn(at, " ")));
         at += strlen(flag);
-        if (!strstr(old, flag))
-            buffer_format(&flags, "%s%s", flag, *at || *old ? " " : "");
+        if (!user_has(setting, flag + strspn(flag, "-X:+")))
+            buffer_format(&flags, "%s%s", flags.count ? " " : "", flag);
     }
     if (flags.count)
         array_push(&settings->assignments,
-                   allocate_format("%s=%s%s", setting->variable, buffer_text(&flags), old));
+                   allocate_format("%s=%s%s%s", setting->variable, buffer_text(&flags),
+                                   *old ? " " : "", old));
 }
 
 static bool is_set(const struct runtime_setting *setting) {
@@ -29,8 +35,7 @@ static bool user_asked_for_map(const struct runtime *runtime, char *const *progr
     for (char *const *word = program; *word; word++)
         if (runtime->sign && strstr(*word, runtime->sign))
             return true;
-    return first->holds_flags ? strstr(getenv(first->variable) ?: "", runtime->sign) != NULL
-                              : is_set(first);
+    return first->holds_flags ? user_has(first, runtime->sign) : is_set(first);
 }
 
 static bool has_string(struct cursor strings, const char *pattern) {

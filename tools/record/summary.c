@@ -50,7 +50,9 @@ void summary_say(const struct diagnosis *diagnosis, bool has_waits, const char *
         worst = worst ?: finding;
         lines++;
     }
-    if (worst && worst->reason == REASON_MOSTLY_WAITING && worst->command.count)
+    if (!diagnosis->samples && !has_waits && (!worst || worst->reason != REASON_MOSTLY_WAITING))
+        note("next: record a longer run");
+    else if (worst && worst->reason == REASON_MOSTLY_WAITING && worst->command.count)
         note("next: %.*s", (int)worst->command.count, worst->command.items);
     else if (strcmp(output, "-") != 0)
         say_next(worst && worst->impact.weight >= SERIOUS_WEIGHT ? "trace-diagnose"
