@@ -147,8 +147,6 @@ static void explain_failed_unwinding(struct subject *subject) {
                 module->part_file[PART_LINES]
                     ? "Nothing helps, because its debug file has none either."
                     : "Its debug file may have some: pass that with --symbol-path DIR or --debuginfod URL.");
-        else if (subject->runtime != c_language && subject->runtime->frame_pointers.advice)
-            advise_frame_pointers(subject);
         else
             say(subject->remedy,
                 "Build it with -fasynchronous-unwind-tables and give assembly .cfi "

@@ -95,7 +95,7 @@ python() {
     kill $!
     diagnose
     says python-frames-missing remedy "trace-python COMMAND"
-    run ! finding python-frames-missing command
+    says python-frames-missing command "py-spy record -p "
 }
 
 @test "in a merge, only the Python without frames is counted" {

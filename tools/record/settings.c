@@ -35,7 +35,7 @@ static bool user_asked_for_map(const struct runtime *runtime, char *const *progr
     for (char *const *word = program; *word; word++)
         if (runtime->sign && strstr(*word, runtime->sign))
             return true;
-    return first->holds_flags ? user_has(first, runtime->sign) : is_set(first);
+    return first->holds_flags && runtime->sign ? user_has(first, runtime->sign) : is_set(first);
 }
 
 static bool has_string(struct cursor strings, const char *pattern) {
