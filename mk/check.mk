@@ -56,4 +56,4 @@ lint-python:
 # Only Debian's own build of Node finds Debian's modules unasked.
 lint-scripts:
 	@$(if $(SCRIPT_FILES),NODE_PATH=/usr/share/nodejs eslint --format unix $(SCRIPT_FILES))
-	@$(if $(SCRIPT_SOURCES),tsc --allowJs --checkJs --strict --noEmit --target es2020 $(SCRIPT_SOURCES))
+	@$(if $(SCRIPT_SOURCES),tsc --allowJs --checkJs --strict --noEmit --target es2020 --module es2020 $(SCRIPT_SOURCES))

@@ -2,7 +2,7 @@
 PACKAGES := gcc libc6-dev pkg-config libelf-dev libdw-dev libdebuginfod-dev libzstd-dev \
 	liblzma-dev libdeflate-dev libjansson-dev libiberty-dev libxxhash-dev
 
-# The demo leaves out trace-annotate.
+# The demo leaves out the commands that disassemble.
 ifneq ($(filter-out deps,$(MAKECMDGOALS)),demo)
 PACKAGES += libcapstone-dev
 endif
@@ -26,7 +26,7 @@ PACKAGES_lint := clang clang-format clang-tidy shellcheck mypy eslint node-types
 
 PACKAGES_fuzz := clang libclang-rt-dev zstd python3 binutils
 
-PACKAGES_bench := $(PACKAGES_demo) linux-perf python3 python3.11-dbg libc6-dbg nodejs \
+PACKAGES_bench := $(PACKAGES_demo) linux-perf python3 python3.11-dbg libc6-dbg nodejs chromium \
 	openjdk-17-jre-headless openjdk-17-dbg
 
 .PHONY: deps

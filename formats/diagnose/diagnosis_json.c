@@ -76,13 +76,11 @@ static json_t *module_object(const struct trace *trace, const struct diagnosis_m
     return object;
 }
 
-void diagnosis_write_json(const struct diagnosis *diagnosis, FILE *out) {
+json_t *diagnosis_summary_json(const struct diagnosis *diagnosis, size_t most_findings) {
     const struct trace *trace = diagnosis->trace;
-    json_t *findings = allocated(json_array()), *modules = allocated(json_array());
-    ARRAY_EACH(finding, &diagnosis->findings)
-        json_append(findings, finding_object(trace, *finding));
-    ARRAY_EACH(row, &diagnosis->modules)
-        json_append(modules, module_object(trace, row));
+    json_t *findings = allocated(json_array());
+    for (size_t i = 0; i < diagnosis->findings.count && i < most_findings; i++)
+        json_append(findings, finding_object(trace, diagnosis->findings.items[i]));
     json_t *object = allocated(json_object());
     json_put(object, "event", text_or_null(trace, trace_event(trace, diagnosis->event)->name));
     json_put(object, "unit", diagnosis->unit ? json_text(diagnosis->unit) : NULL);
@@ -90,6 +88,13 @@ void diagnosis_write_json(const struct diagnosis *diagnosis, FILE *out) {
     json_put(object, "attributed", json_count(diagnosis->attributed));
     json_put(object, "whole_stacks", json_count(diagnosis->whole_stacks));
     json_put(object, "findings", findings);
+    return object;
+}
+
+void diagnosis_write_json(const struct diagnosis *diagnosis, FILE *out) {
+    json_t *object = diagnosis_summary_json(diagnosis, SIZE_MAX), *modules = allocated(json_array());
+    ARRAY_EACH(row, &diagnosis->modules)
+        json_append(modules, module_object(diagnosis->trace, row));
     json_put(object, "modules", modules);
     json_write(object, out);
 }

@@ -3,6 +3,10 @@
 
 #include <stdio.h>
 
+#include "formats/json/json.h"
 #include "libtrace/diagnose/diagnosis.h"
 
 void diagnosis_write_json(const struct diagnosis *diagnosis, FILE *out);
+
+// The same object without its modules.
+json_t *diagnosis_summary_json(const struct diagnosis *diagnosis, size_t most_findings);

@@ -172,19 +172,18 @@ static void place_other_locations(struct lister *lister) {
 
 static void count_samples(struct lister *lister) {
     const struct annotation *annotation = lister->listing->annotation;
-    AUTO_ARRAY ARRAY(struct listed_instruction *) by_location = {0};
     for (location_id id = 0; id < lister->body_by_location.count; id++) {
         const struct listed_body *body = lister->body_by_location.items[id];
         uint64_t offset = location_lookup_offset(trace_location(lister->trace, id));
         if (body)
-            *array_at(&by_location, id) =
+            *array_at(&lister->listing->by_location, id) =
                 listed_instruction_at(&body->instructions, offset + body->code.bias);
     }
     for (size_t number = 0; number < annotation->stacks.count; number++) {
         struct annotated_stack stack = annotation->stacks.items[number];
         for (size_t depth = 0; depth < stack.depth; depth++) {
             struct listed_instruction *instruction =
-                *array_at(&by_location, stack.locations[depth]);
+                *array_at(&lister->listing->by_location, stack.locations[depth]);
             if (instruction)
                 annotation_count(annotation, number, !depth, &instruction->cost);
         }
@@ -232,5 +231,6 @@ void listing_deinit(struct listing *listing) {
         array_deinit(bodies);
     array_deinit(&listing->bodies);
     array_deinit(&listing->by_function);
+    array_deinit(&listing->by_location);
     arena_deinit(&listing->texts);
 }

@@ -80,7 +80,23 @@ static bool is_wanted(const struct trace *trace, const struct module *module, co
            strcmp(code + strlen(root), path) == 0;
 }
 
-void packages_find(struct trace *trace, const char *root) {
+// Reading dpkg's lists may take longer than all the rest of a short run.
+static bool *find_hot_modules(const struct trace *trace, const uint64_t *stack_samples, size_t stack_limit) {
+    AUTO_FREE uint64_t *leaves = allocate_zeroed(trace->modules.count, sizeof *leaves);
+    uint64_t all = 0;
+    for (stack_id id = 1; id < stack_limit; id++) {
+        struct stack stack = trace_stack(trace, id);
+        all += stack_samples[id];
+        leaves[stack.depth ? trace_location(trace, stack.locations[0])->facts.module : 0] += stack_samples[id];
+    }
+    bool *is_hot = allocate_zeroed(trace->modules.count, sizeof *is_hot);
+    for (module_id id = 1; id < trace->modules.count; id++)
+        is_hot[id] = leaves[id] && leaves[id] >= all / 200;
+    return is_hot;
+}
+
+void packages_find(struct trace *trace, const char *root, const uint64_t *stack_samples, size_t stack_limit) {
+    AUTO_FREE bool *is_hot = find_hot_modules(trace, stack_samples, stack_limit);
     struct wanted_files wanted = {0};
     AUTO_ARRAY ARRAY(struct module *) modules = {0};
     for (module_id id = 1; id < trace->modules.count; id++) {
@@ -88,7 +104,7 @@ void packages_find(struct trace *trace, const char *root) {
         if (!is_wanted(trace, module, root))
             continue;
         array_push(&modules, module);
-        size_t number = number_of(&wanted, trace_text(trace, module->facts.path));
+        size_t number = is_hot[id] ? number_of(&wanted, trace_text(trace, module->facts.path)) : 0;
         wanted.left = number > wanted.left ? number : wanted.left;
     }
     if (modules.count) {

@@ -16,6 +16,7 @@ HERE = os.path.dirname(os.path.abspath(__file__))
 WORKLOADS = ["calls", "python", "build", "node", "jvm"]
 PERF_REPORT = "perf report --stdio --no-children --no-inline -g folded,0,caller,count -s comm -i {}.data"
 SAMPLY = "samply import --save-only -o samply.json {}.data"
+RECORD = "perf record -q --no-buildid-cache -e cpu-clock -m 8M"
 FOLD = "trace-fold --no-inline {}.data"
 
 
@@ -82,12 +83,26 @@ def walks():
         row(name, f"{samples(name + '.data'):,}", *(f"{int(count):,}" for count in counts))
 
 
-def scale():
-    record = "perf record -q --no-buildid-cache -e cpu-clock -m 8M"
+def record_ten_times_the_calls():
     if not os.path.exists("calls10.data"):
-        shell(f"{record} -F 20000 -g -o calls10.data ./calls 80")
+        shell(f"{RECORD} -F 20000 -g -o calls10.data ./calls 80")
+
+
+def view():
+    record_ten_times_the_calls()
+    heading("trace-view, in headless Chromium; the slowest of six zooms and three searches",
+            "Workload", "Page", "Written in", "Times trace-symbolize's", "Drawn in", "Zoom", "Search")
+    for name in WORKLOADS + ["calls10"]:
+        ours, symbolize = medians(f"trace-view -o page.html {name}.data", f"trace-symbolize {name}.data", runs=3)
+        times = shell(f"node {HERE}/time_page.js page.html").split()
+        row(name, f"{os.path.getsize('page.html') / 1e6:.1f} MB", f"{ours:.2f} s", f"{ours / symbolize:.1f}",
+            *(f"{float(time):.0f} ms" for time in times))
+
+
+def scale():
+    record_ten_times_the_calls()
     if not os.path.exists("large.data"):
-        shell(f"{record} -F 8000 --call-graph dwarf -o - /usr/bin/python3 {HERE}/stdlib_mix.py 32 >large.data")
+        shell(f"{RECORD} -F 8000 --call-graph dwarf -o - /usr/bin/python3 {HERE}/stdlib_mix.py 32 >large.data")
     small, large = medians(FOLD.format("calls"), FOLD.format("calls10"))
     heading("Growth", "Case", "Result")
     row(f"{samples('calls10.data') / samples('calls.data'):.1f} times the samples", f"{large / small:.1f} times the time")
@@ -165,7 +180,7 @@ def merge():
         row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, growth, switches, record, tools, annotate, merge)}
+SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, growth, switches, record, tools, annotate, view, merge)}
 os.chdir(sys.argv[1])
 os.environ["DEBUGINFOD_URLS"] = ""
 model = next(line.split(":")[1].strip() for line in shell("lscpu").splitlines() if line.startswith("Model name"))

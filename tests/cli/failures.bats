@@ -9,7 +9,7 @@ load ../lib/preload
 
 DWARF=$RECORDINGS/dwarf.data
 COMMANDS=(trace-symbolize "trace-filter --time 10%-" trace-fold trace-json "trace-report --tree"
-    "trace-diagnose --json" "trace-annotate --format html" "trace-diff --format json $DWARF"
+    "trace-diagnose --json" "trace-annotate --format html" trace-view "trace-diff --format json $DWARF"
     "trace-export --format "{pprof,perf-script,speedscope})
 
 # An earlier output, which a run that fails must leave as it is, and alone.
