@@ -37,7 +37,8 @@ static void count_events(const struct page *page, size_t first_after, event_coun
 
 // The one that was named; or else wall, since waits are recorded only on purpose; or else the one
 // with most samples.
-static event_id choose_event(const struct trace *trace, const event_counts *counts, const char *name) {
+static event_id choose_event(const struct trace *trace, const event_counts *counts,
+                             const char *name) {
     bool wants_spans = !name || strcmp(name, WAIT_EVENT) == 0 || strcmp(name, WALL_EVENT) == 0;
     struct event_choice choice = {0};
     if (name)
@@ -52,26 +53,30 @@ static event_id choose_event(const struct trace *trace, const event_counts *coun
             continue;
         event_list_add(&list, trace, event);
         spans = wants_spans && event_is_of_spans(trace, event) ? event : spans;
-        if (event_choice_includes(&choice, trace, event) && counts->items[event] > counts->items[chosen])
+        if (event_choice_includes(&choice, trace, event) &&
+            counts->items[event] > counts->items[chosen])
             chosen = event;
     }
     array_deinit(&choice.names);
     event_choice_deinit(&choice);
     if (name && !chosen && !spans)
-        fail("there is no event '%s'; the input has %s", name, list.count ? buffer_text(&list) : "none");
+        fail("there is no event '%s'; the input has %s", name,
+             list.count ? buffer_text(&list) : "none");
     return spans ?: chosen;
 }
 
 static void say_outcome(struct page_outcome outcome, bool no_sources) {
     if (!no_sources)
-        note("the page holds lines from %zu source file%s%s", outcome.sources, plural(outcome.sources),
-             outcome.sources ? "; --no-sources leaves them out" : "");
+        note("the page holds lines from %zu source file%s%s", outcome.sources,
+             plural(outcome.sources), outcome.sources ? "; --no-sources leaves them out" : "");
     if (outcome.sources_left_out)
         note("there was no room for %zu colder ones", outcome.sources_left_out);
     if (outcome.doubted_sources)
-        note("warning: %zu of them may have changed since; the page says which", outcome.doubted_sources);
+        note("warning: %zu of them may have changed since; the page says which",
+             outcome.doubted_sources);
     if (outcome.step)
-        note("there are so many samples that times are rounded to %g ms; the totals are exact", (double)outcome.step / MILLISECOND);
+        note("there are so many samples that times are rounded to %g ms; the totals are exact",
+             (double)outcome.step / MILLISECOND);
 }
 
 int main(int argc, char **argv) {
@@ -82,22 +87,28 @@ int main(int argc, char **argv) {
     const struct option_row rows[] = {
         {"open", OPTION_FLAG, &opens, NULL, "show the page in the browser", 0},
         {"diff", OPTION_FLAG, &diff, NULL, "compare two inputs, BEFORE and AFTER", 0},
-        {"asm", OPTION_FLAG, &options.assembly, NULL, "put in the hottest functions' instructions", 0},
+        {"asm", OPTION_FLAG, &options.assembly, NULL, "put in the hottest functions' instructions",
+         0},
         {"intel", OPTION_FLAG, &options.intel, NULL, "the same, in Intel's syntax", 0},
         {"no-sources", OPTION_FLAG, &options.no_sources, NULL, "leave out all source text", 0},
-        {"source-path", OPTION_LIST, &options.sources.directories, "DIR", "look for source files under here", 0},
-        {"source-map", OPTION_LIST, &options.sources.maps, "OLD=NEW", "what was compiled under OLD is now under NEW", 0},
+        {"source-path", OPTION_LIST, &options.sources.directories, "DIR",
+         "look for source files under here", 0},
+        {"source-map", OPTION_LIST, &options.sources.maps, "OLD=NEW",
+         "what was compiled under OLD is now under NEW", 0},
         {"event", OPTION_TEXT, &event, "NAME", "open on this event", 'e'},
-        {"python", OPTION_CHOICE, &options.view.python, "mixed|all|only", "open on these frames of Python stacks", 0},
+        {"python", OPTION_CHOICE, &options.view.python, "mixed|all|only",
+         "open on these frames of Python stacks", 0},
         {"no-inline", OPTION_FLAG, &options.view.no_inline, NULL, "open without inlined calls", 0},
-        {"join-workers", OPTION_FLAG, &options.join_workers, NULL, "open with workers under their callers", 0},
+        {"join-workers", OPTION_FLAG, &options.join_workers, NULL,
+         "open with workers under their callers", 0},
         WEIGHT_OPTION(&tool),
         {0}};
-    const struct command command = {.name = "trace-view",
-                                    .operands = "[FILE...]",
-                                    .summary = "Write the whole profile as one HTML page, which needs only a browser.",
-                                    .example = "trace-view -o profile.html profile.trace",
-                                    .options = rows};
+    const struct command command = {
+        .name = "trace-view",
+        .operands = "[FILE...]",
+        .summary = "Write the whole profile as one HTML page, which needs only a browser.",
+        .example = "trace-view -o profile.html profile.trace",
+        .options = rows};
     tool_parse(&tool, &command, argc, argv);
     struct error error;
     if (!source_options_check(&options.sources, &error))
@@ -129,7 +140,8 @@ int main(int argc, char **argv) {
     AUTO_ARRAY event_counts counts = {0};
     count_events(&page, first_after, &counts);
     if (diff && (!first_after || !counts.count))
-        fail("%s and %s have no event with samples in both", tool.paths.items[0], tool.paths.items[1]);
+        fail("%s and %s have no event with samples in both", tool.paths.items[0],
+             tool.paths.items[1]);
     options.event = choose_event(tool.trace, &counts, event);
     options.only_waits = event && strcmp(event, WAIT_EVENT) == 0;
     options.join_workers |= python_view_hides_native(options.view.python);

@@ -91,7 +91,8 @@ static void add_instruction(struct passage *passage, const struct listed_instruc
     char marks[DEEPEST_LOOP_MARK + 3];
     draw_loops(marks, passage->loop_columns, instruction);
     bool has_name = *instruction->target;
-    struct row row = {.kind = ROW_INSTRUCTION, .cost = instruction->cost, .instruction = instruction->location};
+    struct row row = {
+        .kind = ROW_INSTRUCTION, .cost = instruction->cost, .instruction = instruction->location};
     row.is_foreign = !is_own(passage, instruction);
     row.label = rows_format(rows, "%" PRIx64, instruction->address);
     row.text = rows_format(rows, "%s%s%s%s%s%s", marks, instruction->text, has_name ? " <" : "",

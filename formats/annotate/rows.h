@@ -22,7 +22,7 @@ struct row {
     const char *text;
     const char *file; // with `line`, where a line or an instruction is from; else NULL
     uint32_t line;
-    location_id instruction; // its own
+    location_id instruction;          // its own
     bool is_foreign;                  // an instruction of the code around an inlined function
     const struct source_file *source; // under the heading of a file
 };

@@ -92,7 +92,8 @@ json_t *diagnosis_summary_json(const struct diagnosis *diagnosis, size_t most_fi
 }
 
 void diagnosis_write_json(const struct diagnosis *diagnosis, FILE *out) {
-    json_t *object = diagnosis_summary_json(diagnosis, SIZE_MAX), *modules = allocated(json_array());
+    json_t *object = diagnosis_summary_json(diagnosis, SIZE_MAX),
+           *modules = allocated(json_array());
     ARRAY_EACH(row, &diagnosis->modules)
         json_append(modules, module_object(diagnosis->trace, row));
     json_put(object, "modules", modules);

@@ -34,7 +34,8 @@ void document_write(json_t *object, const struct buffer *numbers, FILE *out) {
     buffer_add(&data, text.items, text.count);
     buffer_add(&data, numbers->items, numbers->count);
 
-    struct libdeflate_compressor *compressor = allocated(libdeflate_alloc_compressor(COMPRESSION_LEVEL));
+    struct libdeflate_compressor *compressor =
+        allocated(libdeflate_alloc_compressor(COMPRESSION_LEVEL));
     size_t room = libdeflate_zlib_compress_bound(compressor, data.count);
     AUTO_FREE unsigned char *compressed = reallocate(NULL, room, 1);
     size_t size = libdeflate_zlib_compress(compressor, data.items, data.count, compressed, room);

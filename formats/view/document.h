@@ -4,6 +4,6 @@
 
 #include "formats/json/json.h"
 
-// The block is a zlib stream of: the object's size as a varint, the object as JSON, and the numbers.
-// It takes over the object.
+// The block is a zlib stream of: the object's size as a varint, the object as JSON, and the
+// numbers. It takes over the object.
 void document_write(json_t *object, const struct buffer *numbers, FILE *out);

@@ -15,7 +15,8 @@ static void weigh_files(const struct stack_table *stacks, const struct timeline 
     AUTO_FREE uint64_t *below = allocate_zeroed(stacks->nodes.count, sizeof *below);
     ARRAY_EACH(track, &timeline->tracks)
         ARRAY_EACH(row, &track->rows)
-            below[((const uint32_t *)interner_bytes(&stacks->shapes, row->shape + 1))[1]] += row->count;
+            below[((const uint32_t *)interner_bytes(&stacks->shapes, row->shape + 1))[1]] +=
+                row->count;
     for (size_t i = stacks->nodes.count; --i;) {
         struct page_node node = stacks->nodes.items[i];
         uint32_t file = stack_table_frame(stacks, node.frame)->file;
@@ -42,7 +43,8 @@ static json_t *excerpt(const struct source_text *text, key_list *lines, size_t *
     uint64_t next = 1;
     ARRAY_EACH(sampled, lines) {
         next = *sampled > next + CONTEXT_LINES ? *sampled - CONTEXT_LINES : next;
-        for (; next <= (uint64_t)*sampled + CONTEXT_LINES && next <= text->line_starts.count; next++) {
+        for (; next <= (uint64_t)*sampled + CONTEXT_LINES && next <= text->line_starts.count;
+             next++) {
             line.count = 0;
             source_text_add_line(text, (uint32_t)next, &line);
             AUTO_FREE char *key = allocate_format("%u", (uint32_t)next);
@@ -59,26 +61,31 @@ static void put_text(const struct stack_table *stacks, struct sampled_file *file
     const struct source_file *source =
         source_search_find(search, place.module, trace_text(stacks->trace, place.path));
     if (!source->found) {
-        json_put(object, "problem", json_text("was not found. --source-path or --source-map can say where it is"));
+        json_put(object, "problem",
+                 json_text("was not found. --source-path or --source-map can say where it is"));
     } else if (*size > MOST_TEXT) {
         json_put(object, "problem", json_text("was left out, as hotter files had filled the page"));
         outcome->sources_left_out++;
     } else {
         json_put(object, "lines", excerpt(&source->text, &file->lines, size));
-        json_put(object, "problem", source->doubt ? json_text(source_doubt_text(source->doubt)) : NULL);
+        json_put(object, "problem",
+                 source->doubt ? json_text(source_doubt_text(source->doubt)) : NULL);
         outcome->sources++;
         outcome->doubted_sources += source->doubt != SOURCE_TRUSTED;
     }
 }
 
 void excerpts_write(const struct stack_table *stacks, const struct timeline *timeline,
-                    const struct page_options *options, json_t *page, struct page_outcome *outcome) {
+                    const struct page_options *options, json_t *page,
+                    struct page_outcome *outcome) {
     json_t *objects = allocated(json_array());
     AUTO_ARRAY sampled_files files = {0};
     ARRAY_EACH(file, &stacks->files) {
         array_push(&files, (struct sampled_file){.number = (uint32_t)files.count});
-        json_append(objects, json_pack("{s:o,s:s*}", "path", json_text(trace_text(stacks->trace, file->path)), "problem",
-                                       options->no_sources ? "was left out by --no-sources" : NULL));
+        json_append(objects,
+                    json_pack("{s:o,s:s*}", "path",
+                              json_text(trace_text(stacks->trace, file->path)), "problem",
+                              options->no_sources ? "was left out by --no-sources" : NULL));
     }
     for (uint32_t number = 1; number < interner_limit(&stacks->frames); number++) {
         const struct page_frame *frame = stack_table_frame(stacks, number);

@@ -13,4 +13,5 @@ struct function_numbering {
 
 // Returns an object of rows by the number of their function, and fills `by_location`.
 json_t *instructions_list(const struct page_options *options, const struct profile *profile,
-                          event_id event, struct function_numbering numbering, key_list *by_location);
+                          event_id event, struct function_numbering numbering,
+                          key_list *by_location);

@@ -9,12 +9,20 @@ const LONGEST_HINT = 28;
 function withoutArguments(name) {
   let depth = 0, result = '';
   for (const [token] of name.matchAll(/operator ?(?:<=>|<<=?|>>=?|->\*?|[<>]=?)|->|[<>]|\w+|[^]/g)) {
-    if (token === '<' && (depth || /[\w<>=]$/.test(result))) result += depth++ ? '' : '<…>';
+    if (token === '<' && (depth || /(\w|operator\W+)$/.test(result))) result += depth++ ? '' : '<…>';
     else if (token === '>' && depth) depth--;
     else if (!depth) result += token;
   }
   return depth ? name : result;
 }
+
+/**
+ * a::b::c gives …b::c and …c.
+ * @param {string} name
+ * @param {string} hint
+ */
+const withoutScopes = (name, hint) => [...name.matchAll(/::|\.(?=[\w<])|\//g)].map((scope) => (
+  `…${name.slice(Number(scope.index) + scope[0].length)}${hint}`));
 
 /** @param {string} a @param {string} b */
 function commonLength(a, b) {
@@ -65,15 +73,11 @@ export class Names {
     const place = name.match(/ (\(.*\)|\S*\/(\S+:\d+\S*))$/);
     if (place) {
       const start = name.slice(0, place.index);
-      return [name, ...place[2] ? [`${start} ${place[2]}`] : [], start, start.replace(/^.*\./, '…')];
+      return [name, ...place[2] ? [`${start} ${place[2]}`] : [], start, ...withoutScopes(start, '')];
     }
     const bare = withoutArguments(name);
     const hint = bare === name ? '' : this.hint(name, bare);
-    const forms = [name, bare + hint];
-    for (const scope of name.startsWith('[') ? [] : bare.matchAll(/::|\.(?=\w)|\//g)) {
-      forms.push(`…${bare.slice(Number(scope.index) + scope[0].length)}${hint}`);
-    }
-    return forms;
+    return [name, bare + hint, ...name.startsWith('[') ? [] : withoutScopes(bare, hint)];
   }
 
   /** @param {number} func @param {number} room in characters */

@@ -18,7 +18,7 @@ struct page_writer {
     struct trace *trace;
     struct stack_table stacks;
     struct timeline timeline;
-    ARRAY(event_id) series; // the events with samples, in the order of their first
+    ARRAY(event_id) series;   // the events with samples, in the order of their first
     key_list series_by_event; // + 1
     json_t *object;
 };
@@ -68,7 +68,8 @@ static void put_instructions(struct page_writer *writer) {
     key_list by_location = {0};
     json_put(writer->object, "assembly",
              instructions_list(writer->options, &profile, writer->options->event,
-                               (struct function_numbering){&writer->stacks, function_number}, &by_location));
+                               (struct function_numbering){&writer->stacks, function_number},
+                               &by_location));
     ARRAY_EACH(number, &by_location)
         array_push(&writer->stacks.instructions, *number);
     array_deinit(&by_location);
@@ -99,7 +100,9 @@ static void add_samples(struct page_writer *writer, const stack_list *joined) {
             *series = (uint32_t)writer->series.count;
         }
         timeline_add(&writer->timeline, sample,
-                     stack_table_shape(&writer->stacks, sample->stack, joined->count ? joined->items[i] : sample->stack, sample->span));
+                     stack_table_shape(&writer->stacks, sample->stack,
+                                       joined->count ? joined->items[i] : sample->stack,
+                                       sample->span));
     }
     timeline_coarsen(&writer->timeline, &writer->stacks);
 }
@@ -125,9 +128,13 @@ static void put_series(struct page_writer *writer) {
     ARRAY_EACH(id, &writer->series) {
         bool is_time = trace_event(writer->trace, *id)->unit == UNIT_NANOSECONDS;
         bool is_diagnosed = json_array_size(list) < MOST_DIAGNOSES || *id == writer->options->event;
-        json_append(list, json_pack("{s:o,s:o,s:b,s:o*}", "name", json_text(trace_event_name(writer->trace, *id)), "unit",
-                                    json_text(writer->options->weight ?: is_time ? "ns" : ""), "isOfSpans",
-                                    event_is_of_spans(writer->trace, *id), "diagnosis", is_diagnosed ? diagnose(writer, *id) : NULL));
+        json_append(list, json_pack("{s:o,s:o,s:b,s:o*}", "name",
+                                    json_text(trace_event_name(writer->trace, *id)), "unit",
+                                    json_text(writer->options->weight
+                                                  ?: is_time ? "ns"
+                                                             : ""),
+                                    "isOfSpans", event_is_of_spans(writer->trace, *id), "diagnosis",
+                                    is_diagnosed ? diagnose(writer, *id) : NULL));
     }
     json_put(writer->object, "series", list);
 }
@@ -136,9 +143,11 @@ static void put_series(struct page_writer *writer) {
 static json_t *program_of(const char *command_line) {
     struct perf_words command = {0};
     AUTO_ARRAY struct buffer text = {0};
-    bool is_known = perf_words_parse(&command, command_line) && !perf_command_attaches(command_line);
+    bool is_known =
+        perf_words_parse(&command, command_line) && !perf_command_attaches(command_line);
     for (size_t i = command.next; is_known && i < command.words.count; i++) {
-        const char *word = command.words.items[i], *name = strchr(word, ' ') ? word : text_base_name(word);
+        const char *word = command.words.items[i],
+                   *name = strchr(word, ' ') ? word : text_base_name(word);
         if (strcmp(name, "trace-python") != 0)
             buffer_format(&text, "%s%s", text.count ? " " : "", name);
     }
@@ -150,18 +159,24 @@ static void put_recordings(struct page_writer *writer) {
     json_t *list = allocated(json_array());
     for (recording_id id = 1; id < writer->trace->recordings.count; id++) {
         const struct recording *recording = trace_recording(writer->trace, id);
-        json_append(list, json_pack("{s:o,s:o*,s:o*,s:o*,s:b}", "program", program_of(trace_text(writer->trace, recording->command_line)), "command", json_trace_text(writer->trace, recording->command_line),
-                                    "labels", json_labels(writer->trace, id), "damage",
-                                    json_trace_text(writer->trace, recording->damage), "isBefore", id < writer->options->first_after));
+        json_append(list,
+                    json_pack("{s:o,s:o*,s:o*,s:o*,s:b}", "program",
+                              program_of(trace_text(writer->trace, recording->command_line)),
+                              "command", json_trace_text(writer->trace, recording->command_line),
+                              "labels", json_labels(writer->trace, id), "damage",
+                              json_trace_text(writer->trace, recording->damage), "isBefore",
+                              id < writer->options->first_after));
     }
     json_put(writer->object, "recordings", list);
     json_put(writer->object, "isDiff", json_boolean(writer->options->first_after));
 }
 
 // A thread and a stack. Waits come in order of length, so they must not rename a lane.
-static json_t *place_of(struct page_writer *writer, thread_id thread, stack_id stack, enum span_kind span) {
-    return allocated(json_pack("{s:i,s:i}", "lane", (int)*array_at(&writer->timeline.lane_by_thread, thread) - 1, "shape",
-                               (int)stack_table_shape(&writer->stacks, stack, stack, span)));
+static json_t *place_of(struct page_writer *writer, thread_id thread, stack_id stack,
+                        enum span_kind span) {
+    return allocated(
+        json_pack("{s:i,s:i}", "lane", (int)*array_at(&writer->timeline.lane_by_thread, thread) - 1,
+                  "shape", (int)stack_table_shape(&writer->stacks, stack, stack, span)));
 }
 
 static void put_waits(struct page_writer *writer) {
@@ -173,7 +188,8 @@ static void put_waits(struct page_writer *writer) {
         const struct waking *waking = &each->waking;
         json_t *object = place_of(writer, wait->thread, wait->stack, wait->span);
         recording_id recording = trace_thread(writer->trace, wait->thread)->recording;
-        json_put(object, "time", json_count(timeline_time(&writer->timeline, recording, wait->time)));
+        json_put(object, "time",
+                 json_count(timeline_time(&writer->timeline, recording, wait->time)));
         json_put(object, "length", json_count(wait->period));
         if (waking->thread)
             json_put(object, "wokenAfter", json_count(waking->time - wait->time));
@@ -190,20 +206,27 @@ static void put_defaults(struct page_writer *writer) {
     const struct page_options *options = writer->options;
     json_put(writer->object, "defaults",
              allocated(json_pack("{s:o,s:s,s:b,s:b}", "event",
-                                 json_text(options->only_waits ? WAIT_EVENT : trace_event_name(writer->trace, options->event)),
-                                 "frames", views[options->view.python], "inline", !options->view.no_inline, "join", options->join_workers)));
+                                 json_text(options->only_waits
+                                               ? WAIT_EVENT
+                                               : trace_event_name(writer->trace, options->event)),
+                                 "frames", views[options->view.python], "inline",
+                                 !options->view.no_inline, "join", options->join_workers)));
 }
 
 static void put_reasons(struct page_writer *writer) {
     json_t *reasons = allocated(json_object());
     for (enum reason reason = 1; reason < REASON_COUNT; reason++)
         json_put(reasons, reason_slug(reason),
-                 allocated(json_pack("[s,s]", reason_info(reason)->sentence, reason_info(reason)->remedy ?: "")));
+                 allocated(json_pack("[s,s]", reason_info(reason)->sentence,
+                                     reason_info(reason)->remedy ?: "")));
     json_put(writer->object, "reasons", reasons);
 }
 
 struct page_outcome page_write(struct page *page, const struct page_options *options, FILE *out) {
-    struct page_writer writer = {.page = page, .options = options, .trace = page->longest.trace, .object = allocated(json_object())};
+    struct page_writer writer = {.page = page,
+                                 .options = options,
+                                 .trace = page->longest.trace,
+                                 .object = allocated(json_object())};
     AUTO_ARRAY stack_list joined = {0};
     if (has_workers(page))
         join_workers(&writer, &joined);

@@ -2,12 +2,15 @@
 
 #include "libtrace/analyze/pool_stack.h"
 
-void stack_table_init(struct stack_table *table, struct trace *trace, bool joins, bool by_name_alone) {
+void stack_table_init(struct stack_table *table, struct trace *trace, bool joins,
+                      bool by_name_alone) {
     static const enum python_view views[] = {PYTHON_MIXED, PYTHON_ALL, PYTHON_ONLY, PYTHON_ONLY};
     *table = (struct stack_table){.trace = trace, .view_count = 1, .joins = joins};
     for (size_t i = 0; i < table->view_count; i++) {
         view_init(&table->views[i], trace,
-                  (struct view_options){.python = views[i], .no_places = by_name_alone, .is_flat = i == PYTHON_VIEWS - 1});
+                  (struct view_options){.python = views[i],
+                                        .no_places = by_name_alone,
+                                        .is_flat = i == PYTHON_VIEWS - 1});
         table->view_count = table->views[0].roles.count ? PYTHON_VIEWS : 1;
     }
     subjects_init(&table->subjects, trace, BY_FUNCTION, NULL);
@@ -35,7 +38,8 @@ void stack_table_deinit(struct stack_table *table) {
     array_deinit(&table->by_stack);
 }
 
-static const char *kind_of(const struct trace *trace, location_id location, const struct frame *frame) {
+static const char *kind_of(const struct trace *trace, location_id location,
+                           const struct frame *frame) {
     if (!frame)
         return "unknown";
     if (location_is_span_mark(trace, location) || location_worker_mark(trace, location))
@@ -43,7 +47,8 @@ static const char *kind_of(const struct trace *trace, location_id location, cons
     return frame_kind_name(frame->kind);
 }
 
-uint32_t stack_table_function(struct stack_table *table, location_id id, const struct frame *frame) {
+uint32_t stack_table_function(struct stack_table *table, location_id id,
+                              const struct frame *frame) {
     const struct location *location = trace_location(table->trace, id);
     uint32_t number = subject_of_frame(&table->subjects, &table->views[0], id, frame);
     struct page_function *function = array_at(&table->functions, number);
@@ -56,7 +61,8 @@ uint32_t stack_table_function(struct stack_table *table, location_id id, const s
 }
 
 // Two builds may have different files at one path, but a script is the same in every process.
-static uint32_t file_number(struct stack_table *table, const struct frame *frame, module_id module) {
+static uint32_t file_number(struct stack_table *table, const struct frame *frame,
+                            module_id module) {
     if (!frame || !frame->file)
         return 0;
     string_id build = module_build_id(trace_module(table->trace, module));
@@ -74,10 +80,11 @@ static struct frame_run add_frames(struct stack_table *table, location_id id) {
     struct frame_run run = {(uint32_t)table->run_frames.count, (uint32_t)frames.count ?: 1};
     for (size_t i = run.count; i--;) {
         const struct frame *frame = frames.count ? &frames.items[i] : NULL;
-        struct page_frame added = {stack_table_function(table, id, frame),
-                                   file_number(table, frame, trace_location(table->trace, id)->facts.module),
-                                   frame ? frame->line : 0, i + 1 < run.count,
-                                   id < table->instructions.count ? table->instructions.items[id] : 0};
+        struct page_frame added = {
+            stack_table_function(table, id, frame),
+            file_number(table, frame, trace_location(table->trace, id)->facts.module),
+            frame ? frame->line : 0, i + 1 < run.count,
+            id < table->instructions.count ? table->instructions.items[id] : 0};
         array_push(&table->run_frames, interner_add(&table->frames, &added, sizeof added));
     }
     return run;
@@ -99,8 +106,9 @@ static uint32_t node_of(struct stack_table *table, struct stack stack) {
         add_to_path(table, stack.locations[i]);
     if (!stack.depth)
         add_to_path(table, 0);
-    uint32_t *node = array_at(&table->node_by_path, interner_add(&table->paths, table->path.items,
-                                                                 table->path.count * sizeof(uint32_t)));
+    uint32_t *node =
+        array_at(&table->node_by_path, interner_add(&table->paths, table->path.items,
+                                                    table->path.count * sizeof(uint32_t)));
     if (*node)
         return *node;
     ARRAY_EACH(frame, &table->path) {
@@ -121,7 +129,8 @@ static struct stack_nodes *nodes_of(struct stack_table *table, stack_id id) {
     return known;
 }
 
-uint32_t stack_table_shape(struct stack_table *table, stack_id own, stack_id joined, enum span_kind span) {
+uint32_t stack_table_shape(struct stack_table *table, stack_id own, stack_id joined,
+                           enum span_kind span) {
     struct stack_nodes known = *nodes_of(table, own);
     if (own == joined && known.shape && known.span == span)
         return known.shape - 1;
@@ -129,7 +138,8 @@ uint32_t stack_table_shape(struct stack_table *table, stack_id own, stack_id joi
     size_t size = table->view_count * sizeof *shape;
     memcpy(shape + 1, known.nodes, size);
     memcpy(shape + 1 + table->view_count, nodes_of(table, joined)->nodes, size);
-    uint32_t number = interner_add(&table->shapes, shape, sizeof *shape + size * (1 + table->joins));
+    uint32_t number =
+        interner_add(&table->shapes, shape, sizeof *shape + size * (1 + table->joins));
     if (own == joined) {
         table->by_stack.items[own].shape = number;
         table->by_stack.items[own].span = (uint8_t)span;
@@ -154,8 +164,9 @@ static void put_functions(const struct stack_table *table, json_t *page) {
             json_append(modules, json_text(trace_text(trace, path)));
             *module = json_array_size(modules);
         }
-        json_append(functions, json_pack("[o,I,s,s]", json_text(trace_text(trace, subject->name)), (json_int_t)*module - 1,
-                                         function->kind, reason_slug(function->no_name ?: function->no_lines)));
+        json_append(functions, json_pack("[o,I,s,s]", json_text(trace_text(trace, subject->name)),
+                                         (json_int_t)*module - 1, function->kind,
+                                         reason_slug(function->no_name ?: function->no_lines)));
     }
     map_deinit(&module_numbers);
     json_put(page, "functions", functions);

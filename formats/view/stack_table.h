@@ -1,7 +1,8 @@
-// The page's stacks, as each of its switches shows them. A frame is a function, a line and whether it
-// was inlined. A node is a frame under a parent node. A shape is all that a sample can look like: its
-// kind of span, and a node for each Python view, without and then with joined workers.
-// Everything is numbered in the order it is first met, so the page does not depend on a trace's ids.
+// The page's stacks, as each of its switches shows them. A frame is a function, a line and whether
+// it was inlined. A node is a frame under a parent node. A shape is all that a sample can look
+// like: its kind of span, and a node for each Python view, without and then with joined workers.
+// Everything is numbered in the order it is first met, so the page does not depend on a trace's
+// ids.
 #pragma once
 
 #include "formats/json/json.h"
@@ -13,8 +14,8 @@ enum { PYTHON_VIEWS = 4 };
 
 ASSERT_NO_PADDING
 struct page_frame {
-    uint32_t function;    // a subject
-    uint32_t file;        // from 1, in `files`
+    uint32_t function; // a subject
+    uint32_t file;     // from 1, in `files`
     uint32_t line;
     uint32_t is_inlined;
     uint32_t instruction; // from 1, among those that are listed
@@ -65,20 +66,24 @@ struct stack_table {
 };
 
 // With `by_name_alone` functions are matched as trace-diff does.
-void stack_table_init(struct stack_table *table, struct trace *trace, bool joins, bool by_name_alone);
+void stack_table_init(struct stack_table *table, struct trace *trace, bool joins,
+                      bool by_name_alone);
 void stack_table_deinit(struct stack_table *table);
 
 // From 0. `joined` is the stack under --join-workers.
-uint32_t stack_table_shape(struct stack_table *table, stack_id own, stack_id joined, enum span_kind span);
+uint32_t stack_table_shape(struct stack_table *table, stack_id own, stack_id joined,
+                           enum span_kind span);
 enum span_kind stack_table_span(const struct stack_table *table, uint32_t shape);
 
 // `frame` is NULL for a location without a name.
-uint32_t stack_table_function(struct stack_table *table, location_id location, const struct frame *frame);
+uint32_t stack_table_function(struct stack_table *table, location_id location,
+                              const struct frame *frame);
 
-static inline const struct page_frame *stack_table_frame(const struct stack_table *table, uint32_t number) {
+static inline const struct page_frame *stack_table_frame(const struct stack_table *table,
+                                                         uint32_t number) {
     return interner_bytes(&table->frames, number);
 }
 
-// Puts "functions", "modules", "views" and "joins" in the object, and adds the frames, the nodes and
-// the shapes to `numbers`.
+// Puts "functions", "modules", "views" and "joins" in the object, and adds the frames, the nodes
+// and the shapes to `numbers`.
 void stack_table_write(const struct stack_table *table, json_t *page, struct buffer *numbers);

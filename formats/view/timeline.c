@@ -45,10 +45,15 @@ void timeline_add(struct timeline *timeline, const struct sample *sample, uint32
     uint64_t *number =
         map_at(&timeline->track_numbers, map_key(sample->event, 2 * lane + sample->has_time));
     if (!*number) {
-        array_push(&timeline->tracks, (struct track){.event = sample->event, .lane = lane, .has_times = sample->has_time});
+        array_push(
+            &timeline->tracks,
+            (struct track){.event = sample->event, .lane = lane, .has_times = sample->has_time});
         *number = timeline->tracks.count;
     }
-    uint64_t time = sample->has_time ? timeline_time(timeline, timeline->lanes.items[lane].recording, sample->time) : 0;
+    uint64_t time =
+        sample->has_time
+            ? timeline_time(timeline, timeline->lanes.items[lane].recording, sample->time)
+            : 0;
     uint64_t end = time + (sample->has_time && sample->span > SPAN_SAMPLED ? sample->period : 0);
     timeline->length = end > timeline->length ? end : timeline->length;
     struct track_row *row = array_add(&timeline->tracks.items[*number - 1].rows);
@@ -134,9 +139,10 @@ void timeline_write(struct timeline *timeline, const uint32_t *series_by_event, 
     json_t *lanes = allocated(json_array());
     for (size_t i = 1; i < timeline->lanes.count; i++) {
         const struct subject *thread = &timeline->threads.list.items[i];
-        json_append(lanes, json_pack("{s:o,s:o*,s:i}", "name", json_text(trace_text(trace, thread->name)), "host",
-                                     json_trace_text(trace, thread->host), "recording",
-                                     (int)timeline->lanes.items[i].recording - 1));
+        json_append(lanes,
+                    json_pack("{s:o,s:o*,s:i}", "name", json_text(trace_text(trace, thread->name)),
+                              "host", json_trace_text(trace, thread->host), "recording",
+                              (int)timeline->lanes.items[i].recording - 1));
     }
     json_put(page, "lanes", lanes);
     json_put(page, "length", json_count(timeline->length));

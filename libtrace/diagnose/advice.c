@@ -2,7 +2,15 @@
 
 #include "libtrace/diagnose/provenance.h"
 
-enum { PERF_RATE = 4000, LEAST_RATE = 20 };
+enum { PERF_RATE = 4000, LEAST_RATE = 20, RATE_FOR_LARGE_COPIES = 499 };
+
+// 0 if the command gives a period.
+static unsigned long recorded_rate(const struct subject *subject) {
+    AUTO_FREE char *rate = perf_command_value(subject->command_line, "F freq");
+    AUTO_FREE char *period = perf_command_value(subject->command_line, "c count");
+    // -F max is at least this.
+    return period ? 0 : rate ? strtoul(rate, NULL, 10) ?: 2UL * PERF_RATE : PERF_RATE;
+}
 
 static void say_followed(struct subject *subject, struct perf_edit edit) {
     if (edit.otherwise)
@@ -23,6 +31,15 @@ void advise(struct subject *subject, const char *advice, struct perf_edit edit) 
     }
     edit.lacks_kernel = subject->event->flags & EVENT_EXCLUDES_KERNEL;
     perf_command_shorten(&subject->finding->shortcut, subject->command_line, edit);
+    // Large copies at perf's own rate come to hundreds of megabytes in a second, and some are lost.
+    AUTO_FREE char *drop = allocate_format("%s F freq", edit.drop ?: "");
+    AUTO_FREE char *add = allocate_format("%s -F %d", edit.add ?: "", RATE_FOR_LARGE_COPIES);
+    if (name_matches(edit.add ?: "", "--call-graph dwarf,?????") &&
+        !perf_command_is_own(subject->command_line) &&
+        recorded_rate(subject) > 2 * RATE_FOR_LARGE_COPIES + 2) {
+        edit.drop = drop;
+        edit.add = add;
+    }
     bool has_command = perf_command_edit(&subject->finding->command, subject->command_line, edit);
     say(subject->remedy, "%s%s", advice, has_command ? ":" : ".");
 }
@@ -116,14 +133,11 @@ void advise_frame_pointers(struct subject *subject) {
 }
 
 void advise_lower_rate(struct subject *subject, const char *otherwise) {
-    AUTO_FREE char *old = perf_command_value(subject->command_line, "F freq");
-    AUTO_FREE char *period = perf_command_value(subject->command_line, "c count");
-    unsigned long rate = old ? strtoul(old, NULL, 10) ?: 2UL * PERF_RATE : PERF_RATE;
-    if (rate < LEAST_RATE) {
+    unsigned long rate = recorded_rate(subject);
+    if (!rate) {
+        say(subject->remedy, "Record again with a longer period (-c).");
+    } else if (rate < LEAST_RATE) {
         say(subject->remedy, "%s", otherwise);
-    } else if (period) {
-        say(subject->remedy, "Record again with a longer period than -c %lu.",
-            strtoul(period, NULL, 10));
     } else {
         AUTO_FREE char *option = allocate_format("-F %lu", rate / 2);
         AUTO_FREE char *advice = allocate_format("Record again with a lower rate, %s", option);

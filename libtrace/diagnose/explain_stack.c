@@ -87,7 +87,7 @@ static void explain_snapshot(struct subject *subject) {
                   "do. Try it",
         option);
     advise(subject, advice,
-           (struct perf_edit){.drop = "g call-graph", .add = option, .own = option});
+           (struct perf_edit){.drop = "g call-graph", .add = option, .is_own_default = true});
 }
 
 static void explain_broken_chain(struct subject *subject) {

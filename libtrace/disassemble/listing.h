@@ -21,7 +21,7 @@ struct listed_bodies {
 
 struct listing {
     struct listed_bodies bodies;
-    ARRAY(struct listed_bodies) by_function; // as they were chosen: where each was sampled
+    ARRAY(struct listed_bodies) by_function;        // as they were chosen: where each was sampled
     ARRAY(struct listed_instruction *) by_location; // the one that was sampled there, or NULL
 
     const struct annotation *annotation;

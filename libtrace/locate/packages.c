@@ -81,13 +81,15 @@ static bool is_wanted(const struct trace *trace, const struct module *module, co
 }
 
 // Reading dpkg's lists may take longer than all the rest of a short run.
-static bool *find_hot_modules(const struct trace *trace, const uint64_t *stack_samples, size_t stack_limit) {
+static bool *find_hot_modules(const struct trace *trace, const uint64_t *stack_samples,
+                              size_t stack_limit) {
     AUTO_FREE uint64_t *leaves = allocate_zeroed(trace->modules.count, sizeof *leaves);
     uint64_t all = 0;
     for (stack_id id = 1; id < stack_limit; id++) {
         struct stack stack = trace_stack(trace, id);
         all += stack_samples[id];
-        leaves[stack.depth ? trace_location(trace, stack.locations[0])->facts.module : 0] += stack_samples[id];
+        leaves[stack.depth ? trace_location(trace, stack.locations[0])->facts.module : 0] +=
+            stack_samples[id];
     }
     bool *is_hot = allocate_zeroed(trace->modules.count, sizeof *is_hot);
     for (module_id id = 1; id < trace->modules.count; id++)
@@ -95,7 +97,8 @@ static bool *find_hot_modules(const struct trace *trace, const uint64_t *stack_s
     return is_hot;
 }
 
-void packages_find(struct trace *trace, const char *root, const uint64_t *stack_samples, size_t stack_limit) {
+void packages_find(struct trace *trace, const char *root, const uint64_t *stack_samples,
+                   size_t stack_limit) {
     AUTO_FREE bool *is_hot = find_hot_modules(trace, stack_samples, stack_limit);
     struct wanted_files wanted = {0};
     AUTO_ARRAY ARRAY(struct module *) modules = {0};

@@ -285,7 +285,8 @@ static void run_batch(struct pipeline *pipeline) {
     const struct search_options *search = &pipeline->options->search;
     if (pipeline->finished && pipeline->options->finds_gaps &&
         (search->sysroot || !search->no_default_paths))
-        packages_find(pipeline->trace, search->sysroot ?: "", pipeline->naming.stack_samples.items, pipeline->naming.stack_samples.count);
+        packages_find(pipeline->trace, search->sysroot ?: "", pipeline->naming.stack_samples.items,
+                      pipeline->naming.stack_samples.count);
     if (pipeline->options->names_with_samples)
         ARRAY_EACH(sample, &batch->samples)
             review_apply(&pipeline->review, sample);

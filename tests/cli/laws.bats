@@ -6,7 +6,7 @@ load ../lib/recordings
 TOOLS=(trace-fold "trace-fold --no-inline --tid --why" trace-json "trace-json --info"
     "trace-diagnose --all" "trace-diagnose --json" "trace-export --format perf-script"
     trace-report "trace-report --tree" "trace-report --by thread --format json"
-    "trace-filter --collapse-recursion --time 10%-" trace-view)
+    "trace-filter --collapse-recursion --time 10%-" "trace-view --no-sources")
 
 # Processes that fork, exec and map at random, with samples in and between their mappings.
 setup_file() {

@@ -20,11 +20,13 @@ bool browser_open(const char *path) {
         posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
     pid_t pid;
     const char *words[] = {browser, whole ?: path, NULL};
-    int error = posix_spawnp(&pid, browser, &actions, NULL, (char *const *)words, environ), status = 0;
+    int error = posix_spawnp(&pid, browser, &actions, NULL, (char *const *)words, environ),
+        status = 0;
     posix_spawn_file_actions_destroy(&actions);
     for (int check = 0; !error && check < CHECKS && !waitpid(pid, &status, WNOHANG); check++)
         usleep(CHECK_MICROSECONDS);
     if (error || status)
-        complain("%s: %s; the page is %s, which any browser opens", browser, error ? strerror(error) : "it failed", words[1]);
+        complain("%s: %s; the page is %s, which any browser opens", browser,
+                 error ? strerror(error) : "it failed", words[1]);
     return !error && !status;
 }
