@@ -64,15 +64,15 @@ bool perf_sample_next_counter(const struct perf_event *event, struct perf_sample
 
 // Takes the entries up to the next change of mode, and counts the addresses among them. powerpc
 // repeats the marker of the same mode at each signal frame and interrupt frame.
-static struct cursor split_mode(struct cursor *entries, int64_t context, uint32_t *depth) {
-    size_t count = 0;
+static inline struct cursor split_mode(struct cursor *entries, int64_t context, uint32_t *depth) {
+    size_t count = 0, markers = 0;
     for (struct cursor rest = *entries; rest.left; count++) {
         uint64_t word = cursor_u64(&rest);
-        if (!chain_word_is_marker(word))
-            ++*depth;
-        else if (word != (uint64_t)context)
+        if (chain_word_is_marker(word) && word != (uint64_t)context)
             break;
+        markers += chain_word_is_marker(word);
     }
+    *depth += (uint32_t)(count - markers);
     return cursor_split(entries, count, 8);
 }
 

@@ -76,8 +76,7 @@ uint32_t stack_table_shape(struct stack_table *table, stack_id own, stack_id joi
 enum span_kind stack_table_span(const struct stack_table *table, uint32_t shape);
 
 // `frame` is NULL for a location without a name.
-uint32_t stack_table_function(struct stack_table *table, location_id location,
-                              const struct frame *frame);
+uint32_t stack_table_function(struct stack_table *table, location_id id, const struct frame *frame);
 
 static inline const struct page_frame *stack_table_frame(const struct stack_table *table,
                                                          uint32_t number) {

@@ -16,6 +16,11 @@ void listener_progress(const struct listener *listener, const char *line) {
         listener->progress(listener->context, line);
 }
 
+void listener_activity(const struct listener *listener, const char *text) {
+    if (listener->activity)
+        listener->activity(listener->context, text);
+}
+
 void listener_live(const struct listener *listener, bool is_live) {
     if (listener->live)
         listener->live(listener->context, is_live);

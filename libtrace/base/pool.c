@@ -17,8 +17,8 @@ struct pool {
     bool stopping;
 };
 
-// Tasks under way on this thread. Only a thread with none helps out while it waits: one that is
-// inside a task could pick up another that waits for the first.
+// Tasks under way on this thread. One that is inside a task helps out only with leaves while it
+// waits: any other might wait for the first.
 static _Thread_local unsigned tasks_under_way;
 
 static void unqueue(struct task *task) {
@@ -106,13 +106,19 @@ void pool_submit(struct pool *pool, struct task *task) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+static struct task *task_to_help_with(struct pool *pool) {
+    for (struct task *task = pool->queue.next; task != &pool->queue; task = task->next)
+        if (!tasks_under_way || task->is_leaf)
+            return task;
+    return NULL;
+}
+
 void pool_await(struct pool *pool, struct task *task) {
     pthread_mutex_lock(&pool->lock);
     while (task->state != TASK_DONE) {
-        if (task->state != TASK_RUNNING)
-            run(pool, task);
-        else if (!tasks_under_way && pool->queue.next != &pool->queue)
-            run(pool, pool->queue.next);
+        struct task *next = task->state != TASK_RUNNING ? task : task_to_help_with(pool);
+        if (next)
+            run(pool, next);
         else
             pthread_cond_wait(&pool->changed, &pool->lock);
     }

@@ -3,11 +3,12 @@
 
 #include <stdbool.h>
 
-// The owner sets `run` and `argument`, zeroes the rest, and keeps the task in place until it has
+// The owner sets the first three, zeroes the rest, and keeps the task in place until it has
 // been awaited or cancelled.
 struct task {
     void (*run)(void *argument);
     void *argument;
+    bool is_leaf; // it waits for no task, so a thread may run it while it waits inside another
     struct task *previous, *next;
     enum { TASK_IDLE, TASK_QUEUED, TASK_RUNNING, TASK_DONE } state;
 };

@@ -26,6 +26,8 @@ struct loading {
     const struct elf_section *section;
     struct cursor bytes;
     void *copy;
+    uint32_t method; // of compression, or 0
+    uint64_t size;   // when inflated
     bool failed;
 };
 
@@ -41,14 +43,27 @@ static uint8_t *allocate_section(size_t size) {
     return memory;
 }
 
-static bool inflate(struct loading *loading, uint32_t method, uint64_t size) {
+static bool make_room(struct loading *loading, uint32_t method, uint64_t size) {
+    if (loading->bytes.overrun || !method || size / MAX_RATIO > loading->bytes.left)
+        return false;
+    loading->method = method;
+    loading->size = size;
+    return (loading->copy = allocate_section(size));
+}
+
+// The kernel clears each new page, which another thread can see to while this one inflates.
+static void touch_pages(void *argument) {
+    const struct loading *loading = argument;
+    enum { POPULATE_WRITE = 23 }; // from Linux 5.14
+    for (size_t at = 0; at + HUGE_PAGE_SIZE <= loading->size; at += HUGE_PAGE_SIZE)
+        madvise((char *)loading->copy + at, HUGE_PAGE_SIZE, POPULATE_WRITE);
+}
+
+static bool inflate(struct loading *loading) {
     struct cursor packed = loading->bytes;
-    if (packed.overrun || size / MAX_RATIO > packed.left)
-        return false;
-    loading->copy = allocate_section(size);
+    uint32_t method = loading->method;
+    uint64_t size = loading->size;
     loading->bytes = cursor_over(loading->copy, size);
-    if (!loading->copy)
-        return false;
     if (method == COMPRESSED_ZSTD)
         return ZSTD_decompress(loading->copy, size, packed.at, packed.left) == size;
     if (method != ELFCOMPRESS_ZLIB)
@@ -60,18 +75,21 @@ static bool inflate(struct loading *loading, uint32_t method, uint64_t size) {
     return result == LIBDEFLATE_SUCCESS;
 }
 
-static bool unpack(struct loading *loading) {
+static bool prepare(struct loading *loading) {
     struct cursor *bytes = &loading->bytes;
+    *bytes = elf_file_section_bytes(loading->file, loading->section);
+    if (loading->file->header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return false;
     if (loading->section->header.sh_flags & SHF_COMPRESSED) {
         size_t word = loading->file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
         uint32_t method = (uint32_t)cursor_number(bytes, word);
         uint64_t size = cursor_number(bytes, word);
         cursor_take(bytes, word);
-        return inflate(loading, method, size);
+        return make_room(loading, method, size);
     }
     if (text_starts_with(loading->section->name, ".zdebug")) {
         cursor_take(bytes, strlen("ZLIB"));
-        return inflate(loading, ELFCOMPRESS_ZLIB, __builtin_bswap64(cursor_u64(bytes)));
+        return make_room(loading, ELFCOMPRESS_ZLIB, __builtin_bswap64(cursor_u64(bytes)));
     }
     return !bytes->overrun;
 }
@@ -90,9 +108,8 @@ static bool relocate(struct loading *loading) {
 
 static void load(void *argument) {
     struct loading *loading = argument;
-    loading->bytes = elf_file_section_bytes(loading->file, loading->section);
-    loading->failed = loading->file->header.e_ident[EI_DATA] != ELFDATA2LSB || !unpack(loading) ||
-                      !relocate(loading);
+    loading->failed =
+        loading->failed || (loading->method && !inflate(loading)) || !relocate(loading);
 }
 
 static void format_name(char *name, const char *prefix, enum debug_section which, bool split) {
@@ -125,13 +142,16 @@ void debug_sections_init(struct debug_sections *sections, const struct elf_file 
     *sections =
         (struct debug_sections){.machine = file->header.e_machine, .split = wanted & DEBUG_SPLIT};
     struct loading loadings[DEBUG_SECTION_COUNT] = {0};
+    struct task touching = {.run = touch_pages, .argument = &loadings[DEBUG_INFO], .is_leaf = true};
     for (unsigned i = 0; i < DEBUG_SECTION_COUNT; i++) {
         struct loading *loading = &loadings[i];
-        *loading = (struct loading){.task = {.run = load, .argument = loading}, .file = file};
+        *loading = (struct loading){.task = {.run = load, .argument = loading, .is_leaf = true},
+                                    .file = file};
         loading->section = wanted >> i & 1 ? find(file, i, sections->split) : NULL;
+        loading->failed = loading->section && !prepare(loading);
         // This thread starts on .debug_info, which is larger than the rest together.
-        if (pool && loading->section && i != DEBUG_INFO)
-            pool_submit(pool, &loading->task);
+        if (pool && loading->section && (i != DEBUG_INFO || loading->size >= HUGE_PAGE_SIZE))
+            pool_submit(pool, i == DEBUG_INFO ? &touching : &loading->task);
     }
     for (unsigned i = 0; i < DEBUG_SECTION_COUNT; i++) {
         struct loading *loading = &loadings[i];
@@ -146,6 +166,8 @@ void debug_sections_init(struct debug_sections *sections, const struct elf_file 
         if (!loading->failed)
             sections->bytes[i] = loading->bytes;
     }
+    if (pool)
+        pool_cancel(pool, &touching);
     drop_unended_string(&sections->bytes[DEBUG_STR]);
     drop_unended_string(&sections->bytes[DEBUG_LINE_STR]);
 }

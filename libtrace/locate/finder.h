@@ -4,6 +4,7 @@
 
 #include "libtrace/base/listener.h"
 #include "libtrace/base/text.h"
+#include "libtrace/cache/cache.h"
 #include "libtrace/locate/binary.h"
 #include "libtrace/model/trace.h"
 
@@ -12,6 +13,7 @@ struct search_options {
     struct text_list servers;      // --debuginfod, or else DEBUGINFOD_URLS
     const char *sysroot, *kallsyms, *vmlinux;
     bool no_default_paths, offline;
+    struct cache cache;
     struct listener listener;
 };
 

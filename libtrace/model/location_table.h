@@ -17,6 +17,10 @@ void location_table_deinit(struct location_table *table);
 uint32_t *location_table_slot(struct location_table *table, const struct location_facts *facts,
                               const void *items, size_t stride);
 
+// 0 if it does not have them.
+uint32_t location_table_find(const struct location_table *table, const struct location_facts *facts,
+                             const void *items, size_t stride);
+
 // Says that these facts will be looked up soon.
 void location_table_prefetch(const struct location_table *table,
                              const struct location_facts *facts);

@@ -1,9 +1,12 @@
 #include "libtrace/pipeline/inputs.h"
 
-void inputs_init(struct inputs *inputs, struct trace *trace,
+#include <stdio.h>
+
+void inputs_init(struct inputs *inputs, struct trace *trace, struct pool *pool,
                  const struct pipeline_options *options) {
     *inputs = (struct inputs){
         .options = options,
+        .pool = pool,
         .context = {.trace = trace,
                     .input = &inputs->input,
                     .listener = options->search.listener,
@@ -21,6 +24,7 @@ void inputs_close(struct inputs *inputs) {
 }
 
 static bool open_reader(struct inputs *inputs, struct error *error) {
+    inputs->input.pool = inputs->pool;
     inputs->format = inputs->options->format_of(&inputs->input, error);
     inputs->reader = inputs->format ? inputs->format->open(&inputs->context, error) : NULL;
     inputs->any_opened |= inputs->reader != NULL;
@@ -52,13 +56,28 @@ bool inputs_open_next(struct inputs *inputs) {
     return true;
 }
 
-bool inputs_close_if_shrunk(struct inputs *inputs) {
-    if (!inputs->reader || !input_has_shrunk(&inputs->input))
-        return false;
+bool inputs_have_shrunk(const struct inputs *inputs) {
+    return inputs->reader && input_has_shrunk(&inputs->input);
+}
+
+void inputs_close_truncated(struct inputs *inputs) {
     recording_id last = (recording_id)inputs->context.trace->recordings.count - 1;
     reader_note_damage(&inputs->context, last, "truncated");
     inputs_close(inputs);
-    return true;
+}
+
+void inputs_tell_progress(struct inputs *inputs) {
+    const struct input *input = &inputs->input;
+    uint64_t told =
+        inputs->reader && input->whole.left ? 1 + 100 * input->position / input->whole.left : 0;
+    if (told == inputs->told)
+        return;
+    inputs->told = told;
+    char text[64] = "";
+    if (told)
+        snprintf(text, sizeof text, "reading %.32s: %u%%", basename(input->name),
+                 (unsigned)told - 1);
+    listener_activity(&inputs->context.listener, text);
 }
 
 void inputs_label_recordings(struct inputs *inputs) {

@@ -9,6 +9,8 @@ struct inputs {
     size_t paths_left;
     bool any_opened;
 
+    struct pool *pool;
+    uint64_t told; // 1 + the percentage that the listener last heard, or 0
     struct input input;
     struct reader_context context;
     const struct input_format *format;
@@ -17,7 +19,7 @@ struct inputs {
 };
 
 // It must not move afterwards.
-void inputs_init(struct inputs *inputs, struct trace *trace,
+void inputs_init(struct inputs *inputs, struct trace *trace, struct pool *pool,
                  const struct pipeline_options *options);
 
 // Goes on to what follows the recording in the input at hand, or else to the next input. False if
@@ -36,8 +38,12 @@ static inline uint64_t inputs_last_time(struct inputs *inputs) {
                                                        : 0;
 }
 
-// Closes the input as damaged if its file has become shorter, and returns whether it did.
-bool inputs_close_if_shrunk(struct inputs *inputs);
+// Whether the open input is a file that has become shorter. The second notes that damage.
+bool inputs_have_shrunk(const struct inputs *inputs);
+void inputs_close_truncated(struct inputs *inputs);
+
+// Tells the listener how much of a file has been read. A pipe's pace is that of its writer.
+void inputs_tell_progress(struct inputs *inputs);
 
 // Sets the options' labels on the recordings that are new.
 void inputs_label_recordings(struct inputs *inputs);

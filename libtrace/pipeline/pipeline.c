@@ -9,10 +9,12 @@
 #include "libtrace/pipeline/inputs.h"
 #include "libtrace/pipeline/review.h"
 #include "libtrace/pipeline/stacks.h"
+#include "libtrace/pipeline/unwind_queue.h"
 #include "libtrace/replay/lives.h"
 
 enum {
     LARGE_BATCH = 1 << 18,
+    QUEUED_BATCH = 1 << 14, // other threads have nothing to unwind at the end of a batch
     SMALL_BATCH = 1 << 9, // when nothing waits for the end of a batch; it stays in the CPU's cache
     MOST_SUSPENDED_BYTES = 48 << 20,
 };
@@ -24,6 +26,7 @@ struct batch {
     size_t confirmed;                           // see confirm_samples
     size_t queued; // of the last samples, whose stacks wait for stacks_commit
     size_t given, unfinished_given;
+    bool uses_queue; // later samples of it may be in the unwind queue
 };
 
 struct pipeline {
@@ -35,6 +38,7 @@ struct pipeline {
     struct lives *lives; // NULL if spans are ignored
     struct admission admission;
     struct stacks *stacks;
+    struct unwind_queue *unwinding;
     struct naming naming;
     struct review review;
 
@@ -69,9 +73,37 @@ static void commit_stacks(struct pipeline *pipeline) {
     batch->queued = 0;
 }
 
+// Returns what would resume the sample, or NULL.
+static const struct suspended_unwind *
+add_unwound(struct pipeline *pipeline, const struct raw_sample *raw, const struct raw_stack *stack,
+            const struct event_period *periods, size_t period_count) {
+    struct sample sample = stacks_add(pipeline->stacks, raw, stack);
+    // Unwinding can get further later only if more files may arrive: in another run, from a server,
+    // or as the perf map of a process that is still being recorded into a pipe.
+    bool may_resume = stack->wanted && (pipeline->options->writes_stream ||
+                                        lookups_may_download(&pipeline->lookups) ||
+                                        !input_is_in_memory(&pipeline->inputs.input));
+    const struct suspended_unwind *suspended =
+        may_resume ? stacks_suspend(pipeline->stacks, raw, stack) : NULL;
+    for (size_t i = 0; i < period_count; i++) {
+        sample.event = periods[i].event;
+        sample.period = periods[i].period;
+        add_sample(pipeline, sample, suspended, false);
+    }
+    pipeline->batch.queued += period_count;
+    return suspended;
+}
+
+static void receive_unwound(void *pipeline, const struct raw_sample *raw,
+                            const struct raw_stack *stack, const struct event_period *periods,
+                            size_t period_count) {
+    add_unwound(pipeline, raw, stack, periods, period_count);
+}
+
 // A wait may have begun before the files that came at the end of the last batch.
 static void add_span(void *pipeline, const struct sample *span,
                      const struct suspended_unwind *suspended) {
+    unwind_queue_drain(((struct pipeline *)pipeline)->unwinding);
     commit_stacks(pipeline);
     add_sample(pipeline, *span, suspended, true);
 }
@@ -94,11 +126,13 @@ struct pipeline *pipeline_create(struct trace *trace, struct pool *pool,
     }
     pipeline->trace = trace;
     pipeline->options = options;
-    inputs_init(&pipeline->inputs, trace, options);
+    inputs_init(&pipeline->inputs, trace, pool, options);
     pipeline->replay = replay_create(trace);
     admission_init(&pipeline->admission, trace, options);
     start_lives(pipeline);
     pipeline->stacks = stacks_create(&pipeline->lookups);
+    pipeline->unwinding = unwind_queue_create(stacks_unwinder(pipeline->stacks), pool,
+                                              (struct unwound_receiver){pipeline, receive_unwound});
     pipeline->naming.lookups = &pipeline->lookups;
     pipeline->review =
         (struct review){.naming = &pipeline->naming, .unwinder = stacks_unwinder(pipeline->stacks)};
@@ -106,6 +140,8 @@ struct pipeline *pipeline_create(struct trace *trace, struct pool *pool,
 }
 
 void pipeline_destroy(struct pipeline *pipeline) {
+    listener_activity(&pipeline->options->search.listener, "");
+    unwind_queue_destroy(pipeline->unwinding);
     inputs_close(&pipeline->inputs);
     if (pipeline->lives)
         lives_destroy(pipeline->lives);
@@ -132,8 +168,12 @@ void pipeline_start(struct pipeline *pipeline, const char *const *paths, size_t 
 // go.
 static void confirm_samples(struct pipeline *pipeline) {
     struct batch *batch = &pipeline->batch;
+    bool has_shrunk = inputs_have_shrunk(&pipeline->inputs);
+    if (has_shrunk)
+        unwind_queue_drain(pipeline->unwinding);
     commit_stacks(pipeline);
-    if (inputs_close_if_shrunk(&pipeline->inputs)) {
+    if (has_shrunk) {
+        inputs_close_truncated(&pipeline->inputs);
         batch->samples.count = batch->confirmed;
         while (batch->unfinished.count &&
                batch->unfinished.items[batch->unfinished.count - 1].index >= batch->confirmed)
@@ -145,25 +185,32 @@ static void confirm_samples(struct pipeline *pipeline) {
     }
 }
 
+static void finish_samples(struct pipeline *pipeline) {
+    unwind_queue_drain(pipeline->unwinding);
+    pipeline->batch.uses_queue = false;
+    confirm_samples(pipeline);
+}
+
+// A call chain is walked sooner than it is handed to another thread, and a thread's life needs its
+// stack before the next record.
 static void add_recorded_sample(struct pipeline *pipeline, const struct record *record) {
     struct raw_sample raw;
     replay_sample(pipeline->replay, record, &raw);
-    struct sample sample = stacks_add(pipeline->stacks, &raw);
-    // Unwinding can get further later only if more files may arrive: in another run, from a server,
-    // or as the perf map of a process that is still being recorded into a pipe.
-    bool may_resume = pipeline->options->writes_stream ||
-                      lookups_may_download(&pipeline->lookups) ||
-                      !input_is_in_memory(&pipeline->inputs.input);
-    const struct suspended_unwind *suspended =
-        may_resume ? stacks_suspend(pipeline->stacks, &raw) : NULL;
-    for (size_t i = 0; i < record->sample.period_count; i++) {
-        sample.event = record->sample.periods[i].event;
-        sample.period = record->sample.periods[i].period;
-        add_sample(pipeline, sample, suspended, false);
+    bool is_of_life = pipeline->lives && lives_want_sample(pipeline->lives, record);
+    if (raw.stack.snapshot || pipeline->batch.uses_queue) {
+        pipeline->batch.uses_queue = !is_of_life;
+        if (!is_of_life) {
+            unwind_queue_add(pipeline->unwinding, &raw, &record->sample,
+                             pipeline->inputs.input.whole);
+            return;
+        }
+        unwind_queue_drain(pipeline->unwinding);
     }
-    struct batch *batch = &pipeline->batch;
-    batch->queued += record->sample.period_count;
-    if (pipeline->lives && lives_want_sample(pipeline->lives, record)) {
+    const struct suspended_unwind *suspended =
+        add_unwound(pipeline, &raw, stacks_unwind(pipeline->stacks, &raw), record->sample.periods,
+                    record->sample.period_count);
+    if (is_of_life) {
+        struct batch *batch = &pipeline->batch;
         commit_stacks(pipeline);
         lives_add_sample(pipeline->lives, record, batch->samples.items[batch->samples.count - 1],
                          suspended);
@@ -238,13 +285,16 @@ static void fill_batch(struct pipeline *pipeline) {
     struct batch *batch = &pipeline->batch;
     bool has_work_at_end =
         pipeline->options->names_with_samples || lookups_may_download(&pipeline->lookups);
-    size_t limit = has_work_at_end ? LARGE_BATCH : SMALL_BATCH;
-    while (!pipeline->finished && batch->samples.count < limit &&
+    while (!pipeline->finished &&
+           batch->samples.count < (has_work_at_end     ? LARGE_BATCH
+                                   : batch->uses_queue ? QUEUED_BATCH
+                                                       : SMALL_BATCH) &&
            batch->arena.total < MOST_SUSPENDED_BYTES) {
         struct record record;
         if (!inputs_read(&pipeline->inputs, &record)) {
-            confirm_samples(pipeline);
+            finish_samples(pipeline);
             pipeline->finished = !inputs_open_next(&pipeline->inputs);
+            inputs_tell_progress(&pipeline->inputs);
             continue;
         }
         pipeline->is_only_delayed = record.kind == RECORD_DELAY;
@@ -257,9 +307,10 @@ static void fill_batch(struct pipeline *pipeline) {
         if (batch->samples.count / SMALL_BATCH != before / SMALL_BATCH) {
             confirm_samples(pipeline);
             naming_prefetch(&pipeline->naming);
+            inputs_tell_progress(&pipeline->inputs);
         }
     }
-    confirm_samples(pipeline);
+    finish_samples(pipeline);
 }
 
 static void run_batch(struct pipeline *pipeline) {
@@ -278,11 +329,13 @@ static void run_batch(struct pipeline *pipeline) {
         naming_add_sample(&pipeline->naming, sample);
         review_add_sample(&pipeline->review, sample);
     }
+    const struct search_options *search = &pipeline->options->search;
     if ((pipeline->options->names_with_samples && batch->samples.count) || pipeline->finished) {
+        listener_activity(&search->listener, "reading symbols and debug info");
         naming_run(&pipeline->naming);
         review_run(&pipeline->review);
+        listener_activity(&search->listener, "");
     }
-    const struct search_options *search = &pipeline->options->search;
     if (pipeline->finished && pipeline->options->finds_gaps &&
         (search->sysroot || !search->no_default_paths))
         packages_find(pipeline->trace, search->sysroot ?: "", pipeline->naming.stack_samples.items,

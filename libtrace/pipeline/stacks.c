@@ -39,14 +39,15 @@ struct unwinder *stacks_unwinder(const struct stacks *stacks) {
 
 // Queues the raw stack after the frames that the sample had already. Until `commit`, the new frames
 // are sites and not locations.
-static struct sample queue_stack(struct stacks *stacks, const struct raw_sample *raw) {
+struct sample stacks_add(struct stacks *stacks, const struct raw_sample *raw,
+                         const struct raw_stack *stack) {
     struct sample sample = raw->sample;
     struct stack_builder *builder = &stacks->builder;
-    size_t known = raw->frames_known, depth = known + stacks->raw_stack.places.count;
+    size_t known = raw->frames_known, depth = known + stack->places.count;
     if (known)
         stack_builder_load(builder, stacks->trace, sample.stack, sample.placement);
     sample.stack = (stack_id)stacks->queue.keys.count;
-    location_id *locations = stack_queue_push(&stacks->queue, depth, stacks->raw_stack.end);
+    location_id *locations = stack_queue_push(&stacks->queue, depth, stack->end);
     array_reserve(&builder->biases, depth);
     array_reserve(&stacks->modules, depth);
     uint64_t *biases = builder->biases.items;
@@ -56,7 +57,7 @@ static struct sample queue_stack(struct stacks *stacks, const struct raw_sample 
         modules[i] = trace_location(stacks->trace, locations[i])->facts.module;
     }
     for (size_t i = known; i < depth; i++) {
-        struct place place = stacks->raw_stack.places.items[i - known];
+        struct place place = stack->places.items[i - known];
         locations[i] = place.site;
         modules[i] = place.module;
         biases[i] = place.bias;
@@ -65,9 +66,9 @@ static struct sample queue_stack(struct stacks *stacks, const struct raw_sample 
     return sample;
 }
 
-struct sample stacks_add(struct stacks *stacks, const struct raw_sample *raw) {
+const struct raw_stack *stacks_unwind(struct stacks *stacks, const struct raw_sample *raw) {
     unwinder_run(stacks->unwinder, raw, NULL, &stacks->raw_stack);
-    return queue_stack(stacks, raw);
+    return &stacks->raw_stack;
 }
 
 static void add_new_sites(struct stacks *stacks) {
@@ -99,10 +100,11 @@ void stacks_commit(struct stacks *stacks, struct sample *samples, size_t count) 
     commit(stacks, 0, samples, count);
 }
 
-const struct suspended_unwind *stacks_suspend(struct stacks *stacks, const struct raw_sample *raw) {
-    if (!stacks->raw_stack.wanted)
+const struct suspended_unwind *stacks_suspend(struct stacks *stacks, const struct raw_sample *raw,
+                                              const struct raw_stack *stack) {
+    if (!stack->wanted)
         return NULL;
-    stacks->suspended = unwinder_suspend(stacks->unwinder, raw, &stacks->raw_stack);
+    stacks->suspended = unwinder_suspend(stacks->unwinder, raw, stack);
     return &stacks->suspended;
 }
 
@@ -135,9 +137,8 @@ static bool resume(struct stacks *stacks, struct suspended_unwind *suspended,
     if (suspended->depth >= old_depth || suspended->snapshot.architecture == ARCH_OTHER)
         return false;
     struct raw_sample raw;
-    const struct raw_stack *walked = &stacks->raw_stack;
     replay_suspended(stacks->trace, sample, suspended, &raw);
-    unwinder_run(stacks->unwinder, &raw, NULL, &stacks->raw_stack);
+    const struct raw_stack *walked = stacks_unwind(stacks, &raw);
     if (suspended_unwind_is_of_chain(suspended)) {
         if (walked->places.count > 1 && old_depth < MAX_STACK_DEPTH)
             insert_caller(stacks, suspended->depth, sample);
@@ -148,7 +149,7 @@ static bool resume(struct stacks *stacks, struct suspended_unwind *suspended,
         walked->end == REASON_NO_MAPPING ||
         (walked->end != REASON_ROOT && raw.frames_known + walked->places.count < old_depth);
     if (!is_worse) {
-        *sample = queue_stack(stacks, &raw);
+        *sample = stacks_add(stacks, &raw, walked);
         commit(stacks, raw.frames_known, sample, 1);
     }
     if (!is_worse && walked->wanted) {

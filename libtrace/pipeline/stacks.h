@@ -11,17 +11,22 @@ void stacks_destroy(struct stacks *stacks);
 
 struct unwinder *stacks_unwinder(const struct stacks *stacks);
 
-// Unwinds the raw sample, and returns its sample with a placement. The stack is queued, and its
+// The raw stack is valid until the next call.
+const struct raw_stack *stacks_unwind(struct stacks *stacks, const struct raw_sample *raw);
+
+// Returns the raw sample's sample with a placement. The stack is queued, and its
 // place in the queue stands in for it in the sample.
-struct sample stacks_add(struct stacks *stacks, const struct raw_sample *raw);
+struct sample stacks_add(struct stacks *stacks, const struct raw_sample *raw,
+                         const struct raw_stack *stack);
 
 // Adds the queued stacks to the trace, and gives them to the samples, which are all those that
 // stacks_add has returned since the last call, or copies of them.
 void stacks_commit(struct stacks *stacks, struct sample *samples, size_t count);
 
-// What it takes to resume the raw sample that was last added, or NULL if no file would help. Valid
+// What it takes to resume the raw sample, or NULL if no file would help. Valid
 // until the next call, and no longer than that raw sample.
-const struct suspended_unwind *stacks_suspend(struct stacks *stacks, const struct raw_sample *raw);
+const struct suspended_unwind *stacks_suspend(struct stacks *stacks, const struct raw_sample *raw,
+                                              const struct raw_stack *stack);
 
 // A sample of a batch whose walk stopped for lack of a file.
 struct unfinished_sample {

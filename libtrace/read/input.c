@@ -4,11 +4,12 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "libtrace/base/file.h"
 #include "libtrace/base/nanoseconds.h"
 
-enum { PIPE_READ_SIZE = 1 << 18, PIPE_CAPACITY = 1 << 20, RELEASE_STEP = 16 << 20 };
+enum { PIPE_READ_SIZE = 1 << 18, PIPE_CAPACITY = 1 << 20, PAGING_STEP = 8 << 20 };
 
 static bool map(struct input *input, int descriptor, size_t size, size_t start,
                 struct error *error) {
@@ -62,6 +63,8 @@ bool input_open_part(struct input *input, const char *path, bool *is_absent, str
 }
 
 void input_deinit(struct input *input) {
+    if (input->pool)
+        pool_cancel(input->pool, &input->paging.task);
     mapped_file_deinit(&input->mapped);
     close_descriptor(input);
     array_deinit(&input->window);
@@ -150,15 +153,39 @@ bool input_spool(struct input *input, struct error *error) {
     return map(input, copy, size, 0, error);
 }
 
+// A kernel before 5.14 refuses the second, and pages are then mapped as they are read.
+static void turn_pages(void *argument) {
+    enum { POPULATE_READ = 22 };
+    const struct paging *paging = argument;
+    madvise(paging->bytes + paging->old_start, paging->old_end - paging->old_start, MADV_DONTNEED);
+    madvise(paging->bytes + paging->new_start, paging->new_end - paging->new_start, POPULATE_READ);
+}
+
 void input_release(struct input *input, uint64_t position) {
+    struct paging *paging = &input->paging;
     if (!input->mapped.bytes)
         return;
-    size_t end = (size_t)(input->whole.at + position - (const uint8_t *)input->mapped.bytes) /
-                 RELEASE_STEP * RELEASE_STEP;
-    if (end <= input->released)
+    size_t first = (size_t)(input->whole.at - (const uint8_t *)input->mapped.bytes);
+    // Samples are unwound a little after they are read.
+    size_t end = (first + position) / PAGING_STEP * PAGING_STEP;
+    if (end <= paging->old_end + PAGING_STEP)
         return;
-    madvise((char *)input->mapped.bytes + input->released, end - input->released, MADV_DONTNEED);
-    input->released = end;
+    bool is_shared = input->pool && pool_threads(input->pool) > 1;
+    if (is_shared && paging->task.run)
+        pool_await(input->pool, &paging->task);
+    size_t next =
+        MIN(((first + input->position) / PAGING_STEP + 1) * PAGING_STEP, input->mapped.size);
+    size_t ahead = MIN(next + 2 * (size_t)PAGING_STEP, input->mapped.size);
+    *paging = (struct paging){{.run = turn_pages, .argument = paging},
+                              input->mapped.bytes,
+                              paging->old_end,
+                              end - PAGING_STEP,
+                              MAX(next, paging->new_end),
+                              ahead};
+    if (is_shared)
+        pool_submit(input->pool, &paging->task);
+    else
+        turn_pages(paging);
 }
 
 bool input_has_shrunk(const struct input *input) {

@@ -7,6 +7,7 @@
 #include "libtrace/base/cursor.h"
 #include "libtrace/base/error.h"
 #include "libtrace/base/mapped_file.h"
+#include "libtrace/base/pool.h"
 
 struct input {
     const char *name;    // for messages
@@ -21,7 +22,12 @@ struct input {
 
     int descriptor;
     struct mapped_file mapped;
-    size_t released;
+    struct pool *pool; // may be NULL
+    struct paging {
+        struct task task;
+        char *bytes;
+        size_t old_start, old_end, new_start, new_end;
+    } paging;
     struct buffer window; // of a pipe; the next byte is at window_start
     size_t window_start;
     bool at_end;
@@ -71,7 +77,7 @@ void input_start_sequel(struct input *input);
 bool input_skip(struct input *input, uint64_t size);
 
 // Lets the system take back the memory of a mapped file's bytes before `position`. They can still
-// be read.
+// be read. With a pool, another thread does that, and maps the pages that come next.
 void input_release(struct input *input, uint64_t position);
 
 // Whether a mapped file has become shorter since it was opened.

@@ -4,22 +4,18 @@
 #include <stdatomic.h>
 
 #include "libtrace/locate/module_layout.h"
-#include "libtrace/symbolize/unit_reader.h"
+#include "libtrace/symbolize/debug_index.h"
 
 // A reader starts by stepping over the header of every unit, which a few units do not repay.
 enum { UNITS_PER_READER = 8 };
 enum { MOST_UNITS_ASKED = 16 };
-
-struct unit_range {
-    uint64_t start, end;
-    uint32_t unit;
-};
 
 // One look-up, from which the workers take a unit at a time.
 struct batch {
     struct debug_query *askers;
     ARRAY(struct unit_queries) units;
     atomic_size_t taken;
+    _Atomic bool met_damaged_index;
 };
 
 struct worker {
@@ -34,9 +30,10 @@ struct debug_info {
     struct task loading;
     bool prefetched, damaged;
     struct debug_files files;
-    ARRAY(uint64_t) unit_offsets;
-    ARRAY(struct unit_range) ranges; // in the file's order
-    struct worker *workers;          // one for each of the pool's threads
+    struct unit_directory units;
+    struct cache_entry index; // while it is open, units are read from it and not from the files
+    struct cache_entry damaged_index; // earlier answers point into it
+    struct worker *workers;           // one for each of the pool's threads
     struct batch *batch;
 };
 
@@ -57,13 +54,13 @@ static struct address_range code_span(const struct elf_file *file) {
 }
 
 static void index_unit(struct debug_info *debug, Dwarf_Die *die) {
-    array_push(&debug->unit_offsets, dwarf_dieoffset(die));
+    array_push(&debug->units.places, dwarf_dieoffset(die));
     Dwarf_Addr base, start, end;
     ptrdiff_t at = 0;
     while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
         if (address_is_kept(debug->files.code, start))
-            array_push(&debug->ranges,
-                       (struct unit_range){start, end, (uint32_t)debug->unit_offsets.count});
+            array_push(&debug->units.ranges,
+                       (struct unit_range){start, end, debug->units.places.count});
     debug->damaged |= at < 0;
 }
 
@@ -86,33 +83,73 @@ static void index_units(struct debug_info *debug, Dwarf *dwarf) {
         split_search_load_packages(&debug->files.split, debug->pool);
 }
 
-static void load(void *argument) {
-    struct debug_info *debug = argument;
+static void read_files(struct debug_info *debug) {
     struct debug_files *files = &debug->files;
     const struct elf_file *file = debug->binary->debug, *alternate = debug->binary->alternate;
     debug_sections_init(&files->sections, file, DEBUG_FOR_LINES, debug->pool);
     if (alternate)
         debug_sections_init(&files->alternate, alternate, DEBUG_FOR_LINES, debug->pool);
     files->code = code_span(file);
-    files->lacks_alternate = !alternate && (elf_file_section(file, ".gnu_debugaltlink") ||
-                                            elf_file_section(file, ".debug_sup"));
     debug->damaged = files->sections.damaged;
     if (files->sections.bytes[DEBUG_INFO].left && !debug->damaged) {
-        unit_reader_init(&debug->workers[0].reader, files);
+        unit_reader_open(&debug->workers[0].reader, files);
         index_units(debug, debug->workers[0].reader.main.dwarf);
     }
+}
+
+static void close_files(struct debug_info *debug) {
+    for (unsigned i = 0; i < pool_threads(debug->pool); i++)
+        unit_reader_close(&debug->workers[i].reader);
+    debug_sections_deinit(&debug->files.sections);
+    debug_sections_deinit(&debug->files.alternate);
+    debug->files.sections = debug->files.alternate = (struct debug_sections){0};
+}
+
+// A run that writes the index also answers from it.
+static void read_and_index(struct debug_info *debug, bool indexes) {
+    const struct cache *cache = &debug->files.split.options->cache;
+    struct unit_directory indexed = {0};
+    read_files(debug);
+    if (!indexes || debug->damaged || debug->files.alternate.damaged ||
+        !debug->units.places.count ||
+        !debug_index_write(cache, debug->binary, &debug->files, &debug->units, debug->pool) ||
+        debug->damaged_index.file.bytes ||
+        debug_index_open(cache, debug->binary, &debug->index, &indexed, &debug->files.code) !=
+            INDEX_OPEN)
+        return;
+    close_files(debug);
+    unit_directory_deinit(&debug->units);
+    debug->units = indexed;
+}
+
+static void load(void *argument) {
+    struct debug_info *debug = argument;
+    const struct elf_file *file = debug->binary->debug;
+    debug->files.lacks_alternate =
+        !debug->binary->alternate &&
+        (elf_file_section(file, ".gnu_debugaltlink") || elf_file_section(file, ".debug_sup"));
+    enum index_state state = debug_index_open(&debug->files.split.options->cache, debug->binary,
+                                              &debug->index, &debug->units, &debug->files.code);
+    if (state != INDEX_OPEN)
+        read_and_index(debug, state == INDEX_ABSENT);
 }
 
 static void work(void *argument) {
     struct worker *worker = argument;
     struct debug_info *debug = worker->debug;
     struct batch *batch = debug->batch;
+    worker->reader.files = &debug->files;
     for (size_t i; (i = atomic_fetch_add(&batch->taken, 1)) < batch->units.count;) {
         struct unit_queries queries = batch->units.items[i];
-        if (!worker->reader.files)
-            unit_reader_init(&worker->reader, &debug->files);
-        unit_reader_answer(&worker->reader, debug->unit_offsets.items[queries.items->unit - 1],
-                           queries, batch->askers);
+        uint64_t place = debug->units.places.items[queries.items->unit - 1];
+        struct cursor digest;
+        if (!debug->index.file.bytes) {
+            unit_reader_open(&worker->reader, &debug->files);
+            unit_reader_answer(&worker->reader, place, queries, batch->askers);
+        } else if (!cache_entry_block(&debug->index, place, &digest) ||
+                   !unit_reader_answer_from(&worker->reader, digest, queries, batch->askers)) {
+            batch->met_damaged_index = true;
+        }
     }
 }
 
@@ -134,14 +171,14 @@ void debug_info_destroy(struct debug_info *debug) {
     if (!debug)
         return;
     pool_cancel(debug->pool, &debug->loading);
+    close_files(debug);
     for (unsigned i = 0; i < pool_threads(debug->pool); i++)
         unit_reader_deinit(&debug->workers[i].reader);
     free(debug->workers);
     split_search_deinit(&debug->files.split);
-    debug_sections_deinit(&debug->files.sections);
-    debug_sections_deinit(&debug->files.alternate);
-    array_deinit(&debug->unit_offsets);
-    array_deinit(&debug->ranges);
+    unit_directory_deinit(&debug->units);
+    cache_entry_close(&debug->index);
+    cache_entry_close(&debug->damaged_index);
     free(debug);
 }
 
@@ -160,11 +197,11 @@ static int by_unit_and_address(const void *left, const void *right) {
 static void group_by_unit(const struct debug_info *debug, struct unit_queries all,
                           struct batch *batch) {
     array_sort(&all, by_unit_and_address);
-    ARRAY_EACH(range, &debug->ranges)
+    ARRAY_EACH(range, &debug->units.ranges)
         for (size_t i = unit_queries_from(all, range->start);
              i < all.count && all.items[i].address < range->end; i++)
             if (!all.items[i].unit && range->unit > all.items[i].last_unit)
-                all.items[i].unit = range->unit;
+                all.items[i].unit = (uint32_t)range->unit;
     array_sort(&all, by_unit_and_address);
     uint32_t unit = 0;
     ARRAY_EACH(query, &all) {
@@ -206,9 +243,8 @@ static size_t keep_unanswered(const struct debug_query *askers, struct unit_quer
     return kept;
 }
 
-void debug_info_look_up(struct debug_info *debug, struct debug_query *queries, size_t count) {
-    debug->prefetched = true;
-    pool_await(debug->pool, &debug->loading);
+// False if the index turns out to be damaged.
+static bool look_up(struct debug_info *debug, struct debug_query *queries, size_t count) {
     AUTO_FREE struct unit_query *sorted = allocate_zeroed(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++) {
         sorted[i] = (struct unit_query){.address = queries[i].address,
@@ -227,6 +263,21 @@ void debug_info_look_up(struct debug_info *debug, struct debug_query *queries, s
         group_by_unit(debug, (struct unit_queries){sorted, count}, &batch);
         run_workers(debug, &batch);
         array_deinit(&batch.units);
+        if (batch.met_damaged_index)
+            return false;
         count = keep_unanswered(queries, (struct unit_queries){sorted, count});
     }
+    return true;
+}
+
+void debug_info_look_up(struct debug_info *debug, struct debug_query *queries, size_t count) {
+    debug->prefetched = true;
+    pool_await(debug->pool, &debug->loading);
+    if (look_up(debug, queries, count))
+        return;
+    debug->damaged_index = debug->index;
+    debug->index = (struct cache_entry){0};
+    unit_directory_deinit(&debug->units);
+    read_and_index(debug, true);
+    look_up(debug, queries, count);
 }

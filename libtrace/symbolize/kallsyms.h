@@ -6,8 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "libtrace/cache/cache.h"
+
 // Reads the kernel's own text. A file that cannot be read, or is all zeroes, names nothing.
-struct kallsyms *kallsyms_open(const char *path);
+// With a cache, the caller must have seen that this user is shown addresses.
+struct kallsyms *kallsyms_open(const char *path, const struct cache *cache);
 void kallsyms_close(struct kallsyms *listing);
 
 // The address that the listing gives to a label in the kernel's text, such as "_text".

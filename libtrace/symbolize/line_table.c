@@ -121,6 +121,51 @@ bool line_table_init(struct line_table *table, const struct debug_sections *sect
     return true;
 }
 
+static void save_bytes(struct buffer *out, struct cursor bytes) {
+    buffer_add_varint(out, bytes.left);
+    buffer_add(out, bytes.at, bytes.left);
+}
+
+static void save_text(struct buffer *out, const char *text) {
+    buffer_add(out, text, strlen(text) + 1);
+}
+
+void line_table_save(const struct line_table *table, struct buffer *out) {
+    const uint8_t numbers[] = {table->instruction_size, table->line_range, table->opcode_base,
+                               (uint8_t)table->line_base};
+    buffer_add(out, numbers, sizeof numbers);
+    save_bytes(out, table->operand_counts);
+    save_bytes(out, table->program);
+    save_text(out, table->unit_directory ?: "");
+    buffer_add_varint(out, table->directories.count);
+    ARRAY_EACH(directory, &table->directories)
+        save_text(out, directory->name);
+    buffer_add_varint(out, table->files.count);
+    ARRAY_EACH(file, &table->files) {
+        save_text(out, file->name);
+        buffer_add_varint(out, file->directory);
+    }
+}
+
+bool line_table_restore(struct line_table *table, struct cursor *bytes) {
+    *table = (struct line_table){.instruction_size = cursor_u8(bytes)};
+    table->line_range = cursor_u8(bytes);
+    table->opcode_base = cursor_u8(bytes);
+    table->line_base = (int8_t)cursor_u8(bytes);
+    table->operand_counts = cursor_split(bytes, cursor_varint(bytes), 1);
+    table->program = cursor_split(bytes, cursor_varint(bytes), 1);
+    table->unit_directory = cursor_string(bytes);
+    for (uint64_t count = cursor_varint(bytes); count && bytes->left; count--)
+        array_push(&table->directories, (struct line_file){cursor_string(bytes), 0});
+    for (uint64_t count = cursor_varint(bytes); count && bytes->left; count--) {
+        const char *name = cursor_string(bytes);
+        array_push(&table->files, (struct line_file){name, cursor_varint(bytes)});
+    }
+    return !bytes->overrun &&
+           (!table->program.left ||
+            (table->line_range && table->operand_counts.left + 1 == table->opcode_base));
+}
+
 void line_table_deinit(struct line_table *table) {
     array_deinit(&table->directories);
     array_deinit(&table->files);

@@ -26,6 +26,10 @@ bool line_table_init(struct line_table *table, const struct debug_sections *sect
                      const char *unit_directory);
 void line_table_deinit(struct line_table *table);
 
+// The second reads what the first adds, and points into it. It is false if that is malformed.
+void line_table_save(const struct line_table *table, struct buffer *out);
+bool line_table_restore(struct line_table *table, struct cursor *bytes);
+
 // Sets `has_row`, `file` and `line` of the queries that the table covers.
 void line_table_find(const struct line_table *table, struct address_range code,
                      struct unit_queries queries);

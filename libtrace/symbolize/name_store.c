@@ -5,6 +5,7 @@
 
 struct kernel_listing {
     const char *path;
+    const struct cache *cache;
     struct task loading;
     struct kallsyms *symbols;
     bool prefetched, loaded;
@@ -17,7 +18,7 @@ static void load_symbols(void *argument) {
 
 static void load_listing(void *argument) {
     struct kernel_listing *listing = argument;
-    listing->symbols = kallsyms_open(listing->path);
+    listing->symbols = kallsyms_open(listing->path, listing->cache);
 }
 
 void name_store_deinit(struct name_store *store) {
@@ -65,8 +66,12 @@ static struct kernel_listing *listing_at(struct name_store *store, const char *p
         if (strcmp((*listing)->path, path) == 0)
             return *listing;
     struct kernel_listing *listing = NEW(struct kernel_listing);
-    *listing =
-        (struct kernel_listing){path, {.run = load_listing, .argument = listing}, NULL, 0, 0};
+    *listing = (struct kernel_listing){path,
+                                       &finder_options(store->finder)->cache,
+                                       {.run = load_listing, .argument = listing},
+                                       NULL,
+                                       0,
+                                       0};
     array_push(&store->listings, listing);
     return listing;
 }

@@ -12,8 +12,11 @@ struct unit {
     struct debug_answer blank; // what is wrong with the unit as a whole
 };
 
-void unit_reader_init(struct unit_reader *reader, const struct debug_files *files) {
-    *reader = (struct unit_reader){.files = files, .main = debug_handle_open(&files->sections)};
+void unit_reader_open(struct unit_reader *reader, const struct debug_files *files) {
+    if (reader->main.elf)
+        return;
+    reader->files = files;
+    reader->main = debug_handle_open(&files->sections);
     // A dwz file may hold strings alone, which libdw refuses unless there is a section of units.
     static const uint8_t no_units[1];
     struct debug_sections alternate = files->alternate;
@@ -25,9 +28,14 @@ void unit_reader_init(struct unit_reader *reader, const struct debug_files *file
         dwarf_setalt(reader->main.dwarf, reader->alternate.dwarf);
 }
 
-void unit_reader_deinit(struct unit_reader *reader) {
+void unit_reader_close(struct unit_reader *reader) {
     debug_handle_close(&reader->main);
     debug_handle_close(&reader->alternate);
+    reader->main = reader->alternate = (struct debug_handle){0};
+}
+
+void unit_reader_deinit(struct unit_reader *reader) {
+    unit_reader_close(reader);
     die_names_deinit(&reader->names);
     array_deinit(&reader->scopes);
     interner_deinit(&reader->texts);
@@ -54,13 +62,6 @@ static enum reason why_unreadable(const struct unit_reader *reader) {
     return reader->files->lacks_alternate ? REASON_DWZ_MISSING : REASON_DEBUG_INFO_DAMAGED;
 }
 
-static struct source_frame call_site(struct unit *unit, Dwarf_Die *call) {
-    uint64_t file = UINT64_MAX, line = 0;
-    die_number(call, DW_AT_call_file, &file);
-    die_number(call, DW_AT_call_line, &line);
-    return (struct source_frame){.file = path_of(unit, file), .line = (uint32_t)line};
-}
-
 static struct debug_answer answer(struct unit *unit, const struct unit_query *query) {
     struct unit_reader *reader = unit->reader;
     struct debug_answer answer = unit->blank;
@@ -76,7 +77,8 @@ static struct debug_answer answer(struct unit *unit, const struct unit_query *qu
     unit->frames.count = 0;
     for (uint32_t at = query->scope; at; at = reader->scopes.items[at].outer) {
         struct scope *scope = &reader->scopes.items[at];
-        frame.function = die_names_find(unit->names, &scope->die, &reader->texts);
+        scope_read(scope, unit->names, &reader->texts);
+        frame.function = scope->name;
         if (!scope->outer)
             break;
         // Without its name, what it calls would seem to be called by its caller.
@@ -86,7 +88,7 @@ static struct debug_answer answer(struct unit *unit, const struct unit_query *qu
             unit->frames.count = 0;
             answer.no_lines = why_unreadable(reader);
         }
-        frame = call_site(unit, &scope->die);
+        frame = (struct source_frame){.file = path_of(unit, scope->file), .line = scope->line};
     }
     array_push(&unit->frames, frame);
     answer.count = unit->frames.count;
@@ -109,19 +111,25 @@ static void open_lines(struct unit *unit, Dwarf_Die *die) {
         unit->blank.no_lines = REASON_DWZ_MISSING;
 }
 
-static uint32_t inherited_number(Dwarf_Die *die, unsigned name) {
-    Dwarf_Attribute attribute;
-    Dwarf_Word number = 0;
-    dwarf_formudata(die_inherited(*die, name, &attribute), &number);
-    return (uint32_t)number;
-}
-
-static void note_declaration(struct unit_reader *reader, struct unit_query *query) {
+static void note_declaration(struct unit *unit, struct unit_query *query) {
+    struct unit_reader *reader = unit->reader;
     struct scope *scope = &reader->scopes.items[query->scope];
     while (scope->outer)
         scope = &reader->scopes.items[scope->outer];
-    query->declared_file = inherited_number(&scope->die, DW_AT_decl_file);
-    query->declared_line = inherited_number(&scope->die, DW_AT_decl_line);
+    scope_read(scope, unit->names, &reader->texts);
+    query->declared_file = (uint32_t)scope->file;
+    query->declared_line = scope->line;
+}
+
+// The queries have their scopes.
+static void answer_in_scopes(struct unit *unit, struct unit_queries queries,
+                             struct debug_query *askers) {
+    ARRAY_EACH(query, &queries)
+        if (query->only_function && query->scope)
+            note_declaration(unit, query);
+    line_table_find(&unit->lines, unit->reader->files->code, queries);
+    ARRAY_EACH(query, &queries)
+        askers[query->asker].answer = answer(unit, query);
 }
 
 static void answer_all(struct unit *unit, Dwarf_Die *die, uint64_t split_base,
@@ -129,12 +137,13 @@ static void answer_all(struct unit *unit, Dwarf_Die *die, uint64_t split_base,
     struct unit_reader *reader = unit->reader;
     unit_scopes_find(&reader->scopes, die, split_base, reader->files->code, queries, unit->names,
                      &reader->texts);
-    ARRAY_EACH(query, &queries)
-        if (query->only_function && query->scope)
-            note_declaration(reader, query);
-    line_table_find(&unit->lines, reader->files->code, queries);
-    ARRAY_EACH(query, &queries)
-        askers[query->asker].answer = answer(unit, query);
+    answer_in_scopes(unit, queries, askers);
+}
+
+static void unit_deinit(struct unit *unit) {
+    line_table_deinit(&unit->lines);
+    array_deinit(&unit->paths);
+    array_deinit(&unit->frames);
 }
 
 static void answer_split(struct unit *unit, Dwarf_Die *skeleton, struct unit_queries queries,
@@ -169,7 +178,42 @@ void unit_reader_answer(struct unit_reader *reader, uint64_t offset, struct unit
         answer_split(&unit, &die, queries, askers);
     else
         answer_all(&unit, &die, 0, queries, askers);
-    line_table_deinit(&unit.lines);
-    array_deinit(&unit.paths);
-    array_deinit(&unit.frames);
+    unit_deinit(&unit);
+}
+
+bool unit_reader_digest(struct unit_reader *reader, struct digester *digester, uint64_t offset,
+                        struct buffer *out) {
+    // Few names are met again in another unit, and small tables stay in the CPU's cache.
+    enum { MOST_NAMES_KEPT = 1 << 12 };
+    if (reader->names.name_by_die.count > MOST_NAMES_KEPT) {
+        die_names_deinit(&reader->names);
+        interner_deinit(&reader->texts);
+        reader->names = (struct die_names){0};
+        reader->texts = (struct interner){0};
+    }
+    Dwarf_Die die;
+    if (!dwarf_offdie(reader->main.dwarf, offset, &die) || unit_is_skeleton(&die))
+        return false;
+    struct unit unit = {.reader = reader};
+    open_lines(&unit, &die);
+    buffer_add_varint(out, unit.blank.no_lines == REASON_DWZ_MISSING);
+    bool is_read = unit.blank.no_lines != REASON_DEBUG_INFO_DAMAGED;
+    if (is_read)
+        line_table_save(&unit.lines, out);
+    unit_deinit(&unit);
+    return is_read && digester_add_scopes(digester, &reader->files->sections, &die,
+                                          reader->files->code, &reader->names, &reader->texts, out);
+}
+
+bool unit_reader_answer_from(struct unit_reader *reader, struct cursor digest,
+                             struct unit_queries queries, struct debug_query *askers) {
+    struct unit unit = {.reader = reader,
+                        .blank.no_lines =
+                            cursor_varint(&digest) ? REASON_DWZ_MISSING : REASON_NONE};
+    bool is_read = line_table_restore(&unit.lines, &digest) &&
+                   digest_find_scopes(&reader->scopes, digest, queries);
+    if (is_read)
+        answer_in_scopes(&unit, queries, askers);
+    unit_deinit(&unit);
+    return is_read;
 }

@@ -4,6 +4,7 @@
 
 #include "libtrace/model/limits.h"
 #include "libtrace/model/names.h"
+#include "libtrace/symbolize/die_attributes.h"
 
 struct walk {
     struct scopes *scopes;
@@ -16,13 +17,42 @@ struct walk {
     struct interner *texts;
 };
 
-static bool is_wanted(struct walk *walk, Dwarf_Die *function, const struct unit_query *query) {
+static uint32_t inherited_number(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    dwarf_formudata(die_inherited(*die, name, &attribute), &number);
+    return (uint32_t)number;
+}
+
+void scope_read(struct scope *scope, struct die_names *names, struct interner *texts) {
+    if (scope->is_read)
+        return;
+    scope->is_read = true;
+    scope->name = die_names_find(names, &scope->die, texts);
+    if (!scope->outer) {
+        scope->file = inherited_number(&scope->die, DW_AT_decl_file);
+        scope->line = inherited_number(&scope->die, DW_AT_decl_line);
+        return;
+    }
+    uint64_t line = 0;
+    scope->file = UINT64_MAX;
+    die_number(&scope->die, DW_AT_call_file, &scope->file);
+    die_number(&scope->die, DW_AT_call_line, &line);
+    scope->line = (uint32_t)line;
+}
+
+bool query_wants_function(const struct unit_query *query, const char *name) {
     if (!query->only_function)
         return true;
-    AUTO_ARRAY struct buffer name = {0};
-    name_add_short(&name, die_names_find(walk->names, function, walk->texts) ?: "");
-    return name.count &&
-           (strcmp(buffer_text(&name), query->only_function) == 0) != query->any_other;
+    AUTO_ARRAY struct buffer shortened = {0};
+    name_add_short(&shortened, name ?: "");
+    return shortened.count &&
+           (strcmp(buffer_text(&shortened), query->only_function) == 0) != query->any_other;
+}
+
+static bool is_wanted(struct walk *walk, Dwarf_Die *function, const struct unit_query *query) {
+    return !query->only_function ||
+           query_wants_function(query, die_names_find(walk->names, function, walk->texts));
 }
 
 // Moves the queries in the entry's ranges from the outer scope into a new one, which it returns.
@@ -43,7 +73,7 @@ static uint32_t claim(struct walk *walk, Dwarf_Die *die, uint32_t outer) {
                 continue;
             if (!scope) {
                 scope = (uint32_t)walk->scopes->count;
-                array_push(walk->scopes, (struct scope){*die, outer});
+                array_push(walk->scopes, (struct scope){.die = *die, .outer = outer});
             }
             query->scope = scope;
             walk->homeless -= !outer;

@@ -33,7 +33,7 @@ static const struct rule *trampoline_guess(struct rulebook *book, struct code_pa
 }
 
 void rulebook_init(struct rulebook *book, const struct abi *abi, const struct unwind_info *info,
-                   const struct sites *sites) {
+                   struct sites *sites) {
     *book = (struct rulebook){.abi = abi, .sites = sites, .providers = {.abi = abi, .info = info}};
     if (!abi)
         return;
@@ -49,6 +49,7 @@ void rulebook_deinit(struct rulebook *book) {
     array_deinit(&book->by_site);
     array_deinit(&book->return_sites);
     array_deinit(&book->shapes);
+    array_deinit(&book->codes);
     array_deinit(&book->python_verdicts);
     python_lines_deinit(&book->python_lines);
     interner_deinit(&book->rules);
@@ -56,18 +57,20 @@ void rulebook_deinit(struct rulebook *book) {
 }
 
 void rulebook_reconsider(struct rulebook *book) {
-    book->by_site.count = book->return_sites.count = book->shapes.count = 0;
+    book->by_site.count = book->return_sites.count = book->shapes.count = book->codes.count = 0;
     book->python_verdicts.count = book->python_lines.by_site.count = 0;
 }
 
 static enum python_verdict verdict_on(struct rulebook *book, module_id module) {
     const struct unwind_info *info = book->providers.info;
-    uint8_t *verdict = array_at(&book->python_verdicts, module);
-    if (*verdict == PYTHON_UNASKED)
-        *verdict = !info->is_python(info->context, module)       ? IS_OTHER
-                   : info->code_of(info->context, module).binary ? IS_PYTHON
-                                                                 : IS_GENERATED;
-    return *verdict;
+    if (module < book->python_verdicts.count && book->python_verdicts.items[module])
+        return book->python_verdicts.items[module];
+    if (!sites_may_learn(book->sites))
+        return IS_OTHER;
+    return *array_at(&book->python_verdicts, module) =
+               !info->is_python(info->context, module)       ? IS_OTHER
+               : info->code_of(info->context, module).binary ? IS_PYTHON
+                                                             : IS_GENERATED;
 }
 
 bool rulebook_is_python(struct rulebook *book, module_id module) {
@@ -113,6 +116,9 @@ static struct file_site locate_site(struct rulebook *book, struct location_facts
 }
 
 const struct rule *rulebook_add(struct rulebook *book, site_id id) {
+    static const struct rule none = {.kind = RULE_MISSING};
+    if (!sites_may_learn(book->sites))
+        return &none;
     struct location_facts facts = sites_facts(book->sites, id);
     struct file_site site = locate_site(book, facts);
     struct rule rule = {.kind = RULE_MISSING};
@@ -139,13 +145,16 @@ static enum return_site judge_return_site(struct rulebook *book, site_id id) {
 }
 
 enum return_site rulebook_return_site(struct rulebook *book, site_id site) {
-    uint8_t *verdict = array_at(&book->return_sites, site);
-    if (*verdict == RETURN_SITE_UNASKED)
-        *verdict = (uint8_t)judge_return_site(book, site);
-    return *verdict;
+    if (site < book->return_sites.count && book->return_sites.items[site])
+        return book->return_sites.items[site];
+    if (!sites_may_learn(book->sites))
+        return RETURN_SITE_BAD;
+    return *array_at(&book->return_sites, site) = (uint8_t)judge_return_site(book, site);
 }
 
 bool rulebook_follows_indirect_call(struct rulebook *book, site_id id) {
+    if (!sites_may_learn(book->sites))
+        return false;
     struct file_site site = locate_site(book, sites_facts(book->sites, id));
     return site.is_placed && site.code.binary->code &&
            landmark_follows_indirect_call(book->abi, site.code.binary->code, site.address);
@@ -163,27 +172,37 @@ enum frame_shape rulebook_find_shape(struct rulebook *book, struct location_fact
 }
 
 enum frame_shape rulebook_shape(struct rulebook *book, site_id site) {
-    uint8_t *known = array_at(&book->shapes, site);
-    if (!*known)
-        *known = (uint8_t)(1 + rulebook_find_shape(book, sites_facts(book->sites, site)));
-    return *known - 1U;
+    if (site < book->shapes.count && book->shapes.items[site])
+        return book->shapes.items[site] - 1U;
+    if (!sites_may_learn(book->sites))
+        return SHAPE_UNKNOWN;
+    enum frame_shape shape = rulebook_find_shape(book, sites_facts(book->sites, site));
+    *array_at(&book->shapes, site) = (uint8_t)(1 + shape);
+    return shape;
 }
 
 struct cursor rulebook_code_at(struct rulebook *book, site_id id) {
-    struct file_site site = locate_site(book, sites_facts(book->sites, id));
-    if (!site.is_placed || !site.code.binary->code)
+    if (id < book->codes.count && book->codes.items[id].at)
+        return book->codes.items[id];
+    if (!sites_may_learn(book->sites))
         return cursor_over(NULL, 0);
-    return elf_file_bytes_at(site.code.binary->code, site.address);
+    struct file_site site = locate_site(book, sites_facts(book->sites, id));
+    struct cursor code = site.is_placed && site.code.binary->code
+                             ? elf_file_bytes_at(site.code.binary->code, site.address)
+                             : cursor_over(NULL, 0);
+    return *array_at(&book->codes, id) = code.at ? code : cursor_over("", 0);
 }
 
 const struct holders *rulebook_holders(struct rulebook *book, struct place place) {
+    struct python_lines *lines = &book->python_lines;
     if (!rulebook_is_python(book, place.module))
         return NULL;
-    struct site_holders *known = array_at(&book->python_lines.by_site, place.site);
-    if (!known->is_asked) {
-        struct file_site site = locate_site(book, sites_facts(book->sites, place.site));
-        *known = (struct site_holders){true,
-                                       python_lines_holders(&book->python_lines, book->abi, &site)};
-    }
-    return known->holders;
+    if (place.site < lines->by_site.count && lines->by_site.items[place.site].is_asked)
+        return lines->by_site.items[place.site].holders;
+    if (!sites_may_learn(book->sites))
+        return NULL;
+    struct file_site site = locate_site(book, sites_facts(book->sites, place.site));
+    const struct holders *holders = python_lines_holders(lines, book->abi, &site);
+    *array_at(&lines->by_site, place.site) = (struct site_holders){true, holders};
+    return holders;
 }

@@ -16,7 +16,7 @@ enum return_site {
 // The rules of one architecture.
 struct rulebook {
     const struct abi *abi; // NULL for an architecture that cannot be unwound
-    const struct sites *sites;
+    struct sites *sites;
     struct providers providers;
 
     // What may be tried where nothing is known.
@@ -25,13 +25,14 @@ struct rulebook {
     ARRAY(uint8_t) return_sites;    // by site
     ARRAY(uint8_t) shapes;          // by site: 1 + its shape, or 0
     ARRAY(uint8_t) python_verdicts; // by module
+    ARRAY(struct cursor) codes;     // by site; `at` is NULL until it is asked for
     struct python_lines python_lines;
     struct interner rules; // most sites share a few, which keeps them in the CPU's cache
 };
 
 // All three outlive the book.
 void rulebook_init(struct rulebook *book, const struct abi *abi, const struct unwind_info *info,
-                   const struct sites *sites);
+                   struct sites *sites);
 void rulebook_deinit(struct rulebook *book);
 
 // Forgets what it concluded from missing files.

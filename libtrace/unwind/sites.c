@@ -6,6 +6,12 @@ void sites_deinit(struct sites *sites) {
 }
 
 site_id sites_add(struct sites *sites, struct location_facts facts) {
+    if (sites->is_borrowed) {
+        site_id known =
+            location_table_find(&sites->table, &facts, sites->facts.items, sizeof facts);
+        sites->has_missed |= !known;
+        return known;
+    }
     array_at(&sites->facts, 0);
     site_id *site = location_table_slot(&sites->table, &facts, sites->facts.items, sizeof facts);
     if (!*site) {

@@ -20,6 +20,9 @@ enum { PLACE_CACHE_BITS = 15 };
 struct sites {
     ARRAY(struct location_facts) facts; // by site
     struct location_table table;
+    // A follower borrows these two and its rulebooks from another unwinder, and adds nothing to
+    // them. Where it would have to, it has missed, and what it finds from then on is of no use.
+    bool is_borrowed, has_missed;
     struct cached_place {
         uint64_t address, tag;
         struct place place;
@@ -28,6 +31,13 @@ struct sites {
 
 void sites_deinit(struct sites *sites);
 
+// To be asked before anything new is worked out or stored.
+static inline bool sites_may_learn(struct sites *sites) {
+    sites->has_missed |= sites->is_borrowed;
+    return !sites->is_borrowed;
+}
+
+// 0 after a miss.
 site_id sites_add(struct sites *sites, struct location_facts facts);
 
 static inline struct location_facts sites_facts(const struct sites *sites, site_id site) {

@@ -79,6 +79,37 @@ static bool is_code(const struct image *image, uint64_t address, uint32_t flags)
     return image_find(image, address - (flags & LOCATION_RETURN), &unused);
 }
 
+// The usual case of push_chain, from a place that is LOCATION_CHAINED: pushes frames while the
+// cache has such a place for their caller, and returns the place at which that ends.
+static inline struct place push_cached(const struct unwinding *unwinding, struct place place,
+                                       uint64_t *address, uint32_t *flags, struct cursor *callers) {
+    const struct image image = {.version = unwinding->raw->user.version};
+    struct raw_stack *stack = unwinding->stack;
+    struct sites *sites = unwinding->sites;
+    size_t count = 0, most = callers->left / sizeof *address;
+    array_reserve(&stack->places, stack->places.count + most);
+    struct place *places = stack->places.items + stack->places.count;
+    struct cursor words = *callers;
+    uint64_t last = 0;
+    for (; count < most; count++) {
+        uint64_t next = cursor_u64(&words);
+        struct place next_place =
+            sites_cached_place(sites, &image, next, LOCATION_RETURN | LOCATION_CHAINED);
+        if (!next_place.site || chain_word_is_marker(next))
+            break;
+        places[count] = place;
+        place = next_place;
+        last = next;
+    }
+    if (count) {
+        *address = last;
+        *flags = LOCATION_RETURN;
+    }
+    stack->places.count += count;
+    cursor_take(callers, count * sizeof *address);
+    return place;
+}
+
 // Pushes the frame at an address, and then the callers. A frame is LOCATION_CHAINED if the next one
 // is code, which the cache can tell as a rule. A leaf may be in no mapping, for the reason
 // `unmapped`.
@@ -88,6 +119,8 @@ static enum reason push_chain(const struct unwinding *unwinding, uint64_t addres
     const struct image *image = &unwinding->raw->user;
     struct place place = {0};
     do {
+        if (place.site && !unwinding->visitor)
+            place = push_cached(unwinding, place, &address, &flags, &callers);
         uint32_t next_flags;
         uint64_t next = take_caller(&callers, &next_flags);
         struct place next_place =
@@ -133,7 +166,7 @@ static uint64_t caller_in_link_register(struct unwinder *unwinder,
         return 0;
     struct place leaf = sites_place(unwinding->sites, &raw->user, raw->stack.user.ip, 0);
     enum frame_shape shape = leaf.site ? rulebook_shape(book, leaf.site) : SHAPE_UNKNOWN;
-    if (leaf.site && shape == SHAPE_UNKNOWN) {
+    if (leaf.site && shape == SHAPE_UNKNOWN && sites_may_learn(unwinding->sites)) {
         const struct binary *binary =
             unwinder->info.code_of(unwinder->info.context, leaf.module).binary;
         if (binary && !binary->code)
@@ -179,6 +212,25 @@ void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,
     if (raw->stack.kernel.present)
         push_kernel_chain(&unwinding, raw->stack.kernel);
     stack->end = raw->stack.user.present ? push_user(unwinder, &unwinding) : raw->stack.end;
+}
+
+struct unwinder *unwinder_follow(struct unwinder *follower, const struct unwinder *leader) {
+    follower = follower ?: NEW(struct unwinder);
+    follower->sites.is_borrowed = true;
+    follower->sites.facts = leader->sites.facts;
+    follower->sites.table = leader->sites.table;
+    for (size_t i = 0; i < ARCH_COUNT; i++) {
+        follower->books[i] = leader->books[i];
+        follower->books[i].sites = &follower->sites;
+    }
+    return follower;
+}
+
+bool unwinder_try(struct unwinder *follower, const struct raw_sample *raw,
+                  struct raw_stack *stack) {
+    follower->sites.has_missed = false;
+    unwinder_run(follower, raw, NULL, stack);
+    return !follower->sites.has_missed;
 }
 
 bool unwinder_lacks_call(struct unwinder *unwinder, struct location_facts facts) {

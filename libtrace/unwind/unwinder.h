@@ -13,6 +13,13 @@ void unwinder_destroy(struct unwinder *unwinder);
 void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,
                   const struct frame_visitor *visitor, struct raw_stack *stack);
 
+// A follower walks on another thread with what its leader has learnt, for as long as the leader
+// does not run. This makes one from NULL, or brings one up to date. It is freed with `free`.
+struct unwinder *unwinder_follow(struct unwinder *follower, const struct unwinder *leader);
+
+// Gives what the leader would, or false if that would have to learn something first.
+bool unwinder_try(struct unwinder *follower, const struct raw_sample *raw, struct raw_stack *stack);
+
 // What the site numbers in its raw stacks stand for. They only grow.
 const struct sites *unwinder_sites(const struct unwinder *unwinder);
 

@@ -50,8 +50,43 @@ def peers():
         fold, perf, symbolize, *samply = times = medians(*commands)
         cells = [f"{time:.3f} s, {peak_megabytes(command):.0f} MB" for time, command in zip(times, commands)]
         row(name, cells[0], f"{cells[1]}: {ratio(perf, fold, 3)}",
-            f"{cells[3]}: {ratio(samply[0], fold, 2)}" if samply else "not run",
-            f"{cells[2]}: {ratio(perf, symbolize, 0 if name == 'jvm' else 1)} perf report")
+            f"{cells[3]}: {ratio(samply[0], fold, 5)}" if samply else "not run",
+            f"{cells[2]}: {ratio(perf, symbolize, 1)} perf report")
+
+
+def cache():
+    """RELEASED may name the bin directory of another build to compare with."""
+    released = os.environ.get("RELEASED")
+    if not os.path.exists("again/jvm.data"):
+        shell(f"{HERE}/record again")
+    heading("Seconds of trace-fold with inlined calls; warm is after another recording of the same programs",
+            "Workload", "--no-cache", "Cold", "Warm", "samply import", "The other build")
+    for name in WORKLOADS:
+        fold = f"trace-fold {name}.data"
+        shell(f"rm -rf warmed; XDG_CACHE_HOME=$PWD/warmed trace-fold -q again/{name}.data")
+        commands = {"none": f"{fold} --no-cache", "cold": f"XDG_CACHE_HOME=$(mktemp -dp $PWD/cold) {fold}",
+                    "warm": f"XDG_CACHE_HOME=$PWD/warmed {fold}", "samply": shutil.which("samply") and SAMPLY.format(name),
+                    "other": released and f"{released}/{fold}"}
+        commands = {key: command for key, command in commands.items() if command}
+        os.makedirs("cold", exist_ok=True)
+        times = dict(zip(commands, medians(*commands.values())))
+        shutil.rmtree("cold")
+        samply, other = times.get("samply"), times.get("other")
+        row(name, *(f"{times[key]:.3f}" for key in ("none", "cold", "warm")),
+            f"{samply:.3f}: {ratio(samply, times['warm'], 1 if name == 'jvm' else 3)} warm" if samply else "not run",
+            f"{other:.3f}: cold takes {times['cold'] / other:.2f} of it, --no-cache {times['none'] / other:.2f}" if other else "not run")
+
+
+def record_large():
+    if not os.path.exists("large.data"):
+        shell(f"{RECORD} -F 8000 --call-graph dwarf -o - /usr/bin/python3 {HERE}/stdlib_mix.py 32 >large.data")
+
+
+def threads():
+    record_large()
+    one, two = medians("trace-symbolize -j1 large.data", "trace-symbolize -j2 large.data")
+    heading(f"Seconds of trace-symbolize on {os.path.getsize('large.data') / 1e9:.1f} GB of DWARF stacks", "-j1", "-j2")
+    row(f"{one:.2f}", f"{two:.2f}: {ratio(one, two, 1.6)}")
 
 
 def dwarf():
@@ -59,21 +94,19 @@ def dwarf():
     build_id = next(module["build_id"] for module in modules if module["path"].endswith("/libjvm.so"))
     debug_file = f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
     shell(f"cc -O2 {HERE}/dwarf_begin.c -o dwarf_begin -ldw")
-    ours, theirs = medians("trace-symbolize jvm.data", f"./dwarf_begin {debug_file}", runs=3)
-    heading("Seconds", "trace-symbolize jvm.data", "dwarf_begin on libjvm.so's debug file")
+    ours, theirs = medians("trace-symbolize --no-cache jvm.data", f"./dwarf_begin {debug_file}", runs=3)
+    heading("Seconds", "trace-symbolize --no-cache jvm.data", "dwarf_begin on libjvm.so's debug file")
     row(f"{ours:.2f}", f"{theirs:.2f}: {ratio(theirs, ours, 1 / 1.25)}")
 
 
 def pipeline():
-    # Without the script, perf's half of its pipeline is a lower bound on the whole.
-    whole = shutil.which("stackcollapse-perf.pl")
-    script = "perf script --inline -i {}.data" + (" | stackcollapse-perf.pl" if whole else "")
+    script = "perf script --inline -i {}.data"
     heading("Seconds; perf runs once, and is stopped at 1.2 times the target",
-            "Workload", "trace-symbolize \\| trace-fold", script.replace(" -i {}.data", "").replace("|", "\\|"))
+            "Workload", "trace-symbolize \\| trace-fold", "perf script --inline")
     for name, target in ("calls", 20), ("python", 20), ("build", 5), ("jvm", 100):
         ours, = medians(f"trace-symbolize {name}.data | trace-fold", runs=3)
         theirs, stopped = seconds_up_to(script.format(name), 1.2 * target * ours)
-        row(name, f"{ours:.2f}", f"{theirs:.1f}: {ratio(theirs, ours, target if whole else 0, 'over ' if stopped else '')}")
+        row(name, f"{ours:.2f}", f"{theirs:.1f}: {ratio(theirs, ours, target, 'over ' if stopped else '')}")
 
 
 def walks():
@@ -101,8 +134,7 @@ def view():
 
 def scale():
     record_ten_times_the_calls()
-    if not os.path.exists("large.data"):
-        shell(f"{RECORD} -F 8000 --call-graph dwarf -o - /usr/bin/python3 {HERE}/stdlib_mix.py 32 >large.data")
+    record_large()
     small, large = medians(FOLD.format("calls"), FOLD.format("calls10"))
     heading("Growth", "Case", "Result")
     row(f"{samples('calls10.data') / samples('calls.data'):.1f} times the samples", f"{large / small:.1f} times the time")
@@ -180,9 +212,10 @@ def merge():
         row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (peers, dwarf, pipeline, walks, scale, growth, switches, record, tools, annotate, view, merge)}
+SECTIONS = {section.__name__: section for section in (peers, cache, threads, dwarf, pipeline, walks, scale, growth, switches, record, tools, annotate, view, merge)}
 os.chdir(sys.argv[1])
 os.environ["DEBUGINFOD_URLS"] = ""
+os.environ["XDG_CACHE_HOME"] = os.path.abspath("caches")
 model = next(line.split(":")[1].strip() for line in shell("lscpu").splitlines() if line.startswith("Model name"))
 print(f"{model}, {len(os.sched_getaffinity(0))} CPUs, {shell('perf --version').strip()}")
 for chosen in sys.argv[2:] or SECTIONS:

@@ -11,7 +11,7 @@ static void shorten(const char *symbol) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    struct kallsyms *listing = kallsyms_open(fuzz_file(data, size));
+    struct kallsyms *listing = kallsyms_open(fuzz_file(data, size), NULL);
     uint64_t text = 0;
     kallsyms_address_of(listing, "_text", &text);
     for (uint64_t offset = 0; offset < 0x2000; offset += 0x100) {

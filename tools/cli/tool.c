@@ -6,7 +6,9 @@
 #include "formats/open.h"
 #include "libtrace/diagnose/attribution.h"
 #include "libtrace/diagnose/runtime.h"
+#include "tools/cli/activity.h"
 #include "tools/cli/allocator.h"
+#include "tools/cli/cache_settings.h"
 #include "tools/cli/known_fields.h"
 #include "tools/cli/output.h"
 #include "tools/cli/overwrite.h"
@@ -30,7 +32,12 @@ static void on_notice(void *context, const char *message) {
 
 static void on_progress(void *context, const char *line) {
     (void)context;
-    show_progress(line);
+    activity_interrupt(line);
+}
+
+static void on_activity(void *context, const char *text) {
+    (void)context;
+    activity_set(text);
 }
 
 static void on_live(void *context, bool is_live) {
@@ -63,6 +70,8 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
          "ask this server, not those in DEBUGINFOD_URLS", 0},
         {"offline", OPTION_FLAG, &search->offline, NULL, "use debuginfod's cache, but no server",
          0},
+        {"no-cache", OPTION_FLAG, &tool->no_cache, NULL,
+         "neither use nor fill the cache of indexes", 0},
         {"jobs", OPTION_NUMBER, &tool->threads, "N", "use N threads (default: one for each CPU)",
          'j'},
         {"quiet", OPTION_FLAG, &tool->quiet, NULL, "say nothing but errors", 'q'},
@@ -77,6 +86,8 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
     allocator_guard();
     output_hold_standard_descriptors();
 
+    if (!tool->no_cache)
+        search->cache = cache_from_environment(&tool->environment);
     add_from_environment(tool, &search->symbol_paths, "TRACE_SYMBOL_PATH", ":");
     // Some systems set DEBUGINFOD_URLS for everyone, and each tool in a pipe would ask again.
     tool->options.searches_again = search->symbol_paths.count || search->servers.count ||
@@ -84,8 +95,8 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
                                    search->offline;
     if (!search->servers.count)
         add_from_environment(tool, &search->servers, "DEBUGINFOD_URLS", " \t\n");
-    search->listener =
-        (struct listener){.notice = on_notice, .progress = on_progress, .live = on_live};
+    search->listener = (struct listener){
+        .notice = on_notice, .progress = on_progress, .activity = on_activity, .live = on_live};
     tool->options.format_of = format_of;
     tool->options.depth = LOOKUP_LINES;
 }

@@ -81,7 +81,7 @@ struct tool {
 
     const struct command *command;
     unsigned threads;
-    bool quiet, replaces_input;
+    bool quiet, no_cache, replaces_input;
     ARRAY(uint8_t)
     runs_python; // by module of generated code: 0 until it is asked, then 1 + the answer
     recording_id last_made_private;
