@@ -32,7 +32,9 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 LANGUAGE = -std=gnu11 -I. -I$(BUILD)/embedded -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	-DTRACESYM_VERSION='"$(VERSION)"' $(LIBRARY_CFLAGS) $(if $(CONDA_PREFIX),-idirafter mk/conda)
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) -pthread $(CPPFLAGS) $(CFLAGS)
+# The commands and the shared library have the same objects.
+POSITION_INDEPENDENT := -fPIC -fno-semantic-interposition
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZER) -pthread $(POSITION_INDEPENDENT) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(SANITIZER) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
 LINK_INPUTS = $(filter %.o,$^) $(filter %.a,$^)
 
@@ -49,7 +51,7 @@ PRODUCTS := $(COMMANDS)
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
 # The user's flags, kept in a file so that a change to them builds everything again.
-USER_FLAGS := $(strip $(VERSION) $(CC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS))
+USER_FLAGS := $(strip $(VERSION) $(CC) $(POSITION_INDEPENDENT) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(LDLIBS))
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

@@ -1,11 +1,13 @@
 #include "formats/open.h"
 
 #include "formats/perf/reader.h"
+#include "formats/pprof/reader.h"
 #include "formats/stream/reader.h"
 #include "formats/text/folded_reader.h"
 #include "formats/text/script_reader.h"
 
-static const struct input_format *const binary_formats[] = {&perf_format, &stream_format, NULL};
+static const struct input_format *const binary_formats[] = {&perf_format, &stream_format,
+                                                            &gperftools_format, NULL};
 
 // A line of perf script may end in a number, as a folded line does.
 static const struct input_format *const text_formats[] = {&script_format, &folded_format, NULL};
@@ -71,6 +73,8 @@ const struct input_format *format_of(struct input *input, struct error *error) {
     for (size_t i = 0; text_formats[i] && !encoding; i++)
         if (text_formats[i]->recognizes(input))
             return text_formats[i];
+    if (pprof_format.recognizes(input))
+        return &pprof_format;
     if (input->read_error)
         error_set(error, "%s", strerror(input->read_error));
     else if (encoding)
@@ -80,7 +84,7 @@ const struct input_format *format_of(struct input *input, struct error *error) {
     else if (!input_peek(input, 1).left)
         error_set(error, "it is empty");
     else
-        error_set(error, "not a perf.data, a trace stream, perf script text or folded stacks; "
-                         "trace-formats(7) describes them");
+        error_set(error, "not a perf.data, a trace stream, perf script text or folded stacks, "
+                         "nor a pprof profile; trace-formats(7) describes them");
     return NULL;
 }

@@ -12,7 +12,7 @@ PACKAGES_demo := libdevel-nytprof-perl
 PACKAGES_check := $(PACKAGES_demo) bats libcmocka-dev jq zstd xz-utils mandoc linux-perf python3 time
 PACKAGES_check += g++ clang lld mold llvm rustc binutils elfutils dwz libc6-dbg python3.11-dbg
 PACKAGES_check += gdb golang-go nodejs libdnnl2 bzip2 zsh procps patchelf strace libc6-arm64-cross musl-tools
-PACKAGES_check += libtraceevent1
+PACKAGES_check += libtraceevent1 libgoogle-perftools4 libclang-rt-dev
 
 PACKAGES_check-all := $(PACKAGES_check) debuginfod curl chromium python3-jsonschema
 PACKAGES_check-all += rsync parallel munge slurmctld slurmd slurm-client iproute2 ocaml-nox gfortran
@@ -26,7 +26,7 @@ PACKAGES_lint := clang clang-format clang-tidy shellcheck mypy eslint node-types
 
 PACKAGES_fuzz := clang libclang-rt-dev zstd python3 binutils
 
-PACKAGES_bench := $(PACKAGES_demo) linux-perf python3 python3.11-dbg libc6-dbg nodejs chromium \
+PACKAGES_bench := $(PACKAGES_demo) linux-perf python3 python3.11-dbg libc6-dbg nodejs chromium llvm \
 	openjdk-17-jre-headless openjdk-17-dbg
 
 .PHONY: deps

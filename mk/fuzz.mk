@@ -1,8 +1,8 @@
 # `make fuzz` runs libFuzzer on each parser, under ASan and UBSan; `make fuzz-text` on one.
 # What it finds lands in tests/fuzz/findings/PARSER, where `make check` replays it ever after.
 FUZZ_SECONDS ?= 600
-PARSERS := perf_data text stream perf_map jitdump python_log kallsyms unwinder cache
-fuzz_target = $(if $(filter perf_data text,$(1)),recording,$(1))
+PARSERS := perf_data text stream perf_map jitdump python_log kallsyms unwinder cache pprof
+fuzz_target = $(if $(filter perf_data text pprof,$(1)),recording,$(1))
 FUZZ_TARGETS := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_PARTS = $(BUILD)/obj/tests/fuzz/fuzz.o $(BUILD)/libformats.a $(BUILD)/libtrace.a
 

@@ -1,6 +1,7 @@
 # trace-python finds its library at ../lib/tracesym, so those two directories always follow PREFIX,
 # and the installed tree may be moved.
 PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
 MANDIR ?= $(PREFIX)/share/man
 BASH_COMPLETION_DIR ?= $(PREFIX)/share/bash-completion/completions
 ZSH_COMPLETION_DIR ?= $(PREFIX)/share/zsh/site-functions
@@ -14,6 +15,12 @@ MAN_PAGES := $(notdir $(wildcard man/*.[1-8]))
 install: all
 	$(INSTALL) -D -m 755 -t "$(DESTDIR)$(PREFIX)/bin" $(COMMANDS)
 	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/tracesym" $(PYTHON_LIBRARY)
+	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" library/tracesym.h
+	$(INSTALL) -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(SHARED_LIBRARY)
+	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libtracesym.so"
+	printf '%s\n' 'Name: tracesym' 'Description: Reads profiles, and symbolizes addresses' \
+		'Version: $(VERSION)' 'Cflags: "-I$(PREFIX)/include"' 'Libs: "-L$(LIBDIR)" -ltracesym' | \
+		$(INSTALL) -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/tracesym.pc"
 	set -e; for page in $(MAN_PAGES); do \
 		$(INSTALL) -D -m 644 man/$$page "$(DESTDIR)$(MANDIR)/man$${page##*.}/$$page"; \
 	done
@@ -31,3 +38,5 @@ uninstall:
 	done
 	set -e; for page in $(MAN_PAGES); do rm -f "$(DESTDIR)$(MANDIR)/man$${page##*.}/$$page"; done
 	rm -rf "$(DESTDIR)$(PREFIX)/lib/tracesym"
+	rm -f "$(DESTDIR)$(PREFIX)/include/tracesym.h" "$(DESTDIR)$(LIBDIR)/$(SONAME)" \
+		"$(DESTDIR)$(LIBDIR)/libtracesym.so" "$(DESTDIR)$(LIBDIR)/pkgconfig/tracesym.pc"

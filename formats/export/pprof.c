@@ -7,12 +7,6 @@
 #include "libtrace/analyze/profile.h"
 #include "libtrace/base/text.h"
 
-// Field numbers, from pprof's profile.proto.
-enum { PROFILE_SAMPLE_TYPE = 1, PROFILE_SAMPLE, PROFILE_TIME = 9, PROFILE_DURATION };
-enum { TYPE_NAME = 1, TYPE_UNIT };
-enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
-enum { LABEL_KEY = 1, LABEL_TEXT };
-
 enum { COMPRESSION_LEVEL = 1 };
 
 struct time_range {

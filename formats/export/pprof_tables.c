@@ -3,22 +3,6 @@
 #include "formats/export/protobuf.h"
 #include "libtrace/base/text.h"
 
-// Field numbers, from pprof's profile.proto.
-enum { PROFILE_MAPPING = 3, PROFILE_LOCATION, PROFILE_FUNCTION, PROFILE_STRING };
-enum {
-    MAPPING_ID = 1,
-    MAPPING_LIMIT = 3,
-    MAPPING_FILE = 5,
-    MAPPING_BUILD_ID,
-    MAPPING_HAS_FUNCTIONS,
-    MAPPING_HAS_FILES,
-    MAPPING_HAS_LINES,
-    MAPPING_HAS_INLINES,
-};
-enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_ADDRESS, LOCATION_LINE };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
-enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_SYMBOL, FUNCTION_FILE };
-
 // A module is mapped at 0, so an address is an offset and all processes share its locations.
 struct pprof_mapping {
     module_id module;

@@ -1,22 +1,21 @@
 // The little of the protocol buffer encoding that a pprof profile needs. Each adds one field.
 #pragma once
 
+#include "formats/pprof/wire.h"
 #include "libtrace/base/buffer.h"
-
-enum { PROTOBUF_VARINT = 0, PROTOBUF_BYTES = 2 };
 
 // 0 is the default, and is left out.
 static inline void protobuf_add_number(struct buffer *out, unsigned field, uint64_t value) {
     if (!value)
         return;
-    buffer_add_varint(out, field << 3 | PROTOBUF_VARINT);
+    buffer_add_varint(out, field << 3 | WIRE_VARINT);
     buffer_add_varint(out, value);
 }
 
 // A string, a message, or packed numbers.
 static inline void protobuf_add_bytes(struct buffer *out, unsigned field, const void *bytes,
                                       size_t size) {
-    buffer_add_varint(out, field << 3 | PROTOBUF_BYTES);
+    buffer_add_varint(out, field << 3 | WIRE_BYTES);
     buffer_add_varint(out, size);
     buffer_add(out, bytes, size);
 }

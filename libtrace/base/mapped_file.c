@@ -22,6 +22,12 @@ static struct {
     struct sigaction previous;
 } guard = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+static _Atomic bool is_unguarded;
+
+void mapped_files_go_unguarded(void) {
+    is_unguarded = true;
+}
+
 static bool is_guarded(uintptr_t address) {
     for (const struct guarded_range *range = guard.ranges; range; range = range->next)
         if (address - range->start < range->size)
@@ -79,7 +85,9 @@ bool mapped_file_init(struct mapped_file *file, int descriptor, size_t size, boo
                        MAP_PRIVATE | MAP_NORESERVE, descriptor, 0);
     if (bytes == MAP_FAILED)
         return false;
-    *file = (struct mapped_file){bytes, size, take_range()};
+    *file = (struct mapped_file){bytes, size, is_unguarded ? NULL : take_range()};
+    if (!file->range)
+        return true;
     file->range->start = (uintptr_t)bytes;
     file->range->size = size;
     return true;
@@ -88,7 +96,8 @@ bool mapped_file_init(struct mapped_file *file, int descriptor, size_t size, boo
 void mapped_file_deinit(struct mapped_file *file) {
     if (!file->bytes)
         return;
-    give_back(file->range);
+    if (file->range)
+        give_back(file->range);
     munmap(file->bytes, file->size);
     *file = (struct mapped_file){0};
 }

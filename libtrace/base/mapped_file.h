@@ -15,6 +15,9 @@ struct mapped_file {
     struct guarded_range *range;
 };
 
+// For a library, which must leave signals alone. From here on, such a file raises SIGBUS.
+void mapped_files_go_unguarded(void);
+
 // Writes, if they are allowed, do not reach the file. False with errno set.
 bool mapped_file_init(struct mapped_file *file, int descriptor, size_t size, bool writable);
 void mapped_file_deinit(struct mapped_file *file);

@@ -75,6 +75,7 @@ struct recorded_file identity_of_module(const struct trace *trace, const struct 
         // perf inject writes 1, whatever it is.
         .generation = module_is_injected(trace, module) ? 0 : module->facts.inode_generation,
         .mapped_by = mapped_by(trace, module),
+        .host_is_unknown = !module->facts.host,
         .same_host = identity_is_this_host(trace, module),
     };
 }
@@ -132,7 +133,8 @@ enum trust identity_check(const struct recorded_file *mapped, const struct elf_f
     // moved or have several hard links skip this check, since that explains a new ctime.
     if (mapped->mapped_by && !untouched && mapped->at_own_path && file->status.st_nlink == 1)
         return object(objection, identity_too_new);
-    if (has_generations)
+    if (has_generations ||
+        (mapped->host_is_unknown && mapped->at_own_path && same_inode && untouched))
         return TRUST_INODE;
     if (!mapped->same_host)
         return object(objection, "not known to be recorded on this host");

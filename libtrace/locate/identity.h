@@ -9,6 +9,7 @@
 struct recorded_file {
     uint64_t inode, generation; // 0 if not recorded
     uint64_t mapped_by;         // nanoseconds since 1970; 0 if unknown
+    bool host_is_unknown;       // the format has no place for it
     bool same_host;
     bool at_own_path; // the candidate is at the recorded path, which was not marked as deleted
 };

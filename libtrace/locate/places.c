@@ -348,15 +348,46 @@ static void try_given_vmlinux(struct search *search) {
             search->build_id);
 }
 
+// A log names a kernel's module with underscores, whatever its file has.
+static void try_files_named(struct search *search, unsigned how) {
+    AUTO_FREE char *dashed = allocated(strdup(text_base_name(search->path)));
+    for (char *at = dashed; is_kind(search, MODULE_KERNEL_MODULE) && (at = strchr(at, '_'));)
+        *at = '-';
+    const char *names[] = {text_base_name(search->path), dashed};
+    ARRAY_EACH(path, &search->finder->symbol_paths)
+        for (size_t i = 0; i < LENGTH(names) && !search->content; i++) {
+            struct path_list found =
+                directory_index_with_name(indexed(search->finder, path), names[i]);
+            if (found.count == 1)
+                try_each(search, found, how);
+        }
+}
+
+// Without a build ID there is only the name to go by. A log may be from another machine, so the
+// places that the user gave come first.
+static void try_given_path(struct search *search) {
+    const char *root = search->finder->sysroot;
+    unsigned how = *search->build_id ? 0 : BY_PATH;
+    bool is_from_log = search->module->giver == GIVEN_BY_LOG;
+    if (is_from_log && how && has_path(search))
+        try_files_named(search, how);
+    if (!search->content && is_from_log && root)
+        try_recorded_path(search, root, how | AT_OWN_PATH);
+    else if (!search->content && (!is_from_log || uses_defaults(search)))
+        try_recorded_path(search, NULL, how | AT_OWN_PATH);
+}
+
 void places_search(struct search *search) {
     bool is_identified = module_trusted_build_id(search->module) || follow_bundle_link(search);
     if (is_kind(search, MODULE_KERNEL))
         try_given_vmlinux(search);
-    if (module_is_kernel(search->module))
+    if (search->module->giver)
+        try_given_path(search);
+    else if (module_is_kernel(search->module))
         kernel_search_listing(search);
     if (is_kind(search, MODULE_VDSO) && uses_defaults(search))
         kernel_try_own_vdso(search);
-    if (!is_identified) {
+    if (!is_identified && !search->module->giver) {
         identify(search);
         try_live_process(search);
     }

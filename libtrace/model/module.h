@@ -82,12 +82,17 @@ struct first_mapping {
     int32_t pid;
 };
 
+// Who named a module that no recording mapped. The offsets in such a module are the linker's
+// addresses.
+enum module_giver { GIVEN_BY_NOBODY, GIVEN_BY_USER, GIVEN_BY_LOG };
+
 struct module {
     struct module_facts facts;
     struct jit_process *process; // MODULE_JIT only
     uint64_t mapping_time;       // when it was first mapped, on the clock of facts.recording; 0 if
                                  // unknown. A file that was written later is not this one
     struct first_mapping first_mapping;
+    enum module_giver giver;
 
     // Findings.
     struct build_id_doubt doubt;

@@ -144,6 +144,11 @@ bool name_store_address(struct name_store *store, struct module_names *names, ui
                         uint64_t *address) {
     const struct binary *binary = names->tables->binary;
     const struct module_facts *facts = &names->module->facts;
+    if (names->module->giver) {
+        const struct elf_file *file = binary->code ?: binary->debug ?: binary->symbols;
+        *address = offset + (file && file->header.e_type == ET_REL ? MODULE_TEXT_ADDRESS : 0);
+        return file;
+    }
     if (!module_is_kernel(names->module))
         return binary_offset_to_address(binary, facts->fixed_bias,
                                         offset - names->module->member_offset, address);

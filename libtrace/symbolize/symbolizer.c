@@ -27,10 +27,11 @@ struct progress {
     uint64_t address;
     const struct table_symbol *folded; // if the table has other functions with its code
     size_t query;                      // 1 + its index in the job; 0 if DWARF is not asked
-    bool seeks_folded; // two more queries follow: for its own function, and for any other
-    bool placed;       // it has an address in the binary's files
-    bool is_cython;    // its name depends on its source file, so it needs lines at any depth
-    bool false_caller; // it is a return address that no call comes before
+    bool seeks_folded;  // two more queries follow: for its own function, and for any other
+    bool goes_by_dwarf; // of folded functions, it is the one that has lines
+    bool placed;        // it has an address in the binary's files
+    bool is_cython;     // its name depends on its source file, so it needs lines at any depth
+    bool false_caller;  // it is a return address that no call comes before
 };
 
 struct symbolizer {
@@ -95,6 +96,10 @@ bool symbolizer_symbol_at(struct symbolizer *symbolizer, module_id module, uint6
     return found || go_table_symbol(&symbols->go, address, symbol);
 }
 
+const struct symbol_table *symbolizer_table(struct symbolizer *symbolizer, module_id module) {
+    return &name_store_symbols(&symbolizer->store, names_of(symbolizer, module)->tables)->table;
+}
+
 bool symbolizer_go_frame_at(struct symbolizer *symbolizer, module_id module, uint64_t address,
                             struct go_frame *frame) {
     struct module_names *names = names_of(symbolizer, module);
@@ -132,8 +137,10 @@ static void ask_dwarf(struct symbolizer *symbolizer, struct progress *progress) 
                           ? trace_text(symbolizer->trace,
                                        frame_maker_short_name(&symbolizer->maker, progress->symbol))
                           : NULL;
-    array_push(queries, (struct debug_query){.address = progress->address,
-                                             .only_function = progress->folded ? own : NULL});
+    array_push(queries,
+               (struct debug_query){.address = progress->address,
+                                    .only_function =
+                                        progress->folded && !progress->goes_by_dwarf ? own : NULL});
     progress->query = queries->count;
     for (int other = 0; progress->seeks_folded && other < 2; other++)
         array_push(queries, (struct debug_query){.address = progress->address,
@@ -181,6 +188,9 @@ static struct progress ask_tables(struct symbolizer *symbolizer, const struct lo
     if (folded.count) {
         progress.folded = symbol;
         progress.symbol = folded.names[0];
+        // A recording must get the same name without DWARF. A lone address is always looked up in
+        // it.
+        progress.goes_by_dwarf = names->module->giver;
     }
     progress.is_cython = symbol && strstr(progress.symbol, CYTHON_PREFIX);
     if (names->tables->debug &&
@@ -247,7 +257,7 @@ static frames_id add_frames(struct symbolizer *symbolizer, const struct progress
     struct source_frame outermost = {.file = ""};
     if (answer.count)
         outermost = answer.frames[answer.count - 1];
-    if (progress->symbol)
+    if (progress->symbol && !(progress->goes_by_dwarf && outermost.function && *outermost.function))
         outermost.function = progress->symbol;
     if (!outermost.function || !*outermost.function)
         return 0;
@@ -272,6 +282,9 @@ static enum reason why_unnamed(struct symbolizer *symbolizer, const struct modul
     if (!progress->job->intact || name_store_symbols(&symbolizer->store, tables)->damaged ||
         (binary->has_damaged_copy && !binary->symbols && !progress->false_caller))
         return REASON_FILE_DAMAGED;
+    if (module->giver && binary->code && binary->code->header.e_type != ET_REL &&
+        (progress->false_caller || !elf_file_may_be_code(binary->code, progress->address)))
+        return REASON_NOT_CODE;
     if (progress->false_caller || progress->placed)
         return progress->false_caller ? REASON_BAD_ADDRESS : REASON_STRIPPED;
     if (binary->missing)

@@ -22,3 +22,6 @@ bool symbolizer_symbol_at(struct symbolizer *symbolizer, module_id module, uint6
                           struct symbol *symbol);
 bool symbolizer_go_frame_at(struct symbolizer *symbolizer, module_id module, uint64_t address,
                             struct go_frame *frame);
+
+// For a module that has files.
+const struct symbol_table *symbolizer_table(struct symbolizer *symbolizer, module_id module);

@@ -99,6 +99,24 @@ def dwarf():
     row(f"{ours:.2f}", f"{theirs:.2f}: {ratio(theirs, ours, 1 / 1.25)}")
 
 
+def addr2line():
+    sys.path.append(f"{HERE}/../lib")
+    from compare_addr2line import random_addresses
+    library, = glob.glob("/usr/lib/jvm/java-17-*/lib/server/libjvm.so")
+    with open("addresses", "w") as out:
+        out.write(random_addresses(library, 20000))
+    differing = shell(f"python3 {HERE}/../lib/compare_addr2line.py {library} 20000").split()[0]
+    ours, theirs = f"trace-addr2line -fiC -e {library}", f"llvm-symbolizer -e {library}"
+    one = shell("head -1 addresses").strip()
+    cold, warm, single, all_theirs, one_theirs = medians(
+        f"rm -rf cold; XDG_CACHE_HOME=$PWD/cold {ours} <addresses", f"{ours} <addresses", f"{ours} {one}",
+        f"{theirs} <addresses", f"{theirs} {one}", runs=3)
+    heading(f"Seconds on libjvm.so; {differing} of 20,000 answers differ", "Case", "trace-addr2line", "llvm-symbolizer")
+    for case, time, other, target in (("20,000 addresses, cold", cold, all_theirs, 3), ("warm", warm, all_theirs, 10),
+                                      ("one address, warm", single, one_theirs, 50)):
+        row(case, f"{time:.3f}", f"{other:.2f}: {ratio(other, time, target)}")
+
+
 def pipeline():
     script = "perf script --inline -i {}.data"
     heading("Seconds; perf runs once, and is stopped at 1.2 times the target",
@@ -212,7 +230,7 @@ def merge():
         row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (peers, cache, threads, dwarf, pipeline, walks, scale, growth, switches, record, tools, annotate, view, merge)}
+SECTIONS = {section.__name__: section for section in (peers, cache, threads, dwarf, addr2line, pipeline, walks, scale, growth, switches, record, tools, annotate, view, merge)}
 os.chdir(sys.argv[1])
 os.environ["DEBUGINFOD_URLS"] = ""
 os.environ["XDG_CACHE_HOME"] = os.path.abspath("caches")

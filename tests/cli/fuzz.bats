@@ -7,7 +7,7 @@ load ../lib/setup
     cd "$ROOT"
     for directory in "$BATS_TEST_TMPDIR"/inputs/*; do
         target=${directory##*/}
-        [[ $target != perf_data && $target != text ]] || target=recording
+        [[ $target != perf_data && $target != text && $target != pprof ]] || target=recording
         timeout 120 "$BUILD/replayers/$target" "$directory"/*
     done
 }

@@ -44,7 +44,7 @@ in_tree() {
         grep '^my-cc' | grep -v -e '\\$' >calls
     at_least "$(grep -c -- ' -c ' calls)" 100
     run -1 grep -v -e ' -my-c ' calls
-    run -1 grep -vE -e '-my-cpp .* -c |-my-ld .* -o .*/bin/' calls
+    run -1 grep -vE -e '-my-cpp .* -c |-my-ld .* -o .*/(bin|lib)/' calls
 }
 
 @test "a change of flags builds again, and the same flags do not" {

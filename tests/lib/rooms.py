@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 ROOT, OBJECTS = map(Path, sys.argv[1:])
-RANKS = {"libtrace": 0, "formats": 1, "tools": 2}
+RANKS = {"libtrace": 0, "formats": 1, "tools": 2, "library": 2}
 
 # tools/cli/allocator.c interposes these, which does not make it a dependency of their callers.
 INTERPOSED = {"malloc", "calloc", "realloc", "posix_memalign"}
@@ -18,8 +18,8 @@ PRINTING = r"stdout|stderr|(__)?printf(_chk)?|puts|perror|_?exit"
 
 # Which files may not use which symbols, or anything from which folders.
 FORBIDDEN = [
-    (r"libtrace/|formats/", PRINTING, None),
-    (r"formats/(perf/|stream/|text/(?!folded_writer)|open)", HOST, r"libtrace/(?!(base|model|read)$)"),
+    (r"libtrace/|formats/|library/", PRINTING, None),
+    (r"formats/(perf/|pprof/|stream/|text/(?!folded_writer)|open)", HOST, r"libtrace/(?!(base|model|read)$)"),
     (r"libtrace/(model|replay|analyze)/", HOST, r"libtrace/(locate|unwind|symbolize|jit|pipeline)"),
     (r"libtrace/unwind/", HOST + r"|(trace|finder|symbolizer|jit_names|replay)_\w+", r"libtrace/(symbolize|jit|pipeline)"),
     (r"tools/python/", None, r"(?!tools/python$)"),

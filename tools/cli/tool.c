@@ -4,11 +4,11 @@
 #include <inttypes.h>
 
 #include "formats/open.h"
+#include "libtrace/cache/cache_settings.h"
 #include "libtrace/diagnose/attribution.h"
 #include "libtrace/diagnose/runtime.h"
 #include "tools/cli/activity.h"
 #include "tools/cli/allocator.h"
-#include "tools/cli/cache_settings.h"
 #include "tools/cli/known_fields.h"
 #include "tools/cli/output.h"
 #include "tools/cli/overwrite.h"
@@ -79,15 +79,16 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
     tool->command = command;
     for (int i = options_parse(command, shared, argc, argv); i < argc; i++)
         array_push(&tool->paths, argv[i]);
-    if (!tool->paths.count && !command->runs_a_command)
+    if (!tool->paths.count && !command->runs_a_command && !tool->reads_no_samples)
         array_push(&tool->paths, default_input());
     message_set_quiet(tool->quiet);
     signals_install(command->name);
     allocator_guard();
     output_hold_standard_descriptors();
 
-    if (!tool->no_cache)
-        search->cache = cache_from_environment(&tool->environment);
+    struct error error;
+    if (!tool->no_cache && !cache_from_environment(&search->cache, &tool->environment, &error))
+        fail_usage("%s", error.message);
     add_from_environment(tool, &search->symbol_paths, "TRACE_SYMBOL_PATH", ":");
     // Some systems set DEBUGINFOD_URLS for everyone, and each tool in a pipe would ask again.
     tool->options.searches_again = search->symbol_paths.count || search->servers.count ||
@@ -135,6 +136,15 @@ const char *tool_count_unit(const struct tool *tool, event_id event) {
                                                                                 : NULL;
 }
 
+void tool_open_output(struct tool *tool, const struct text_list *inputs) {
+    if (!tool->owns_output) {
+        tool->replaces_input = overwrite_check(tool->output_path, inputs, &tool->options.search,
+                                               tool->keeps_everything);
+        tool->out = output_open(tool->output_path, tool->binary_output);
+    }
+    tool->pool = pool_create(tool->threads < MOST_THREADS ? tool->threads : MOST_THREADS);
+}
+
 void tool_open(struct tool *tool) {
     const char *weight = tool->options.weight;
     if (weight && fnmatch("+([[:alnum:]_])", weight, FNM_EXTMATCH) != 0)
@@ -146,13 +156,8 @@ void tool_open(struct tool *tool) {
         tool->join_workers = tool->joins_under_python = false;
     if (tool->options.writes_stream)
         tool->keeps_events_apart = tool->binary_output = tool->options.names_with_samples = true;
-    if (!tool->owns_output) {
-        tool->replaces_input = overwrite_check(tool->output_path, &tool->paths,
-                                               &tool->options.search, tool->keeps_everything);
-        tool->out = output_open(tool->output_path, tool->binary_output);
-    }
+    tool_open_output(tool, &tool->paths);
     tool->trace = trace_create();
-    tool->pool = pool_create(tool->threads < MOST_THREADS ? tool->threads : MOST_THREADS);
     struct error error;
     tool->pipeline = pipeline_create(tool->trace, tool->pool, &tool->options, &error);
     if (!tool->pipeline)
@@ -394,10 +399,12 @@ static void note_reused_addresses(const struct tool *tool) {
             100 * share);
 }
 
-static void tool_deinit(struct tool *tool) {
-    pipeline_destroy(tool->pipeline);
+void tool_deinit(struct tool *tool) {
+    if (tool->pipeline) {
+        pipeline_destroy(tool->pipeline);
+        trace_destroy(tool->trace);
+    }
     pool_destroy(tool->pool);
-    trace_destroy(tool->trace);
     options_deinit(tool->command->options);
     array_deinit(&tool->options.search.symbol_paths);
     array_deinit(&tool->options.search.servers);

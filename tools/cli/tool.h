@@ -49,6 +49,8 @@
 
 // Zeroed before tool_parse.
 struct tool {
+    bool
+        reads_no_samples; // it calls tool_open_output and tool_deinit, and its operands are its own
     // Between tool_parse and tool_open, a command sets what it needs of these.
     struct pipeline_options options; // depth starts as LOOKUP_LINES
     bool binary_output;      // options.writes_stream implies this, the next, and names with samples
@@ -94,6 +96,10 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
 
 // Exits on a value of --label that is not KEY=VALUE.
 void tool_check_labels(const struct text_list *labels);
+
+// The first opens the output, unless it is one of the inputs, and makes the pool.
+void tool_open_output(struct tool *tool, const struct text_list *inputs);
+void tool_deinit(struct tool *tool);
 
 // Opens the output, and starts the input on tool->paths.
 void tool_open(struct tool *tool);

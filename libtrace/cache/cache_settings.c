@@ -1,11 +1,9 @@
-#include "tools/cli/cache_settings.h"
+#include "libtrace/cache/cache_settings.h"
 
 #include <ctype.h>
+#include <string.h>
 
-#include "libtrace/base/text.h"
-#include "tools/cli/message.h"
-
-static uint64_t parse_size(const char *text) {
+static bool parse_size(const char *text, uint64_t *bytes) {
     static const char units[] = "KMGT";
     char *end;
     double size = strtod(text, &end);
@@ -13,19 +11,21 @@ static uint64_t parse_size(const char *text) {
     for (const char *each = units; unit && each <= unit; each++)
         size *= 1000;
     if (!isdigit((unsigned char)*text) || end[unit != NULL] || size > 1e18)
-        fail_usage("TRACE_CACHE_SIZE takes a size such as 500M or 2G, not '%s'", text);
-    return (uint64_t)size;
+        return false;
+    *bytes = (uint64_t)size;
+    return true;
 }
 
-struct cache cache_from_environment(struct arena *arena) {
+bool cache_from_environment(struct cache *cache, struct arena *arena, struct error *error) {
     const char *size = getenv("TRACE_CACHE_SIZE"), *caches = getenv("XDG_CACHE_HOME"),
                *home = getenv("HOME");
-    struct cache cache = {.limit = parse_size(size && *size ? size : "1G")};
+    if (!parse_size(size && *size ? size : "1G", &cache->limit))
+        return error_set(error, "TRACE_CACHE_SIZE takes a size such as 500M or 2G, not '%s'", size);
     // The XDG specification says to ignore a relative path.
     AUTO_FREE char *directory = caches && *caches == '/' ? allocate_format("%s/tracesym", caches)
                                 : home && *home == '/' ? allocate_format("%s/.cache/tracesym", home)
                                                        : NULL;
-    if (directory && cache.limit)
-        cache.directory = arena_copy(arena, directory, strlen(directory));
-    return cache;
+    cache->directory =
+        directory && cache->limit ? arena_copy(arena, directory, strlen(directory)) : NULL;
+    return true;
 }
