@@ -42,6 +42,8 @@ $(LINT_GOALS): | $(AFTER_DEPS)
 lint-format:
 	@$(if $(C_FILES),clang-format --dry-run -Werror $(C_FILES))
 
+# Programs that use the library include its header as if it were installed.
+$(TIDY_GOALS): LANGUAGE += -Ilibrary
 $(TIDY_GOALS): tidy-%:
 	@$(if $(filter $*,$(C_SOURCES)),gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $*)
 	@$(if $(filter $*,$(C_SOURCES)),clang $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $*)

@@ -1,6 +1,6 @@
 # Debian ships flamegraph.pl inside a Perl module, not on PATH.
 FLAMEGRAPH ?= $$(command -v flamegraph.pl || echo /usr/share/perl5/Devel/NYTProf/flamegraph.pl)
-DEMO_INPUT := --symbol-path fixtures/recordings/bin fixtures/recordings/demo.data
+DEMO_INPUT := --no-default-paths --symbol-path fixtures/recordings/bin fixtures/recordings/demo.data
 
 .PHONY: demo
 demo: export DEBUGINFOD_URLS :=

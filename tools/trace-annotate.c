@@ -124,6 +124,7 @@ int main(int argc, char **argv) {
         {"source-map", OPTION_LIST, &request.sources.maps, "OLD=NEW",
          "what was compiled under OLD is now under NEW", 0},
         NO_INLINE_OPTION(&request.view),
+        SPLIT_UNNAMED_OPTION(&request.view),
         PYTHON_OPTION(&request.view),
         JOIN_WORKERS_OPTION(&tool),
         NO_JOIN_WORKERS_OPTION(&tool),

@@ -21,11 +21,14 @@ int main(int argc, char **argv) {
     struct tool tool = {0};
     struct view_options view = {0};
     unsigned format = NO_FORMAT;
+    bool all_events = false;
     const struct option_row options[] = {
         {"format", OPTION_CHOICE, &format, "pprof|perf-script|speedscope", "what to write", 0},
+        {"all-events", OPTION_FLAG, &all_events, NULL, "put every event into a pprof profile", 0},
         EVENT_OPTION(&tool),
         WEIGHT_OPTION(&tool),
         NO_INLINE_OPTION(&view),
+        SPLIT_UNNAMED_OPTION(&view),
         RAW_NAMES_OPTION(&view),
         PYTHON_OPTION(&view),
         JOIN_WORKERS_OPTION(&tool),
@@ -43,7 +46,7 @@ int main(int argc, char **argv) {
     const struct exporter *exporter = exporters[format];
     tool.options.keeps_fields = exporter->has_fields;
     tool.binary_output = exporter->binary;
-    tool.keeps_events_apart = !exporter->one_event;
+    tool.keeps_events_apart = !exporter->one_event || all_events;
 
     tool.view = &view;
     tool_open(&tool);
@@ -52,7 +55,7 @@ int main(int argc, char **argv) {
         exporter->add(writer, &sample);
     if (!exporter->one_event)
         note_several_events(&tool);
-    exporter->write(writer, exporter->one_event ? tool_choose_event(&tool) : 0,
+    exporter->write(writer, tool.keeps_events_apart ? 0 : tool_choose_event(&tool),
                     &tool.options.search.listener, tool.out);
     exporter->destroy(writer);
     return (int)tool_finish(&tool);

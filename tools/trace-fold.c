@@ -19,6 +19,7 @@ int main(int argc, char **argv) {
          0},
         {"lines", OPTION_FLAG, &view->lines, NULL, "give frames their files and lines", 0},
         NO_INLINE_OPTION(view),
+        SPLIT_UNNAMED_OPTION(view),
         RAW_NAMES_OPTION(view),
         PYTHON_OPTION(view),
         JOIN_WORKERS_OPTION(&tool),
@@ -33,7 +34,7 @@ int main(int argc, char **argv) {
         .name = "trace-fold",
         .operands = "[FILE...]",
         .summary = "Write folded stacks, one line for each distinct stack, for flame graphs.",
-        .example = "trace-fold perf.data | flamegraph.pl >flame.svg",
+        .example = "trace-fold perf.data | flamegraph.pl --countname ns >flame.svg",
         .options = options};
     tool_parse(&tool, &command, argc, argv);
     folding.mark_kernel |= mark_all;

@@ -1,3 +1,4 @@
+#include "formats/report/event_table_writer.h"
 #include "formats/report/longest_writer.h"
 #include "formats/report/report_writer.h"
 #include "tools/cli/tool.h"
@@ -32,13 +33,32 @@ static enum lookup_depth depth_for(const struct report_options *options) {
     return options->by >= BY_FILE || needs_inlines ? LOOKUP_LINES : LOOKUP_NAMES;
 }
 
-static void write_table(struct tool *tool, struct report_options *options,
-                        enum report_format format) {
+static void open_for_table(struct tool *tool, struct report_options *options) {
     settle_options(options, tool->options.field);
     options->weight = tool->options.weight;
     tool->options.depth = depth_for(options);
     tool->options.names_threads = options->by == BY_THREAD;
     tool_open(tool);
+}
+
+static void write_all_events(struct tool *tool, struct report_options *options,
+                             enum report_format format) {
+    if (options->tree || report_pattern(options)->text)
+        fail_usage("--all-events makes a flat table, without --tree, --callers or --callees");
+    tool->keeps_events_apart = true;
+    open_for_table(tool, options);
+    struct event_table table;
+    event_table_init(&table, tool->trace, options);
+    for (struct sample sample; tool_next(tool, &sample);)
+        event_table_add(&table, &sample);
+    event_table_finish(&table);
+    event_table_write(&table, format, tool->out);
+    event_table_deinit(&table);
+}
+
+static void write_table(struct tool *tool, struct report_options *options,
+                        enum report_format format) {
+    open_for_table(tool, options);
     struct report report;
     report_init(&report, tool->trace, options);
     for (struct sample sample; tool_next(tool, &sample);)
@@ -89,6 +109,7 @@ int main(int argc, char **argv) {
     struct tool tool = {0};
     struct report_options reporting = {.by = NOT_GIVEN, .order = ORDER_DEFAULT, .threshold = UNSET};
     unsigned format = REPORT_TEXT, longest = NOT_GIVEN;
+    bool all_events = false;
     const struct option_row options[] = {
         {"by", OPTION_CHOICE, &reporting.by,
          "function|module|file|line|thread|process|cpu|label|field", "what a row is", 0},
@@ -96,6 +117,7 @@ int main(int argc, char **argv) {
          0},
         {"field", OPTION_TEXT, &tool.options.field, "NAME",
          "make a row of each value of this field", 0},
+        {"all-events", OPTION_FLAG, &all_events, NULL, "make a column of each event", 0},
         {"longest", OPTION_NUMBER, &longest, "N", "list the N longest waits instead", 0},
         {"callers", OPTION_PATTERN, &reporting.callers, "REGEX",
          "show where these functions are called from", 0},
@@ -108,6 +130,7 @@ int main(int argc, char **argv) {
         {"sort", OPTION_CHOICE, &reporting.order, "self|total", "what orders the table", 0},
         {"format", OPTION_CHOICE, &format, "text|tsv|json", "what to write", 0},
         NO_INLINE_OPTION(&reporting.view),
+        SPLIT_UNNAMED_OPTION(&reporting.view),
         RAW_NAMES_OPTION(&reporting.view),
         PYTHON_OPTION(&reporting.view),
         JOIN_WORKERS_OPTION(&tool),
@@ -123,7 +146,11 @@ int main(int argc, char **argv) {
         .options = options};
     tool_parse(&tool, &command, argc, argv);
     tool.view = &reporting.view;
-    if (longest == NOT_GIVEN)
+    if (all_events && longest != NOT_GIVEN)
+        fail_usage("--all-events and --longest exclude each other");
+    if (all_events)
+        write_all_events(&tool, &reporting, format);
+    else if (longest == NOT_GIVEN)
         write_table(&tool, &reporting, format);
     else
         write_longest(&tool, &reporting, longest, format);

@@ -13,7 +13,8 @@ int main(int argc, char **argv) {
         .name = "trace-symbolize",
         .operands = "[FILE...]",
         .summary = "Turn recordings into a trace stream with functions, lines and inlined calls.",
-        .example = "trace-symbolize perf.data | trace-fold | flamegraph.pl >flame.svg",
+        .example =
+            "trace-symbolize perf.data | trace-fold | flamegraph.pl --countname ns >flame.svg",
         .options = options};
     tool_parse(&tool, &command, argc, argv);
     tool_check_labels(&tool.options.labels);

@@ -122,7 +122,7 @@ int main(int argc, char **argv) {
     tool.output_path = temporary ?: tool.output_path;
 
     tool.options.spans = SPANS_AS_WALL;
-    tool.options.keeps_fields = tool.options.finds_gaps = true;
+    tool.options.finds_function_starts = tool.options.keeps_fields = tool.options.finds_gaps = true;
     tool.has_more_input = diff;
     tool_open(&tool);
     struct page page;

@@ -25,12 +25,12 @@ static void write_text(const struct page *page, const char *text) {
     }
 }
 
-static double percent(const struct page *page, uint64_t samples) {
-    return annotation_percent(page->annotated->annotation, samples);
+static double percent(const struct page *page, uint64_t period) {
+    return annotation_percent(page->annotated->annotation, period);
 }
 
-static void write_share(const struct page *page, uint64_t samples) {
-    double share = percent(page, samples);
+static void write_share(const struct page *page, uint64_t period, uint64_t samples) {
+    double share = percent(page, period);
     if (samples)
         fprintf(page->out, "<td title='%" PRIu64 " %s'>%s%.2f%%", samples,
                 page->annotated->annotation->unit, share < LEAST_PERCENT ? "&lt;" : "",
@@ -47,8 +47,8 @@ static void write_counted(struct page *page, const struct row *row, unsigned hea
         fprintf(page->out, " data-line=%u-%u",
                 interner_add(&page->files, row->file, strlen(row->file)), row->line);
     fputs(">", page->out);
-    write_share(page, row->cost.self);
-    write_share(page, row->cost.total);
+    write_share(page, row->cost.self, row->cost.self_samples);
+    write_share(page, row->cost.total, row->cost.total_samples);
     fprintf(page->out, "<td>%s<td>", row->label);
 }
 
@@ -94,7 +94,8 @@ static void write_function(struct page *page, size_t index) {
     write_text(page, function->module_name);
     fprintf(page->out,
             ": self %.2f%% (%" PRIu64 "), total %.2f%% (%" PRIu64 ")</p>\n<div class=panes>\n",
-            percent(page, cost.self), cost.self, percent(page, cost.total), cost.total);
+            percent(page, cost.self), cost.self_samples, percent(page, cost.total),
+            cost.total_samples);
     write_pane(page, index, true);
     write_pane(page, index, false);
     fputs("</div></section>\n", page->out);

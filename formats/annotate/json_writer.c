@@ -13,8 +13,10 @@ static struct json_list start_list(const char *key, FILE *out) {
 }
 
 static void write_item(struct json_list *list, json_t *item, struct cost cost) {
-    json_put(item, "self", json_count(cost.self));
-    json_put(item, "total", json_count(cost.total));
+    json_put(item, "self", json_count(cost.self_samples));
+    json_put(item, "total", json_count(cost.total_samples));
+    json_put(item, "self_period", json_count(cost.self));
+    json_put(item, "total_period", json_count(cost.total));
     AUTO_ARRAY struct buffer text = {0};
     buffer_add_text(&text, list->count++ ? ",\n" : "");
     json_add_to(&text, item, false);
@@ -42,7 +44,8 @@ static void write_functions(const struct annotated *annotated, FILE *out) {
         put_text(item, "kind", frame_kind_name(function->kind));
         json_put(item, "inlined", json_boolean(function->is_inlined));
         put_text(item, "reason", reason_slug(function->no_lines));
-        json_put(item, "self_without_line", json_count(function->self_without_line));
+        json_put(item, "self_without_line", json_count(function->samples_without_line));
+        json_put(item, "period_without_line", json_count(function->self_without_line));
         write_item(&list, item, function->cost);
     }
     fputs("]", out);
@@ -102,6 +105,7 @@ void annotated_write_json(const struct annotated *annotated, FILE *out) {
     if (strcmp(annotated->annotation->unit, "samples") != 0)
         put_text(head, "unit", annotated->annotation->unit);
     json_put(head, "samples", json_count(annotated->annotation->samples));
+    json_put(head, "period", json_count(annotated->annotation->period));
     AUTO_ARRAY struct buffer members = {0};
     json_add_to(&members, head, true);
     fprintf(out, "{%s", buffer_text(&members));

@@ -138,7 +138,8 @@ void rows_add_source(struct rows *rows, const struct annotated *annotated, size_
         explain_no_lines(rows, function);
     else if (rest)
         array_push(rows, (struct row){.kind = ROW_LINE,
-                                      .cost = {.self = rest, .total = rest},
+                                      .cost = {rest, rest, function->samples_without_line,
+                                               function->samples_without_line, 0},
                                       .label = "?",
                                       .text = "(code that has no line)"});
 }

@@ -1,17 +1,18 @@
 #include <inttypes.h>
 
 #include "formats/annotate/rows.h"
+#include "formats/report/fit.h"
 
 enum { SHARES_WIDTH = 15 };
 
 static const char bold[] = "\033[1m", faint[] = "\033[2m", plain[] = "\033[m";
 
-static void write_share(const struct annotation *annotation, uint64_t samples, FILE *out) {
-    double percent = annotation_percent(annotation, samples);
+static void add_share(const struct annotation *annotation, uint64_t period, struct buffer *line) {
+    double percent = annotation_percent(annotation, period);
     if (percent >= LEAST_PERCENT)
-        fprintf(out, "%6.2f%%", percent);
+        buffer_format(line, "%6.2f%%", percent);
     else
-        fprintf(out, "%7s", samples ? "<0.01%" : "");
+        buffer_format(line, "%7s", period ? "<0.01%" : "");
 }
 
 static const char *style_of(const struct row *row, const struct annotated_function *function) {
@@ -23,32 +24,39 @@ static const char *style_of(const struct row *row, const struct annotated_functi
 
 static void write_row(const struct annotation *annotation, const struct row *row, int label_width,
                       FILE *out) {
+    AUTO_ARRAY struct buffer line = {0};
     const char *space = row->text && *row->text ? "  " : "";
     if (row->kind == ROW_HEADING) {
-        fprintf(out, "%7s %7s  %s", "self", "total", row->text);
+        buffer_format(&line, "%7s %7s  %s", "self", "total", row->text);
     } else if (row->kind == ROW_REMARK) {
-        fprintf(out, "%*s  %s", SHARES_WIDTH, "", row->text);
+        buffer_format(&line, "%*s  %s", SHARES_WIDTH, "", row->text);
     } else if (row->kind == ROW_GAP) {
-        fprintf(out, "%*s  %*s", SHARES_WIDTH, "", label_width, "...");
+        buffer_format(&line, "%*s  %*s", SHARES_WIDTH, "", label_width, "...");
     } else if (row->kind == ROW_ORIGIN) {
-        fprintf(out, "%*s  %s%s%s", SHARES_WIDTH, "", row->label, space, row->text);
+        buffer_format(&line, "%*s  %s%s%s", SHARES_WIDTH, "", row->label, space, row->text);
     } else {
-        write_share(annotation, row->cost.self, out);
-        fputc(' ', out);
-        write_share(annotation, row->cost.total, out);
-        fprintf(out, "  %*s%s%s", label_width, row->label, space, row->text);
+        add_share(annotation, row->cost.self, &line);
+        buffer_add_text(&line, " ");
+        add_share(annotation, row->cost.total, &line);
+        buffer_format(&line, "  %*s%s%s", label_width, row->label, space, row->text);
     }
+    fit_cut(&line, annotation->view.options.columns);
+    fputs(buffer_text(&line), out);
 }
 
 static void write_title(const struct annotated *annotated,
                         const struct annotated_function *function, struct rows *rows, FILE *out) {
+    const struct annotation *annotation = annotated->annotation;
     struct cost cost = function->cost;
-    fprintf(out, "\n%s%s%s (%s%s): self %.2f%% (%" PRIu64 "), total %.2f%% (%" PRIu64 ")\n",
-            annotated->colour ? bold : "", rows_format(rows, "%s", function->name),
-            annotated->colour ? plain : "", function->is_inlined ? "inlined, " : "",
-            rows_format(rows, "%s", function->module_name),
-            annotation_percent(annotated->annotation, cost.self), cost.self,
-            annotation_percent(annotated->annotation, cost.total), cost.total);
+    AUTO_ARRAY struct buffer name = {0};
+    AUTO_FREE char *rest = allocate_format(
+        " (%s%s): self %.2f%% (%" PRIu64 "), total %.2f%% (%" PRIu64 ")",
+        function->is_inlined ? "inlined, " : "", rows_format(rows, "%s", function->module_name),
+        annotation_percent(annotation, cost.self), cost.self_samples,
+        annotation_percent(annotation, cost.total), cost.total_samples);
+    fit_add_name(&name, function->name, strlen(rest), annotation->view.options.columns);
+    fprintf(out, "\n%s%s%s%s\n", annotated->colour ? bold : "", buffer_text(&name),
+            annotated->colour ? plain : "", rest);
 }
 
 static void write_function(const struct annotated *annotated, size_t index, FILE *out) {

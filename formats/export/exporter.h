@@ -15,8 +15,8 @@ struct exporter {
     void *(*create)(const struct trace *trace, struct view_options options);
     // Takes the samples of all events. Their locations need no names yet.
     void (*add)(void *writer, const struct sample *sample);
-    // Once the trace is symbolized. `event` counts only with `one_event`, and is 0 if the trace has
-    // none. A failure to write shows in ferror(out).
+    // Once the trace is symbolized. `event` counts only with `one_event`, and is 0 for all that
+    // there are. A failure to write shows in ferror(out).
     void (*write)(void *writer, event_id event, const struct listener *listener, FILE *out);
     void (*destroy)(void *writer);
 };

@@ -25,6 +25,8 @@ struct pprof_writer {
     struct interner label_sets;    // as fields of a sample
     ARRAY(uint32_t) thread_labels; // by thread: the number in label_sets + 1
     struct buffer encoded, message, part;
+    ARRAY(event_id) events; // that have a sample type
+    bool has_counts;        // as one more, before them
 };
 
 static void *create(const struct trace *trace, struct view_options options) {
@@ -39,6 +41,7 @@ static void destroy(void *created) {
     struct pprof_writer *writer = created;
     profile_deinit(&writer->profile);
     array_deinit(&writer->times);
+    array_deinit(&writer->events);
     view_deinit(&writer->view);
     pprof_tables_deinit(&writer->tables);
     interner_deinit(&writer->label_sets);
@@ -117,7 +120,7 @@ static uint32_t labels_of(struct pprof_writer *writer, thread_id id) {
     return *number - 1;
 }
 
-static void add_sample(struct pprof_writer *writer, const struct profile_row *row, bool counted) {
+static void add_sample(struct pprof_writer *writer, const struct profile_row *row) {
     uint32_t labels = labels_of(writer, row->group);
     struct stack stack = view_stack(&writer->view, row->stack);
     for (size_t i = 0; i < stack.depth; i++)
@@ -125,9 +128,10 @@ static void add_sample(struct pprof_writer *writer, const struct profile_row *ro
     if (!stack.depth)
         buffer_add_varint(&writer->part, pprof_location(&writer->tables, 0));
     protobuf_move(&writer->message, SAMPLE_LOCATIONS, &writer->part);
-    if (counted)
+    if (writer->has_counts)
         buffer_add_varint(&writer->part, row->samples);
-    buffer_add_varint(&writer->part, row->period);
+    ARRAY_EACH(event, &writer->events)
+        buffer_add_varint(&writer->part, *event == row->event ? row->period : 0);
     protobuf_move(&writer->message, SAMPLE_VALUES, &writer->part);
     buffer_add(&writer->message, interner_bytes(&writer->label_sets, labels),
                interner_size(&writer->label_sets, labels));
@@ -169,26 +173,44 @@ static void write_compressed(const struct buffer *bytes, FILE *out) {
     libdeflate_free_compressor(compressor);
 }
 
+// pprof shows the last type by default, and tells types apart by name.
+static void add_sample_types(struct pprof_writer *writer, event_id last, bool has_all) {
+    const struct trace *trace = writer->trace;
+    AUTO_ARRAY ARRAY(bool) is_listed = {0};
+    *array_at(&is_listed, last) = true;
+    ARRAY_EACH(row, &writer->profile.rows)
+        if (has_all && !*array_at(&is_listed, row->event)) {
+            is_listed.items[row->event] = true;
+            array_push(&writer->events, row->event);
+        }
+    if (last)
+        array_push(&writer->events, last);
+    writer->has_counts = true;
+    ARRAY_EACH(event, &writer->events)
+        writer->has_counts &= strcmp(trace_event_name(trace, *event), "samples") != 0;
+    if (writer->has_counts)
+        add_sample_type(writer, "samples", "count");
+    ARRAY_EACH(event, &writer->events)
+        add_sample_type(writer, trace_event_name(trace, *event),
+                        trace_event(trace, *event)->unit == UNIT_NANOSECONDS ? "nanoseconds"
+                                                                             : "count");
+}
+
 static void write_profile(void *created, event_id event, const struct listener *listener,
                           FILE *out) {
     (void)listener;
     struct pprof_writer *writer = created;
     view_init(&writer->view, writer->trace, writer->options);
-    // pprof shows the last type by default, and tells types apart by name.
-    const char *name = trace_event_name(writer->trace, event);
-    bool counted = event && strcmp(name, "samples") != 0;
-    add_sample_type(writer, "samples", "count");
-    if (counted)
-        add_sample_type(writer, name,
-                        trace_event(writer->trace, event)->unit == UNIT_NANOSECONDS ? "nanoseconds"
-                                                                                    : "count");
+    bool has_all = !event;
+    event = event ?: profile_event(&writer->profile, 0);
+    add_sample_types(writer, event, has_all);
     add_times(writer);
     module_id program = main_program(writer, event);
     if (program)
         pprof_mapping(&writer->tables, program);
     ARRAY_EACH(row, &writer->profile.rows)
-        if (row->event == event)
-            add_sample(writer, row, counted);
+        if (has_all || row->event == event)
+            add_sample(writer, row);
     pprof_tables_add_to(&writer->tables, &writer->encoded);
     write_compressed(&writer->encoded, out);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/json/json.h"
+#include "formats/report/fit.h"
 
 static size_t rows_shown(const struct diff *diff, size_t top) {
     return top && top < diff->rows.count ? top : diff->rows.count;
@@ -12,36 +13,51 @@ static void add_difference(struct buffer *text, struct change change) {
     buffer_format(text, "  %+8.2f%%%c", change.after - change.before, change.is_noise ? '~' : ' ');
 }
 
-static void add_text_row(struct buffer *text, const struct trace *trace,
-                         const struct diff_row *row) {
-    buffer_format(text, "%7.2f%%  %7.2f%%", row->self.before, row->self.after);
-    add_difference(text, row->self);
-    add_difference(text, row->total);
+static void add_text_row(struct buffer *text, const struct trace *trace, const struct diff_row *row,
+                         unsigned columns) {
+    buffer_format(text, "%7.2f%%  %7.2f%%", row->self.change.before, row->self.change.after);
+    add_difference(text, row->self.change);
+    add_difference(text, row->total.change);
     buffer_add_text(text, "  ");
-    text_add_printable(text, trace_text(trace, row->name));
+    fit_add_name(text, trace_text(trace, row->name), 0, columns);
     buffer_add_text(text, "\n");
 }
 
-void diff_write_text(const struct diff *diff, const struct trace *trace, size_t top, FILE *out) {
+static void add_side(struct buffer *text, const struct diff *diff, enum side side) {
+    buffer_format(text, "%" PRIu64 "%s", diff->whole.total.weights[side].samples,
+                  side == BEFORE ? " samples" : "");
+    if (diff->runs[BEFORE] + diff->runs[AFTER] > SIDES)
+        buffer_format(text, " in %zu run%s", diff->runs[side], plural(diff->runs[side]));
+    buffer_add_text(text, side == BEFORE ? " before, " : " after");
+}
+
+void diff_write_text(const struct diff *diff, size_t top, unsigned columns, FILE *out) {
+    const struct trace *trace = diff->trace;
     AUTO_ARRAY struct buffer text = {0};
-    buffer_format(
-        &text,
-        "%" PRIu64 " samples before, %" PRIu64 " after%s.\n"
-        "Figures are in percent of all before; ~ marks what sampling noise could explain.\n\n"
-        "  Before     After       Self       Total   Function\n",
-        diff->whole.total_weight[BEFORE].samples, diff->whole.total_weight[AFTER].samples,
-        diff->scale == 1 ? "" : ", scaled to the same total");
-    add_text_row(&text, trace, &diff->whole);
+    add_side(&text, diff, BEFORE);
+    add_side(&text, diff, AFTER);
+    buffer_format(&text,
+                  "%s.\nFigures are in percent of all before; ~ marks what %s could explain.\n\n"
+                  "  Before     After       Self       Total   Function\n",
+                  diff->scale == 1          ? ""
+                  : diff->options.normalize ? ", scaled to the same total"
+                                            : ", scaled to as many runs",
+                  diff_has_spread(diff) ? "the runs' spread" : "sampling noise");
+    add_text_row(&text, trace, &diff->whole, columns);
+    if (diff->options.watch == WATCH_CHOSEN)
+        add_text_row(&text, trace, &diff->chosen, columns);
     size_t shown = rows_shown(diff, top);
     for (size_t i = 0; i < shown; i++)
-        add_text_row(&text, trace, &diff->rows.items[i]);
+        add_text_row(&text, trace, &diff->rows.items[i], columns);
     if (shown < diff->rows.count)
         buffer_format(&text, "\n%zu more with smaller changes; --top 0 lists all.\n",
                       diff->rows.count - shown);
     fwrite(text.items, 1, text.count, out);
 }
 
-static json_t *change_object(struct change change, const struct weight weights[SIDES]) {
+static json_t *change_object(const struct amount *amount) {
+    const struct weight *weights = amount->weights;
+    struct change change = amount->change;
     json_t *object = allocated(json_object());
     json_put(object, "before", json_count(weights[BEFORE].samples));
     json_put(object, "after", json_count(weights[AFTER].samples));
@@ -54,19 +70,29 @@ static json_t *change_object(struct change change, const struct weight weights[S
     return object;
 }
 
-void diff_write_json(const struct diff *diff, const struct trace *trace, size_t top, FILE *out) {
+void diff_write_json(const struct diff *diff, size_t top, FILE *out) {
+    static const char *const verdicts[] = {"passed", "undecided", "regressed"};
+    const struct trace *trace = diff->trace;
+    struct verdict verdict = diff_verdict(diff);
     json_t *rows = allocated(json_array());
     for (size_t i = 0; i < rows_shown(diff, top); i++) {
         const struct diff_row *row = &diff->rows.items[i];
         json_append(rows,
                     json_pack("{s:o,s:o,s:o}", "name", json_text(trace_text(trace, row->name)),
-                              "self", change_object(row->self, row->self_weight), "total",
-                              change_object(row->total, row->total_weight)));
+                              "self", change_object(&row->self), "total",
+                              change_object(&row->total)));
     }
     json_t *object = allocated(json_object());
     json_put(object, "event", json_text(trace_event_name(trace, diff->event)));
     json_put(object, "scale", allocated(json_real(diff->scale)));
-    json_put(object, "all", change_object(diff->whole.total, diff->whole.total_weight));
+    json_put(object, "all", change_object(&diff->whole.total));
+    json_put(object, "before_runs", json_count(diff->runs[BEFORE]));
+    json_put(object, "after_runs", json_count(diff->runs[AFTER]));
+    json_put(object, "watched",
+             diff->options.watch == WATCH_CHOSEN ? change_object(&diff->chosen.total) : NULL);
+    json_put(object, "verdict",
+             diff->options.fail_over >= 0 ? json_text(verdicts[verdict.kind]) : NULL);
+    json_put(object, "grown", verdict.row ? json_trace_text(trace, verdict.row->name) : NULL);
     json_put(object, "rows", rows);
     json_write(object, out);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "formats/json/json.h"
+#include "formats/report/fit.h"
 #include "libtrace/base/nanoseconds.h"
 #include "libtrace/base/text.h"
 
@@ -62,9 +63,10 @@ static void write_frames(struct longest_writer *writer, stack_id stack) {
     list_names(writer, stack, false);
     for (size_t i = 0; i < writer->names.count && i <= MOST_FRAMES; i++) {
         buffer_format(&writer->line, "%16s", "");
-        text_add_printable(&writer->line, i == MOST_FRAMES && i + 1 < writer->names.count
-                                              ? "..."
-                                              : writer->names.items[i]);
+        fit_add_name(&writer->line,
+                     i == MOST_FRAMES && i + 1 < writer->names.count ? "..."
+                                                                     : writer->names.items[i],
+                     0, writer->view.options.columns);
         table_write_line(&writer->line, writer->out);
     }
 }

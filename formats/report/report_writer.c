@@ -3,10 +3,11 @@
 #include <inttypes.h>
 
 #include "formats/json/json.h"
+#include "formats/report/fit.h"
 #include "libtrace/base/nanoseconds.h"
 #include "libtrace/base/text.h"
 
-enum { DEEPEST_INDENT = 200, WIDEST_PLACE = 24 };
+enum { WIDEST_PLACE = 24 };
 
 static const struct {
     const char *name, *title;
@@ -141,10 +142,11 @@ static void write_text(const struct report *report, FILE *out) {
         buffer_format(&line, "%6.2f%%  %6.2f%% ", report_percent(report, row->self),
                       report_percent(report, row->total));
         add_amounts(report, row, with_lost, &line);
-        buffer_format(&line, "  %-*s%s%*s", width, buffer_text(&place), place.count ? "  " : gap,
-                      2 * (int)(row->depth < DEEPEST_INDENT ? row->depth : DEEPEST_INDENT), "");
+        buffer_format(&line, "  %-*s%s", width, buffer_text(&place), place.count ? "  " : gap);
+        fit_add_indent(&line, row->depth, report->options->view.columns);
         bool by_path = kind == BY_MODULE && subject->module;
-        text_add_printable(&line, text_of(report, by_path ? subject->module : subject->name));
+        fit_add_name(&line, text_of(report, by_path ? subject->module : subject->name), 0,
+                     report->options->view.columns);
         table_write_line(&line, out);
     }
 }
@@ -172,9 +174,11 @@ static void write_tsv(const struct report *report, FILE *out) {
     }
 }
 
-static json_t *row_object(const struct report *report, const struct report_row *row) {
-    const struct trace *trace = report->subjects.trace;
-    const struct subject *subject = subject_of(report, row);
+const char *report_kind_title(enum subject_kind kind) {
+    return kinds[kind].title;
+}
+
+json_t *report_subject_object(const struct trace *trace, const struct subject *subject) {
     json_t *object = allocated(json_object());
     json_put(object, "name", json_trace_text(trace, subject->name));
     json_put(object, "module", json_trace_text(trace, subject->module));
@@ -183,13 +187,22 @@ static json_t *row_object(const struct report *report, const struct report_row *
     json_put(object, "pid", json_if_recorded(subject->pid));
     json_put(object, "tid", json_if_recorded(subject->tid));
     json_put(object, "cpu", json_if_recorded(subject->cpu));
-    json_put(object, "depth", report->options->tree ? json_count(row->depth) : NULL);
+    return object;
+}
+
+void report_put_amounts(json_t *object, const struct report *report, const struct report_row *row) {
     json_put(object, "self", json_count(row->self.samples));
     json_put(object, "total", json_count(row->total.samples));
     json_put(object, "self_period", json_count(row->self.period));
     json_put(object, "total_period", json_count(row->total.period));
     json_put(object, "self_percent", json_percent(report_percent(report, row->self)));
     json_put(object, "total_percent", json_percent(report_percent(report, row->total)));
+}
+
+static json_t *row_object(const struct report *report, const struct report_row *row) {
+    json_t *object = report_subject_object(report->subjects.trace, subject_of(report, row));
+    json_put(object, "depth", report->options->tree ? json_count(row->depth) : NULL);
+    report_put_amounts(object, report, row);
     const struct states *states = states_of(report, row);
     if (states) {
         json_put(object, "running_ns", json_count(states->running));

@@ -232,6 +232,8 @@ static struct finding get_finding(struct stream_records *records) {
         finding.ambiguity = get_reason(records);
         finding.other_names = finding.ambiguity ? get_frames(records) : 0;
     }
+    if (records->fields.left)
+        finding.function_start = get_up_to(records, UINT32_MAX);
     require(records, !finding.frames != !finding.no_name && (finding.frames || !finding.ambiguity));
     return finding;
 }

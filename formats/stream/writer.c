@@ -204,6 +204,8 @@ static void put_finding(struct stream_writer *writer, struct finding finding) {
     put_reason(writer, finding.ambiguity);
     if (finding.ambiguity)
         put_frames(writer, finding.other_names);
+    if (finding.function_start)
+        put(writer, finding.function_start);
 }
 
 static void define_location(struct stream_writer *writer, location_id id) {

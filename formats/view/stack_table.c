@@ -10,6 +10,7 @@ void stack_table_init(struct stack_table *table, struct trace *trace, bool joins
         view_init(&table->views[i], trace,
                   (struct view_options){.python = views[i],
                                         .no_places = by_name_alone,
+                                        .splits_unnamed = !by_name_alone,
                                         .is_flat = i == PYTHON_VIEWS - 1});
         table->view_count = table->views[0].roles.count ? PYTHON_VIEWS : 1;
     }

@@ -39,5 +39,12 @@ bool frame_is_matched(const struct pattern *pattern, const struct trace *trace,
     }
     AUTO_ARRAY struct buffer name = {0};
     view_add_unnamed(&(struct view){.trace = trace}, &name, location);
-    return name_is_matched(pattern, buffer_text(&name));
+    if (name_is_matched(pattern, buffer_text(&name)))
+        return true;
+    // Only a pattern that asks for an address gets one, or "1" would match half of a stripped file.
+    name.count = 0;
+    view_add_unnamed(&(struct view){.trace = trace, .options.splits_unnamed = true}, &name,
+                     location);
+    return pattern->text && strstr(pattern->text, "0x") &&
+           name_is_matched(pattern, buffer_text(&name));
 }

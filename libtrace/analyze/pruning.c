@@ -66,8 +66,10 @@ static unsigned rules_of_text(struct pruning *pruning, string_id text) {
 // As it is shown. Many locations have the same frame, and a pattern is slow.
 static unsigned rules_of_display(struct pruning *pruning, module_id module, location_id location,
                                  const struct frame *frame) {
+    const uint32_t unnamed[] = {module,
+                                trace_location(pruning->trace, location)->finding.function_start};
     uint32_t number = frame ? interner_add(&pruning->displays, frame, sizeof *frame)
-                            : interner_add(&pruning->displays, &module, sizeof module);
+                            : interner_add(&pruning->displays, unnamed, sizeof unnamed);
     uint8_t *rules = array_at(&pruning->display_rules, number);
     for (enum prune_rule rule = 0; !(*rules & KNOWN) && rule < RULE_COUNT; rule++)
         if (pruning->given & 1U << rule &&

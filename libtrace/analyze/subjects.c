@@ -62,7 +62,10 @@ uint32_t subject_of_frame(struct subjects *subjects, const struct view *view, lo
         view_add_module_name(trace, &subjects->text, module);
     } else if (!frame) {
         subject.unknown = subjects->by_name_alone ? REASON_NONE : location->finding.no_name;
-        add_gap(subjects, module, subject.unknown);
+        if (kind == BY_FUNCTION && view_splits(view, id))
+            view_add_unnamed(view, &subjects->text, id);
+        else
+            add_gap(subjects, module, subject.unknown);
     } else if (kind == BY_FUNCTION) {
         view_add_frame_name(view, &subjects->text, frame);
     } else if (!frame->file) {

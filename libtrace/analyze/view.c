@@ -209,10 +209,16 @@ void view_add_module_name(const struct trace *trace, struct buffer *out, module_
         buffer_add_text(out, *name ? name : "unknown");
 }
 
+bool view_splits(const struct view *view, location_id id) {
+    return view->options.splits_unnamed && trace_location(view->trace, id)->finding.function_start;
+}
+
 void view_add_unnamed(const struct view *view, struct buffer *out, location_id id) {
     const struct location *location = trace_location(view->trace, id);
     buffer_add_text(out, "[");
     view_add_module_name(view->trace, out, location->facts.module);
+    if (view_splits(view, id))
+        buffer_format(out, "+0x%x", location->finding.function_start);
     if (id && view->options.addresses && !(location->facts.flags & LOCATION_NO_OFFSET)) {
         buffer_add_text(out, " <");
         buffer_add_hex(out, location->facts.offset);

@@ -21,8 +21,10 @@ struct view_options {
     bool addresses;  // "[libfoo.so <1a2b>]"
     bool no_places;  // "{lambda}" for "{lambda at 3:22}", which an edit above it would rename
     bool is_flat; // no stacks are shown, so a worker's or a wait's time is its Python caller's own
-    bool charges_waits; // a wait ends at its innermost frame outside the kernel and the C library
-    bool why;           // "[libfoo.so: stripped]"
+    bool charges_waits;  // a wait ends at its innermost frame outside the kernel and the C library
+    bool splits_unnamed; // "[libfoo.so+0x1a00]", where its function starts
+    unsigned columns;    // that lines of text are fitted to; 0 for no limit
+    bool why;            // "[libfoo.so: stripped]"
 };
 
 struct view {
@@ -45,6 +47,9 @@ struct frames view_frames(const struct view *view, location_id location);
 // Add the name of a frame, and that of a location without frames. Neither is made printable.
 void view_add_frame_name(const struct view *view, struct buffer *out, const struct frame *frame);
 void view_add_unnamed(const struct view *view, struct buffer *out, location_id id);
+
+// Whether the location has no name, and gets a frame for its function all the same.
+bool view_splits(const struct view *view, location_id id);
 
 // Adds " (app.py:12)", or " (app.py)" if the line is 0.
 void view_add_place(struct buffer *out, const char *file, uint32_t line);

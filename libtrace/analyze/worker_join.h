@@ -1,5 +1,5 @@
 // Puts the samples of a pool's workers under the callers that gave them the work, by the estimate
-// that tracesym(7) describes. The trace must be symbolized.
+// that trace-unwinding(7) describes. The trace must be symbolized.
 #pragma once
 
 #include "libtrace/model/trace.h"

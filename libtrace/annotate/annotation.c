@@ -21,14 +21,20 @@ struct ledger {
 
 void annotation_count(const struct annotation *annotation, size_t stack, bool is_leaf,
                       struct cost *cost) {
-    uint64_t samples = annotation->stacks.items[stack].samples;
-    cost->self += is_leaf ? samples : 0;
-    cost->total += cost->last_stack == stack + 1 ? 0 : samples;
+    const struct annotated_stack *counted = &annotation->stacks.items[stack];
+    if (is_leaf) {
+        cost->self += counted->period;
+        cost->self_samples += counted->samples;
+    }
+    if (cost->last_stack != stack + 1) {
+        cost->total += counted->period;
+        cost->total_samples += counted->samples;
+    }
     cost->last_stack = stack + 1;
 }
 
-double annotation_percent(const struct annotation *annotation, uint64_t samples) {
-    return annotation->samples ? 100.0 * (double)samples / (double)annotation->samples : 0;
+double annotation_percent(const struct annotation *annotation, uint64_t period) {
+    return annotation->period ? 100.0 * (double)period / (double)annotation->period : 0;
 }
 
 static string_id take_text(struct ledger *ledger) {
@@ -132,8 +138,8 @@ static void count_stack(struct ledger *ledger, size_t number) {
             if (account.line)
                 annotation_count(annotation, number, is_leaf,
                                  &function->lines.items[account.line - 1].cost);
-            else if (is_leaf)
-                function->self_without_line += stack.samples;
+            function->self_without_line += is_leaf && !account.line ? stack.period : 0;
+            function->samples_without_line += is_leaf && !account.line ? stack.samples : 0;
         }
     }
 }
@@ -187,12 +193,14 @@ static int by_rank(const void *left, const void *right) {
 static void add_stack(struct annotation *annotation, const struct profile_row *row) {
     struct stack stack = view_stack(&annotation->view, row->stack);
     annotation->samples += row->samples;
+    annotation->period += row->period;
     if (!stack.depth)
         return;
     const location_id *locations = stack.locations;
     if (locations != trace_stack(annotation->trace, row->stack).locations)
         locations = arena_copy(&annotation->arena, locations, stack.depth * sizeof *locations);
-    array_push(&annotation->stacks, (struct annotated_stack){locations, stack.depth, row->samples});
+    array_push(&annotation->stacks,
+               (struct annotated_stack){locations, stack.depth, row->samples, row->period});
 }
 
 void annotation_init(struct annotation *annotation, struct trace *trace,

@@ -5,9 +5,10 @@
 #include "libtrace/analyze/profile.h"
 #include "libtrace/analyze/view.h"
 
-// In samples. A sample counts once in `total`, however often its stack passes through.
+// A sample counts once in a total, however often its stack passes through.
 struct cost {
-    uint64_t self, total;
+    uint64_t self, total; // sums of periods, which the ranks and shares go by
+    uint64_t self_samples, total_samples;
     size_t last_stack; // that counted in `total`
 };
 
@@ -34,7 +35,7 @@ struct annotated_function {
     bool is_inlined; // wherever it was sampled
     struct cost cost;
     struct annotated_lines lines; // by file, with `file` first, and then by line
-    uint64_t self_without_line;
+    uint64_t self_without_line, samples_without_line;
     enum reason no_lines; // why it has no name, or why some of it has no lines
     ARRAY(location_id) locations;
 };
@@ -42,14 +43,14 @@ struct annotated_function {
 struct annotated_stack {
     const location_id *locations; // those that are shown, leaf first
     size_t depth;
-    uint64_t samples;
+    uint64_t samples, period;
 };
 
 struct annotation {
     struct trace *trace;
     const char *event;
     const char *unit; // what all the counts are of; "samples" at first
-    uint64_t samples;
+    uint64_t samples, period;
     ARRAY(struct annotated_function) functions; // by self, then total, then name
     ARRAY(struct annotated_stack) stacks;
 
@@ -70,4 +71,4 @@ struct annotated_lines annotation_file_lines(const struct annotated_function *fu
 void annotation_count(const struct annotation *annotation, size_t stack, bool is_leaf,
                       struct cost *cost);
 
-double annotation_percent(const struct annotation *annotation, uint64_t samples);
+double annotation_percent(const struct annotation *annotation, uint64_t period);

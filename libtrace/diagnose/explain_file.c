@@ -126,6 +126,9 @@ static void explain_stripped(struct subject *subject) {
             files[PART_CODE] ? subject_text(subject, files[PART_CODE]) : subject->path);
     }
     say_failed_attempts(subject);
+    if (files[PART_UNWIND] && !files[PART_SYMBOLS])
+        say(subject->evidence,
+            "Without names, trace-report --split-unnamed still tells its functions apart.");
     if (files[PART_SYMBOLS] && !files[PART_LINES] &&
         provenance_of(subject->trace, subject->module) == PROVENANCE_OWN)
         say(subject->remedy,

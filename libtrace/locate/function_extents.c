@@ -63,16 +63,15 @@ uint64_t function_extents_next(const struct function_extents *extents, uint64_t 
 bool function_extents_around(const struct elf_file *file, uint64_t address,
                              struct address_range *extent) {
     struct function_extents extents = function_extents_of(file);
-    uint64_t start = 0; // becomes the lowest address with no function between it and `address`
-    for (uint64_t high = address; start < high;) {
-        uint64_t middle = start + (high - start) / 2;
-        if (function_extents_next(&extents, middle) <= address)
-            start = middle + 1;
-        else
-            high = middle;
-    }
+    struct cursor next = entry_from(&extents, address + 1);
+    size_t later = next.left ? (size_t)(next.at - extents.entries.at) : extents.entries.left;
+    if (!later)
+        return false;
+    struct cursor entry = cursor_range(extents.entries, later - ENTRY_SIZE, ENTRY_SIZE);
+    uint64_t start = read_relative(&entry, extents.base);
     uint64_t end = function_extents_end(&extents, start);
-    if (end > address)
+    bool holds = start <= address && address < end;
+    if (holds)
         *extent = (struct address_range){start, end};
-    return end > address;
+    return holds;
 }

@@ -75,10 +75,12 @@ void trace_improve_finding(struct trace *trace, location_id location, struct fin
     struct finding *known = &trace->locations.items[location].finding;
     enum lookup_depth depth = finding.depth > known->depth ? finding.depth : known->depth;
     bool skips_caller = finding.skips_caller || known->skips_caller;
+    uint32_t function_start = known->function_start ?: finding.function_start;
     if (worth(trace, finding) > worth(trace, *known))
         *known = finding;
     known->depth = depth;
     known->skips_caller = skips_caller;
+    known->function_start = known->frames ? 0 : function_start;
 }
 
 void trace_rename_location(struct trace *trace, location_id location, frames_id frames) {
@@ -94,6 +96,7 @@ void trace_keep_doubts(struct trace *trace, location_id location, struct finding
     finding->ambiguity = from.ambiguity;
     finding->other_names = from.other_names;
     finding->skips_caller = from.skips_caller;
+    finding->function_start = finding->frames ? 0 : from.function_start;
 }
 
 enum frame_kind trace_location_kind(const struct trace *trace, location_id location) {

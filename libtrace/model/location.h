@@ -55,6 +55,8 @@ struct finding {
     enum reason ambiguity; // why the outermost frame may be another function's; else 0
     frames_id other_names; // some of those functions
     uint32_t skips_caller; // it is LOCATION_CHAINED but has no frame, so its caller was passed over
+    uint32_t function_start; // without frames, the linker address of its function by the unwind
+                             // info; or 0
 };
 END_NO_PADDING
 

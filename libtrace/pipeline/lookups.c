@@ -10,6 +10,8 @@ bool lookups_init(struct lookups *lookups, struct trace *trace, struct pool *poo
         return false;
     struct symbolizer *symbolizer =
         symbolizer_create(trace, finder, pool, options->depth ?: LOOKUP_NAMES);
+    if (options->finds_function_starts || options->writes_stream)
+        symbolizer_find_function_starts(symbolizer);
     *lookups = (struct lookups){trace,
                                 options,
                                 finder,

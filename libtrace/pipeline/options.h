@@ -25,6 +25,8 @@ struct pipeline_options {
     bool names_with_samples; // name each sample's locations before it is given, not just at the end
     bool names_threads;      // look for the names that Python gave them, even with LOOKUP_NONE
     bool finds_gaps; // work out `skips_caller`, which takes the unwind info of every location
+    bool finds_function_starts; // of code without a name; a stream always has them
+    bool shortens_names;        // functions lose their template arguments
     enum span_use spans;
     bool keeps_fields;  // samples have their payloads; the next two imply it
     const char *field;  // if set, samples without this field are left out

@@ -5,6 +5,7 @@
 #include "libtrace/locate/identity.h"
 #include "libtrace/locate/packages.h"
 #include "libtrace/locate/recording_clock.h"
+#include "libtrace/model/short_names.h"
 #include "libtrace/pipeline/admission.h"
 #include "libtrace/pipeline/inputs.h"
 #include "libtrace/pipeline/review.h"
@@ -41,6 +42,7 @@ struct pipeline {
     struct unwind_queue *unwinding;
     struct naming naming;
     struct review review;
+    struct name_shortener shortener;
 
     struct batch batch;
     bool finished;
@@ -148,6 +150,7 @@ void pipeline_destroy(struct pipeline *pipeline) {
     replay_destroy(pipeline->replay);
     stacks_destroy(pipeline->stacks);
     review_deinit(&pipeline->review);
+    array_deinit(&pipeline->shortener.short_by_frames);
     naming_deinit(&pipeline->naming);
     lookups_deinit(&pipeline->lookups);
     array_deinit(&pipeline->batch.samples);
@@ -313,6 +316,11 @@ static void fill_batch(struct pipeline *pipeline) {
     finish_samples(pipeline);
 }
 
+static void shorten_names(struct pipeline *pipeline) {
+    if (pipeline->options->shortens_names)
+        name_shortener_run(&pipeline->shortener, pipeline->trace);
+}
+
 static void run_batch(struct pipeline *pipeline) {
     struct batch *batch = &pipeline->batch;
     batch->samples.count = batch->unfinished.count = 0;
@@ -334,6 +342,7 @@ static void run_batch(struct pipeline *pipeline) {
         listener_activity(&search->listener, "reading symbols and debug info");
         naming_run(&pipeline->naming);
         review_run(&pipeline->review);
+        shorten_names(pipeline);
         listener_activity(&search->listener, "");
     }
     if (pipeline->finished && pipeline->options->finds_gaps &&
@@ -403,4 +412,5 @@ struct jit_names *pipeline_jit_names(const struct pipeline *pipeline) {
 
 void pipeline_name_locations(struct pipeline *pipeline) {
     naming_run(&pipeline->naming);
+    shorten_names(pipeline);
 }

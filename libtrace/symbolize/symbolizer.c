@@ -2,6 +2,7 @@
 // then writes to the trace, in the order of its locations: ids never depend on timing.
 #include "libtrace/symbolize/symbolizer.h"
 
+#include "libtrace/locate/function_extents.h"
 #include "libtrace/model/names.h"
 #include "libtrace/symbolize/frame_maker.h"
 #include "libtrace/unwind/go_runtime.h"
@@ -38,6 +39,7 @@ struct symbolizer {
     struct trace *trace;
     struct pool *pool;
     enum lookup_depth depth;
+    bool finds_function_starts;
     struct name_store store;
     ARRAY(struct job *) job_by_tables, jobs; // of the run under way
     struct frame_maker maker;
@@ -64,6 +66,10 @@ void symbolizer_destroy(struct symbolizer *symbolizer) {
     frame_maker_deinit(&symbolizer->maker);
     array_deinit(&symbolizer->go_frames);
     free(symbolizer);
+}
+
+void symbolizer_find_function_starts(struct symbolizer *symbolizer) {
+    symbolizer->finds_function_starts = true;
 }
 
 // NULL for a module that has no files.
@@ -359,6 +365,12 @@ static void store_finding(struct symbolizer *symbolizer, location_id location,
         finding.no_name = why_unnamed(symbolizer, module, progress);
     else if (symbolizer->depth == LOOKUP_LINES)
         finding.no_lines = answer.no_lines;
+    struct address_range extent;
+    if (finding.no_name == REASON_STRIPPED && symbolizer->finds_function_starts &&
+        progress->address &&
+        function_extents_around(progress->job->tables->binary->code, progress->address, &extent) &&
+        extent.start <= UINT32_MAX)
+        finding.function_start = (uint32_t)extent.start;
     if (finding.frames && folded.count) {
         for (size_t i = 1; i < folded.count; i++)
             add_frame(symbolizer, progress,

@@ -10,6 +10,9 @@ struct symbolizer *symbolizer_create(struct trace *trace, struct finder *finder,
                                      enum lookup_depth depth);
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
+// From here on, findings without a name get their `function_start`.
+void symbolizer_find_function_starts(struct symbolizer *symbolizer);
+
 // Starts to load, in the background, what the module's locations will need.
 void symbolizer_prefetch(struct symbolizer *symbolizer, module_id module);
 

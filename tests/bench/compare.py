@@ -6,6 +6,7 @@ import glob
 import json
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -199,6 +200,34 @@ def record():
         str(json.loads(shell("trace-json --info profile.trace"))["lost"]), f"{os.path.getsize('profile.trace') / 1e6:.2f} MB")
 
 
+def record_trials(trials):
+    """Each side's runs come in a row, while from none to four other programs come and go."""
+    shell(f"cc -O2 {HERE}/steady_work.c -o steady_work")
+    load = subprocess.Popen(["bash", "-c", "RANDOM=1; while :; do for ((i = RANDOM % 5; i; i--)); do "
+                             "timeout --foreground 1 ./steady_work 9999 & done; sleep 1; wait; done"], start_new_session=True)
+    try:
+        for trial in range(trials):
+            os.makedirs(f"trials/{trial}", exist_ok=True)
+            for side, extra in ("before", 0), ("same", 0), ("slower", 15):
+                for run in range(5):
+                    shell(f"{RECORD} --no-bpf-event --all-user -F 2000 -o - ./steady_work {extra} | trace-symbolize -q -o trials/{trial}/{side}-{run}")
+    finally:
+        os.killpg(load.pid, signal.SIGKILL)
+
+
+def gate():
+    trials = 20
+    if not os.path.exists(f"trials/{trials - 1}/slower-4"):
+        record_trials(trials)
+    heading(f"Of {trials} trials under changing load, those that trace-diff --fail-over 5 fails",
+            "Runs a side", "The same program", "15% slower")
+    for runs, files in (1, "0"), (5, "*"):
+        row(str(runs), *(str(sum(
+            subprocess.run(f"trace-diff -q --fail-over 5 --regression-status 9 --before trials/{trial}/before-{files} "
+                           f"--after trials/{trial}/{side}-{files}", shell=True, capture_output=True).returncode == 9
+            for trial in range(trials))) for side in ("same", "slower")))
+
+
 def tools():
     shell("trace-symbolize -q -o calls.trace calls.data")
     commands = ["trace-fold", "trace-report", "trace-report --tree", "trace-filter --focus layer9_",
@@ -230,7 +259,7 @@ def merge():
         row(f"{count:,}", f"{medians(command, runs=3)[0]:.3f}", f"{peak_megabytes(command):.0f}")
 
 
-SECTIONS = {section.__name__: section for section in (peers, cache, threads, dwarf, addr2line, pipeline, walks, scale, growth, switches, record, tools, annotate, view, merge)}
+SECTIONS = {section.__name__: section for section in (peers, cache, threads, dwarf, addr2line, pipeline, walks, scale, growth, switches, record, gate, tools, annotate, view, merge)}
 os.chdir(sys.argv[1])
 os.environ["DEBUGINFOD_URLS"] = ""
 os.environ["XDG_CACHE_HOME"] = os.path.abspath("caches")

@@ -91,7 +91,7 @@ chance = random.Random(1)
 words = [b"(", b")", b"[0x1]", b"+0x", b"/0x4", b"#1 ", b"BuildId: ", b"\0", b"\xff", b"\r", b"\n", b"CPU: ", b" Comm: ", b"ainted", b" #", b"]", b"[", b" ", b"q"]
 sys.stdout.buffer.write(b"".join(chance.choices(words, k=200000)) + b"x" * 3000000 + b"\n\nno end")
 END
-    trace-addr2line -q --filter <noise | cmp - noise
+    trace-addr2line -q --filter noise | cmp - noise
     trace-addr2line -q --filter < <(cat noise) | cmp - noise
     ./app >log
     sed 's/$/\r/' log | trace-addr2line -q --filter | cmp - <(trace-addr2line -q --filter log | sed 's/$/\r/')

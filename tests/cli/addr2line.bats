@@ -27,11 +27,11 @@ own_addresses() {
     instructions "$APP" --disassemble-symbols=on_fault,outer,peek,main | sed 's/^/0x/'
 }
 
-# agrees_at_random FILE: on files, lines and inlined calls.
+# agrees_at_random FILE [EXCEPTIONS]: on files, lines and inlined calls.
 agrees_at_random() {
     local differing with_lines with_calls
     read -r differing with_lines with_calls < <(python3 "$ROOT/tests/lib/compare_addr2line.py" "$1" 20000)
-    equal "$differing" 0
+    at_least "${2:-0}" "$differing"
     at_least "$with_lines" 10000
     at_least "$with_calls" 1000
 }
@@ -138,7 +138,8 @@ agrees_at_random() {
     rustc -O -g "$PROGRAMS/inlined_traits.rs" -o rust
     agrees_at_random rust
     go build -o shop "$PROGRAMS/shop.go"
-    agrees_at_random shop
+    # We go by Go's own table, and at a rare address Go's DWARF has another line.
+    agrees_at_random shop 3
 }
 
 @test "AddressSanitizer works with it under either name" {

@@ -25,7 +25,7 @@ on_terminal() {
     need mandoc
     mandoc -Tlint -Wwarning "$ROOT"/man/*
     for command in $(commands); do
-        cat "$ROOT/man/$command.1" "$ROOT/man/tracesym.7" | sed 's/\\-/-/g' >manual
+        cat "$ROOT/man/$command.1" "$ROOT"/man/trace{sym,-files}.7 | sed 's/\\-/-/g' >manual
         for option in $("$command" --option-table | cut -f1); do
             grep -qE -- "--$option([^a-z-]|$)" manual || equal "$command --$option" "in the manual"
         done

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The manual's pipelines, run as they are printed.
 load ../lib/setup
+load ../python/interpreters
 
 # examples PAGE SECTION: the text of the section's examples.
 examples() {
@@ -14,8 +15,8 @@ examples() {
     cp "$RECORDINGS/demo.data" perf.data
     ln -s "$ROOT/fixtures" .
     {
-        echo "flamegraph.pl() { perl $flamegraph; }"
-        examples tracesym.7 COOKBOOK
+        echo "flamegraph.pl() { perl $flamegraph \"\$@\"; }"
+        examples trace-cookbook.7 COOKBOOK
     } >cookbook
     TRACE_SYMBOL_PATH=$RECORDINGS/bin bash -euo pipefail cookbook >printed
 
@@ -29,4 +30,31 @@ examples() {
         "$(awk '$1 == "demo.data" { print $2 }' "$RECORDINGS/totals.tsv")"
     gzip -t app.pb.gz
     jq -e .profiles app.speedscope.json >/dev/null
+}
+
+# bats test_tags=extra
+@test "the tutorial's commands find the line, and the remedy names the frame" {
+    need_perf
+    need_python science
+    mkdir bin
+    printf '#!/bin/sh\nexec %s "$@"\n' "$PYTHON" >bin/python
+    chmod +x bin/python
+    examples trace-tutorial.7 'A SLOW SCRIPT' >first
+    PATH=$PWD/bin:$PATH bash -euo pipefail first >printed
+    at_least "$(awk '/np.vstack/ { print int($1); exit }' printed)" 30
+    grep -E '%.* vstack \(' printed
+    grep -E '%.* -[0-9.]+% .*collect \(slow.py\)' printed
+    [[ -s profile.html ]]
+    examples trace-tutorial.7 'A FRAME WITHOUT A NAME' >second
+    bash -euo pipefail second >printed
+    grep -F '[sum: stripped]' printed
+    grep -F 'symbol-path DIR' printed
+    grep -F 'harmonic (' printed
+    grep -F 'sum += 1.0 / i;' printed
+}
+
+@test "the README quotes the demo's diagnosis as it is" {
+    cd "$ROOT"
+    diff <(trace-diagnose --no-default-paths --symbol-path fixtures/recordings/bin fixtures/recordings/demo.data | head -8) \
+        <(grep -A7 '^    [0-9.]*% of [0-9,]* samples have' README.md | sed 's/^    //')
 }

@@ -96,3 +96,10 @@ assert tags == set(range(1, 16)), tags'
     equal "$(sha256sum <"$stream")" "8376ee7a946a1fb038b5154ba92ec9329d2be36b807d5b0a41e44540ef410b3d  -"
     trace-filter -q "$stream" | trace-diagnose | grep 'bookworm-debug main.*apt install gzip-dbgsym$'
 }
+
+@test "version 1: the start of a function without a name is read, also after passing through this version" {
+    trace-filter -q "$FROZEN/stream-1-starts.trace" >passed
+    for input in "$FROZEN/stream-1-starts.trace" passed; do
+        equal "$(trace-fold -q --no-comm --split-unnamed "$input")" "[server+0x60] 1"
+    done
+}

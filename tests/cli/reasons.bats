@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# tracesym(7) and reason.def list the same reasons in the same words.
+# trace-reasons(7) and reason.def list the same reasons in the same words.
 
 load ../lib/setup
 
@@ -13,7 +13,7 @@ from_manual() {
     awk '/^\.SH/ { inside = $2 == "REASONS" }
         /^\.(SH|SS|TP)/ { if (entry) print entry; entry = ""; listed = inside && /^\.TP/; next }
         listed { sub(/^\.B /, ""); gsub(/\\-/, "-"); entry = entry (entry ? " " : "") $0 }' \
-        "$ROOT/man/tracesym.7"
+        "$ROOT/man/trace-reasons.7"
 }
 
 @test "the manual has every reason of the table, with its sentence and remedy, and no other" {

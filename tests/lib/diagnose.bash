@@ -11,7 +11,7 @@ diagnose() {
     at_least 24 "$(fold -w 80 diagnosis.txt | wc -l)"
     cmp diagnosis.json <(trace-diagnose -q --json --no-default-paths perf.trace)
     equal "$(jq '.samples - .attributed' diagnosis.json)" "$(jq '[.findings[] |
-        select(.reason | test("no-debug-info|no-lines|dw[oz]-|code-folded|map-reused") | not).leaf_samples] | add // 0' diagnosis.json)"
+        select(.reason | test("no-debug-info|no-lines|dw[oz]-|code-folded|map-reused|python-line") | not).leaf_samples] | add // 0' diagnosis.json)"
 }
 
 # finding REASON FIELD: of the worst finding with that reason.

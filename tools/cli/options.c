@@ -24,7 +24,7 @@ static void print_help(const struct command *command, const option_table *table,
             printf("\n");
         printf("%*s%s\n", width >= HELP_COLUMN ? HELP_COLUMN : HELP_COLUMN - width, "", row->help);
     }
-    printf("\nSee %s(1) and tracesym(7).\n", command->name);
+    printf("\nSee %s(1), tracesym(7) and trace-files(7).\n", command->name);
 }
 
 // For the script that makes the shells' completions.

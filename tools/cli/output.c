@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <linux/magic.h>
 #include <stdio_ext.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -94,4 +95,9 @@ void output_commit(FILE *out) {
     unfinished_set_mode(fileno(out));
     if (fclose(out) != 0 || !unfinished_commit())
         fail("%s: %s", name, strerror(errno));
+}
+
+unsigned output_columns(FILE *out) {
+    struct winsize size;
+    return ioctl(fileno(out), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }

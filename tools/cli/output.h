@@ -17,6 +17,9 @@ bool output_names_descriptor(const char *path);
 // others do. Call it before the bytes that must be kept from them are written.
 void output_restrict(FILE *out, mode_t mode, gid_t group);
 
+// The width of the terminal that the output goes to; 0 if it is none, or does not say.
+unsigned output_columns(FILE *out);
+
 // Fails the tool if a write has failed.
 void output_check(FILE *out);
 

@@ -75,6 +75,8 @@ void tool_parse(struct tool *tool, const struct command *command, int argc, char
         {"jobs", OPTION_NUMBER, &tool->threads, "N", "use N threads (default: one for each CPU)",
          'j'},
         {"quiet", OPTION_FLAG, &tool->quiet, NULL, "say nothing but errors", 'q'},
+        {tool->reads_no_samples ? NULL : "short-names", OPTION_FLAG, &tool->options.shortens_names,
+         NULL, "leave out template arguments", 0},
         {0}};
     tool->command = command;
     for (int i = options_parse(command, shared, argc, argv); i < argc; i++)
@@ -138,8 +140,9 @@ const char *tool_count_unit(const struct tool *tool, event_id event) {
 
 void tool_open_output(struct tool *tool, const struct text_list *inputs) {
     if (!tool->owns_output) {
-        tool->replaces_input = overwrite_check(tool->output_path, inputs, &tool->options.search,
-                                               tool->keeps_everything);
+        tool->replaces_input =
+            overwrite_check(tool->output_path, inputs, &tool->options.search,
+                            tool->keeps_everything && !tool->options.shortens_names);
         tool->out = output_open(tool->output_path, tool->binary_output);
     }
     tool->pool = pool_create(tool->threads < MOST_THREADS ? tool->threads : MOST_THREADS);
@@ -151,12 +154,15 @@ void tool_open(struct tool *tool) {
         fail_usage("--weight takes the name of a field, not '%s'", weight);
     tool->options.spans = span_use_of(tool);
     tool->options.keeps_fields |= tool->options.writes_stream;
+    tool->options.finds_function_starts |= tool->view && tool->view->splits_unnamed;
     tool->join_workers |= tool->view && python_view_hides_native(tool->view->python);
     if (tool->no_join_workers || !tool->options.depth)
         tool->join_workers = tool->joins_under_python = false;
     if (tool->options.writes_stream)
         tool->keeps_events_apart = tool->binary_output = tool->options.names_with_samples = true;
     tool_open_output(tool, &tool->paths);
+    if (tool->view && tool->out)
+        tool->view->columns = output_columns(tool->out);
     tool->trace = trace_create();
     struct error error;
     tool->pipeline = pipeline_create(tool->trace, tool->pool, &tool->options, &error);

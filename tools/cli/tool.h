@@ -26,6 +26,11 @@
         "raw-names", OPTION_FLAG, &(view)->raw_names, NULL,                                        \
             "keep arguments, compiler tails and versions", 0                                       \
     }
+#define SPLIT_UNNAMED_OPTION(view)                                                                 \
+    {                                                                                              \
+        "split-unnamed", OPTION_FLAG, &(view)->splits_unnamed, NULL,                               \
+            "tell the functions of stripped code apart", 0                                         \
+    }
 #define PYTHON_OPTION(view)                                                                        \
     {                                                                                              \
         "python", OPTION_CHOICE, &(view)->python, "mixed|all|only|own",                            \
@@ -61,9 +66,9 @@ struct tool {
     bool owns_output;      // -o is not a file for tool_open to make
     bool goes_by_count;    // it adds up counts, so under --weight and for spans it gets periods as
                            // counts
-    struct text_list fields;         // names, or NAME=VALUE, that some sample's event must have
-    const struct view_options *view; // if it shows stacks: some views join workers unasked
-    bool joins_under_python; // workers are joined in the processes that ran under trace-python
+    struct text_list fields;   // names, or NAME=VALUE, that some sample's event must have
+    struct view_options *view; // if it shows stacks: some views join workers unasked
+    bool joins_under_python;   // workers are joined in the processes that ran under trace-python
 
     struct text_list paths; // the operands, or the default input
     const char *output_path;
