@@ -37,7 +37,8 @@ const char *tracesym_version(void) {
 tracesym *tracesym_open(void) {
     mapped_files_go_unguarded();
     tracesym *handle = NEW(tracesym);
-    handle->options = (struct pipeline_options){.format_of = format_of, .depth = LOOKUP_LINES, .names_with_samples = true};
+    handle->options = (struct pipeline_options){
+        .format_of = format_of, .depth = LOOKUP_LINES, .names_with_samples = true};
     handle->threads = 1;
     return handle;
 }
@@ -75,8 +76,10 @@ const char *tracesym_error(const tracesym *handle) {
 
 static bool set_flag(tracesym *handle, const char *name) {
     bool *flag = strcmp(name, "no-default-paths") == 0 ? &handle->options.search.no_default_paths
-                 : strcmp(name, "no-cache") == 0       ? &handle->no_cache : NULL;
-    return flag ? *flag = true : error_set(&handle->error, "there is no option '%s' without a value", name);
+                 : strcmp(name, "no-cache") == 0       ? &handle->no_cache
+                                                       : NULL;
+    return flag ? *flag = true
+                : error_set(&handle->error, "there is no option '%s' without a value", name);
 }
 
 static bool set_value(tracesym *handle, const char *name, const char *value) {
@@ -84,7 +87,8 @@ static bool set_value(tracesym *handle, const char *name, const char *value) {
     uint64_t number;
     if (strcmp(name, "jobs") == 0) {
         if (!span_to_decimal((struct span){value, strlen(value)}, &number) || number > MOST_THREADS)
-            return error_set(&handle->error, "jobs takes a number up to %d, not '%s'", MOST_THREADS, value);
+            return error_set(&handle->error, "jobs takes a number up to %d, not '%s'", MOST_THREADS,
+                             value);
         handle->threads = (unsigned)number;
         return true;
     }
@@ -104,14 +108,17 @@ static bool set_value(tracesym *handle, const char *name, const char *value) {
 }
 
 int tracesym_set(tracesym *handle, const char *name, const char *value) {
-    bool is_set = handle->pool ? error_set(&handle->error, "options come before the first input or look-up")
-                  : value      ? set_value(handle, name, arena_copy(&handle->texts, value, strlen(value)))
-                               : set_flag(handle, name);
+    bool is_set =
+        handle->pool ? error_set(&handle->error, "options come before the first input or look-up")
+        : value      ? set_value(handle, name, arena_copy(&handle->texts, value, strlen(value)))
+                     : set_flag(handle, name);
     return is_set ? 0 : -1;
 }
 
 static bool settle_options(tracesym *handle) {
-    if (!handle->pool && (handle->no_cache || cache_from_environment(&handle->options.search.cache, &handle->texts, &handle->error)))
+    if (!handle->pool &&
+        (handle->no_cache ||
+         cache_from_environment(&handle->options.search.cache, &handle->texts, &handle->error)))
         handle->pool = pool_create(handle->threads);
     return handle->pool;
 }
@@ -121,7 +128,8 @@ int tracesym_read(tracesym *handle, const char *path) {
     if (!settle_options(handle))
         return -1;
     handle->trace = trace_create();
-    handle->pipeline = pipeline_create(handle->trace, handle->pool, &handle->options, &handle->error);
+    handle->pipeline =
+        pipeline_create(handle->trace, handle->pool, &handle->options, &handle->error);
     if (!handle->pipeline)
         return -1;
     handle->path = allocated(strdup(path));
@@ -140,9 +148,12 @@ static void push_frames(tracesym *handle, const struct trace *trace, location_id
     enum reason reason = !frames.count ? finding.no_name : finding.no_lines ?: finding.ambiguity;
     for (size_t i = 0; i < (frames.count ?: 1); i++) {
         struct frame frame = frames.count ? frames.items[i] : (struct frame){0};
-        array_push(&handle->stack, (struct stack_frame){text_of(trace, frame.function), text_of(trace, frame.symbol), text_of(trace, frame.file),
-                                        text_of(trace, trace_module(trace, location->facts.module)->facts.path),
-                                        reason ? reason_slug(reason) : NULL, frame.line, i + 1 < frames.count});
+        array_push(&handle->stack,
+                   (struct stack_frame){
+                       text_of(trace, frame.function), text_of(trace, frame.symbol),
+                       text_of(trace, frame.file),
+                       text_of(trace, trace_module(trace, location->facts.module)->facts.path),
+                       reason ? reason_slug(reason) : NULL, frame.line, i + 1 < frames.count});
     }
 }
 
@@ -205,7 +216,8 @@ const char *tracesym_sample_thread(const tracesym *handle) {
 }
 
 const char *tracesym_sample_stack_end(const tracesym *handle) {
-    return handle->sample.thread ? reason_slug(trace_stack_end(handle->trace, handle->sample.stack)) : NULL;
+    return handle->sample.thread ? reason_slug(trace_stack_end(handle->trace, handle->sample.stack))
+                                 : NULL;
 }
 
 int tracesym_look_up(tracesym *handle, const char *path, const char *build_id, uint64_t address) {
@@ -214,7 +226,11 @@ int tracesym_look_up(tracesym *handle, const char *path, const char *build_id, u
         handle->addresses = addresses_create(handle->pool, &handle->options.search, &handle->error);
     if (!handle->addresses)
         return -1;
-    module_id module = path || build_id ? addresses_module(handle->addresses, (struct given_module){GIVEN_BY_USER, MODULE_FILE, path, build_id, NULL}) : 0;
+    module_id module =
+        path || build_id
+            ? addresses_module(handle->addresses, (struct given_module){GIVEN_BY_USER, MODULE_FILE,
+                                                                        path, build_id, NULL})
+            : 0;
     if (!module) {
         error_set(&handle->error, "a look-up needs a path, or a build ID in hex");
         return -1;

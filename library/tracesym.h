@@ -24,7 +24,8 @@ int tracesym_set(tracesym *handle, const char *name, const char *value);
 // Starts on a file in any format that the commands read.
 int tracesym_read(tracesym *handle, const char *path);
 
-// 1 with the next sample, whose stack is then the handle's. At the end 0, or -1 if the file was not whole.
+// 1 with the next sample, whose stack is then the handle's. At the end 0, or -1 if the file was not
+// whole.
 int tracesym_next_sample(tracesym *handle);
 
 const char *tracesym_sample_event(const tracesym *handle);
@@ -36,7 +37,8 @@ int32_t tracesym_sample_tid(const tracesym *handle);
 const char *tracesym_sample_thread(const tracesym *handle);
 const char *tracesym_sample_stack_end(const tracesym *handle);
 
-// Makes the frames at a linker's address the handle's stack. One of `path` and `build_id` may be NULL.
+// Makes the frames at a linker's address the handle's stack. One of `path` and `build_id` may be
+// NULL.
 int tracesym_look_up(tracesym *handle, const char *path, const char *build_id, uint64_t address);
 
 // The stack's frames, innermost first. What is not known is NULL or 0.
@@ -48,7 +50,8 @@ uint32_t tracesym_frame_line(const tracesym *handle, size_t index);
 const char *tracesym_frame_module(const tracesym *handle, size_t index);
 int tracesym_frame_is_inlined(const tracesym *handle, size_t index);
 
-// Why the frame has no function; or else why it has no line, or may be another function's. NULL if all is well.
+// Why the frame has no function; or else why it has no line, or may be another function's. NULL if
+// all is well.
 const char *tracesym_frame_reason(const tracesym *handle, size_t index);
 
 // NULL for a reason that is not known.

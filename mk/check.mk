@@ -21,7 +21,7 @@ $(SUITES): all $(filter $(UNIT_TESTS),$(SELECTED_TESTS))
 		tests/run $(addprefix --tags=,$(TAGS_$@)) $(if $(STRICT),--strict) \
 		$(if $(filter check-rest,$@),$(filter %.bats,$(TESTS)),$(SELECTED_TESTS))
 
-FILES ?= $(shell find .ci fixtures formats libtrace mk tests tools -type f)
+FILES ?= $(shell find .ci examples fixtures formats library libtrace mk tests tools -type f)
 C_FILES = $(filter %.c %.h %.cc,$(FILES))
 C_SOURCES = $(filter-out tests/% fixtures/%,$(filter %.c,$(FILES)))
 SHELL_FILES = $(shell grep -lE '^\#!.*(/sh|bash|bats)$$|^\# shellcheck shell' $(FILES) </dev/null)

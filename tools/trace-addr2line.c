@@ -184,6 +184,9 @@ static void run(struct job *job, bool filters) {
     size_t logs = inputs.count;
     array_push(&inputs, default_program(job));
     tool_open_output(tool, &inputs);
+    // It may be the debug file of a program of any name.
+    if (filters && job->program)
+        array_push(&tool->options.search.symbol_paths, job->program);
     struct error error;
     job->notes.addresses = job->addresses =
         addresses_create(tool->pool, &tool->options.search, &error);

@@ -135,6 +135,9 @@ static void compare(struct tool *tool, struct comparison *both) {
     const struct weight *watched = both->diff.chosen.total.weights;
     if (both->watched.text && !watched[BEFORE].samples && !watched[AFTER].samples)
         fail("no sampled function matches '%s'; trace-report lists them", both->watched.text);
+    if (both->watched.text && !(watched[BEFORE].samples && watched[AFTER].samples))
+        complain("'%s' matches nothing %s; for a renamed function, give both names as 'old|new'",
+                 both->watched.text, watched[BEFORE].samples ? "after" : "before");
 }
 
 // Returns whether the gate fails.
@@ -163,8 +166,10 @@ static void settle_gate(struct comparison *both, bool watches_whole, unsigned st
     struct diff_options *options = &both->diff.options;
     if (watches_whole && (both->watched.text || options->normalize))
         fail_usage("--watch-whole goes with neither --watch nor --normalize");
-    if (!status || status > HIGHEST_STATUS)
-        fail_usage("--regression-status takes a number from 1 to %d", HIGHEST_STATUS);
+    if (options->fail_over < 0 && (watches_whole || status != EXIT_FAILED))
+        fail_usage("--watch-whole and --regression-status need --fail-over");
+    if (status != EXIT_FAILED && (status <= EXIT_INCOMPLETE || status > HIGHEST_STATUS))
+        fail_usage("--regression-status takes a number from 4 to %d", HIGHEST_STATUS);
     options->watch = watches_whole ? WATCH_WHOLE : both->watched.text ? WATCH_CHOSEN : WATCH_EACH;
 }
 

@@ -15,7 +15,9 @@ static void advise_events(struct subject *subject, const char *advice, const cha
     bool adds_chains = !(subject->event->flags & EVENT_HAS_CALL_CHAINS);
     AUTO_FREE char *all =
         allocate_format("%s%s%s", events || !strstr(options, STOPS) ? "" : "-e cpu-clock ", options,
-                        adds_chains ? " --call-graph dwarf" : "");
+                        !adds_chains          ? ""
+                        : can_unwind(subject) ? " --call-graph dwarf"
+                                              : " -g");
     advise(
         subject, advice,
         (struct perf_edit){

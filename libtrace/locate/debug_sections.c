@@ -97,7 +97,7 @@ static bool prepare(struct loading *loading) {
 static bool relocate(struct loading *loading) {
     const struct elf_section *relocations = relocations_of(loading->file, loading->section);
     size_t size = loading->bytes.left;
-    if (!relocations || !size)
+    if (!relocations || !size || !loading->bytes.at)
         return true;
     if (!loading->copy) {
         loading->copy = memcpy(allocated(allocate_section(size)), loading->bytes.at, size);

@@ -8,16 +8,17 @@ static bool is_in_word(char byte) {
     return isalnum((unsigned char)byte) || byte == '_';
 }
 
-// How long the operator's name is that starts here, if it has angle brackets; else 0.
+// The length of the operator's name that starts here, or 0.
 static size_t operator_length(const char *name, const char *at) {
-    static const char *const signs[] = {"<=>", "<<=", ">>=", "->*", "<<", ">>",
-                                        "<=",  ">=",  "->",  "<",   ">"};
+    static const char *const signs[] = {
+        "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">", "()", "[]"};
     if (!text_starts_with(at, "operator") || (at > name && is_in_word(at[-1])))
         return 0;
     for (size_t i = 0; i < LENGTH(signs); i++)
         if (text_starts_with(at + strlen("operator"), signs[i]))
             return strlen("operator") + strlen(signs[i]);
-    return 0;
+    size_t others = strspn(at + strlen("operator"), "+-*/%^&|~!=,");
+    return others ? strlen("operator") + others : 0;
 }
 
 // Just after the ">" that ends the arguments, or NULL. In parentheses, one may be a comparison.

@@ -29,6 +29,12 @@ stack() {
         ./app >log
         diff <(added <log) <(for _ in 1 2; do marked handler on_fault && stack; done)
     done
+    run --separate-stderr -0 trace-addr2line --filter log
+    [[ $stderr != */app:* ]]
+    objcopy --only-keep-debug app any.debug
+    cp app whole && strip app
+    equal "$(added -e any.debug log | wc -l)" 10
+    mv whole app
     mkdir elsewhere
     mv app elsewhere
     run --separate-stderr -0 trace-addr2line --filter log

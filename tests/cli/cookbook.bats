@@ -10,8 +10,7 @@ examples() {
 }
 
 @test "every pipeline of the cookbook does what it says" {
-    PATH=$PATH:/usr/share/perl5/Devel/NYTProf
-    flamegraph=$(type -P flamegraph.pl) || skip "flamegraph.pl is not installed"
+    flamegraph=$(PATH=$PATH:/usr/share/perl5/Devel/NYTProf type -P flamegraph.pl) || skip "flamegraph.pl is not installed"
     cp "$RECORDINGS/demo.data" perf.data
     ln -s "$ROOT/fixtures" .
     {

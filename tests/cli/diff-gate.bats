@@ -6,7 +6,10 @@ load ../lib/setup
 # runs SIDE FUNCTION WEIGHT...: adds the function to a file for each run.
 runs() {
     local run=0 weight
-    for weight in "${@:3}"; do echo "main;$2 $weight" >>"$1-$((run += 1))"; done
+    for weight in "${@:3}"; do
+        run=$((run + 1))
+        echo "main;$2 $weight" >>"$1-$run"
+    done
 }
 
 gate() {
@@ -60,6 +63,8 @@ gate() {
     gate --watch-whole
     run --separate-stderr -1 gate --watch '^parse(_text)?$'
     [[ $stderr == *"the total of the watched functions grew by 6.57%"* && $output == *"[watched]"* ]]
+    run -0 gate --watch '^parse$'
+    [[ $output == *"matches nothing after"* ]]
     run -1 gate --watch nothing
     [[ $output == *"no sampled function matches"* ]]
 }
@@ -70,7 +75,8 @@ gate() {
     run -1 gate
     run -10 gate --regression-status 10
     run -1 gate --regression-status 10 --after absent
-    run -2 gate --regression-status 0
+    run -2 gate --regression-status 3
+    run -2 trace-diff --watch-whole old-1 new-1
 }
 
 @test "sides of unequal size compare by their means, however the files are given" {

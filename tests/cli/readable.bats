@@ -32,6 +32,8 @@ $LONG|mylib::detail::table::lookup
 a<int>::operator<<|a::operator<<
 operator< <int>|operator<
 operator<<<a<b> >|operator<<
+less::operator()<it<int*>, it<int*> >|less::operator()
+operator==<char>|operator==
 a<int>::operator->|a::operator->
 f<(1>2), decltype (a->b)>::g|f::g
 <alloc::vec::Vec<T> as core::ops::Drop>::drop|<alloc::vec::Vec as core::ops::Drop>::drop

@@ -17,6 +17,10 @@ void address_notes_add(struct address_notes *notes, module_id module, location_i
         return;
     struct finding finding = location ? location->finding : (struct finding){0};
     enum reason reason = !finding.frames ? finding.no_name : finding.no_lines ?: finding.ambiguity;
+    // A file that was built with -g has no lines for _start either, and nothing helps.
+    if (reason == REASON_NO_DEBUG_INFO &&
+        trace_module(addresses_trace(notes->addresses), module)->part_file[PART_LINES])
+        return;
     unsigned gravity = !finding.frames ? LACKS_NAME : reason ? LACKS_DETAIL : LACKS_NOTHING;
     struct module_note *note = array_at(&notes->modules, module);
     if (gravity <= note->due)

@@ -17,7 +17,7 @@ struct address_notes {
 void address_notes_deinit(struct address_notes *notes);
 
 // Takes a location that has its finding, or 0 for a function that was not found in the module.
-void address_notes_add(struct address_notes *notes, module_id module, location_id location);
+void address_notes_add(struct address_notes *notes, module_id module, location_id id);
 
 // Says the gravest that each module has had, unless as much was said before.
 void address_notes_say(struct address_notes *notes);
