@@ -213,6 +213,7 @@ int main(int argc, char **argv) {
         .summary = "Compare two profiles, or several runs of each, by function name.",
         .example = "trace-diff --fail-over 5 --before old-*.trace --after new-*.trace",
         .options = options};
+    message_set_program(command.name);
     AUTO_ARRAY struct text_list arguments = {0};
     for (int i = 1; i < argc; i++)
         array_push(&arguments, argv[i]);

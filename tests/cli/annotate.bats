@@ -14,6 +14,8 @@ counts_agree() {
     perf annotate --stdio --show-nr-samples --no-source -d app -i perf.data 2>/dev/null |
         awk '$1 ~ /^[1-9][0-9]*$/ && $2 == ":" && $3 ~ /^[0-9a-f]+:$/ { print "0x" $3, $1 }' |
         tr -d : | sort >by_perf
+    # perf lists a sample in the PLT only now and then, so neither side has those.
+    instructions app --section=.plt | sed 's/.*/\/^0x& \/d/' | sed -i -f - by_perf
     at_least "$(total <by_perf)" 30
     query '.instructions[] | select(.self > 0 and (.function // "@" | test("@|^\\.") | not))
         | "\(.address) \(.self)"' --module app | sort | diff - by_perf

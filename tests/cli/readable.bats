@@ -60,7 +60,7 @@ END
     deep=$(printf 'layer%d;' {1..60})
     printf '%s\n' "main;$LONG (a.cc:1) 5" "main;$(printf 'outer%d::' {1..30})own_name 4" "${deep}leaf 3" >stacks
     printf 'int x; // %0200d\n' 0 >a.cc
-    for command in trace-report 'trace-report --tree' 'trace-report --all-events' 'trace-diff stacks' 'trace-annotate -q'; do
+    for command in trace-report 'trace-report --tree' 'trace-report --all-events' 'trace-diff --top 0 stacks' 'trace-annotate -q'; do
         on_terminal 90 "$command stacks" >screen
         at_least 90 "$(widest <screen)"
         grep -q 'table::lookup' screen
