@@ -197,7 +197,7 @@ const {samples, attributed, findings} = JSON.parse(run('trace-diagnose --json $D
 await browser.open('page.html', '#inverted=1');
 assert.ok((await browser.text('#health')).startsWith(`${Math.floor(1000 * attributed / samples) / 10}% named`));
 let share = 0;
-while (!(await browser.hover(...await inFlame(1, share += 0.03))).startsWith('[libcodec.so: stripped]')) assert.ok(share < 1);
+while (!(await browser.hover(...await inFlame(1, share += 0.03))).startsWith('[libcodec.so+0x')) assert.ok(share < 1);
 await browser.clickAt(...await inFlame(1, share));
 assert.match(await browser.text('#code'), /libcodec.so is stripped/);
 await browser.click('#code button', 'Copy');

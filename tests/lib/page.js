@@ -24,7 +24,7 @@ function helpers(browser) {
     run, state, rows,
     // The page's table has the figures of the JSON that the command prints.
     async sameAsReport(command) {
-      const report = JSON.parse(run(command));
+      const report = JSON.parse(run(`${command} --split-unnamed`));
       await browser.click('[role=tab]', 'Functions');
       while (await browser.evaluate(() => !document.querySelector('.more').hidden)) await browser.click('.more');
       assert.ok(report.rows.length > 0);
