@@ -70,7 +70,8 @@ static bool parse_kernel_heading(struct span text, struct log_line *line) {
     if (!build)
         return false;
     struct span before = span_between(taint, build), last = span_cut_last_word(&text);
-    *line = (struct log_line){LOG_KERNEL_HEADING, .module = span_cut_last_word(&before)};
+    line->kind = LOG_KERNEL_HEADING;
+    line->module = span_cut_last_word(&before);
     if (last.size == KERNEL_BUILD_ID_DIGITS && is_hex(last))
         line->build_id = last;
     return true;
