@@ -6,8 +6,6 @@
 #include "libtrace/pipeline/addresses.h"
 #include "libtrace/pipeline/pipeline.h"
 
-enum { MOST_THREADS = 256 };
-
 struct stack_frame {
     const char *function, *symbol, *file, *module, *reason;
     uint32_t line;
@@ -145,7 +143,7 @@ static void push_frames(tracesym *handle, const struct trace *trace, location_id
     const struct location *location = trace_location(trace, id);
     struct finding finding = location->finding;
     struct frames frames = trace_frames(trace, finding.frames);
-    enum reason reason = !frames.count ? finding.no_name : finding.no_lines ?: finding.ambiguity;
+    enum reason reason = finding_gravest_reason(finding);
     for (size_t i = 0; i < (frames.count ?: 1); i++) {
         struct frame frame = frames.count ? frames.items[i] : (struct frame){0};
         array_push(&handle->stack,

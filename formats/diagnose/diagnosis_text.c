@@ -27,13 +27,6 @@ struct entry {
     enum detail detail;
 };
 
-static size_t width_of(const char *text, size_t size) {
-    size_t width = 0;
-    while (size--)
-        width += (text[size] & 0xc0) != 0x80;
-    return width;
-}
-
 // An option stays on one line with its value, a number with its noun, and so does a short aside.
 static size_t unbroken_size(const char *text) {
     size_t aside = *text == '(' ? strcspn(text, ")") : 0;
@@ -71,7 +64,7 @@ static void add_paragraph(struct page *page, const char *margin, const struct bu
     buffer_add_text(&page->text, margin);
     for (const char *at = buffer_text(&printable); *at;) {
         size_t gap = strspn(at, " "), size = unbroken_size(at + gap);
-        size_t width = width_of(at + gap, size);
+        size_t width = text_width(at + gap, size);
         if (column > indent && column + gap + width >= COLUMNS) {
             end_line(page, column, NULL);
             buffer_format(&page->text, "%*s", (int)(column = indent), "");
@@ -92,7 +85,7 @@ static void add_command(struct page *page, const struct buffer *command) {
     buffer_format(&page->text, "%*s", INDENT + 2, "");
     start_colour(page, cyan);
     buffer_add(&page->text, command->items, command->count);
-    end_line(page, INDENT + 2 + width_of(command->items, command->count), cyan);
+    end_line(page, INDENT + 2 + text_width(command->items, command->count), cyan);
 }
 
 static void add_title(struct page *page, const struct entry *entry) {

@@ -5,10 +5,6 @@
 
 enum { BUILD_ID_ROOM = 20, KSYMBOL_UNREGISTER = 1, PROTECTION_WRITE = 2, MAP_IS_PRIVATE = 2 };
 
-// Linkers put fixed-address programs below this address. A mapping above it gets no `fixed_bias`,
-// so a library is one module wherever each process loaded it.
-enum { FIXED_ADDRESS_LIMIT = 1 << 30 };
-
 static const uint64_t SEVERAL_IDS = UINT64_MAX;
 static const char KERNEL_NAME[] = "[kernel.kallsyms]";
 
@@ -181,7 +177,7 @@ static void map_in_process(struct perf_modules *modules, int32_t pid, struct mod
         mapping.module =
             add_module(modules, facts, MODULE_VDSO, mapping.end >> 32 ? "[vdso]" : "[vdso32]");
     } else {
-        facts.fixed_bias = mapping.start < FIXED_ADDRESS_LIMIT ? mapping.start - mapping.offset : 0;
+        facts.fixed_bias = module_fixed_bias(mapping.start, mapping.offset);
         facts.serial = serial_of_piece(modules, facts, path, mapping);
         mapping.module = add_module(modules, facts, MODULE_FILE, path);
     }

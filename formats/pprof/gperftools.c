@@ -133,10 +133,11 @@ static bool next_sample(void *opened, struct record *record) {
     struct trace *trace = reader->context->trace;
     struct cursor addresses;
     uint64_t count = take_stack(&reader->rest, &addresses);
-    if (count > (INT64_MAX - reader->total) / (reader->period ?: 1))
+    bool overflows = count > (INT64_MAX - reader->total) / (reader->period ?: 1);
+    if (overflows)
         reader_note_damage(reader->context, reader->recording,
                            "a sample takes the total weight past 2^63");
-    if (!count || count > (INT64_MAX - reader->total) / (reader->period ?: 1))
+    if (!count || overflows)
         return false;
     stack_builder_truncate(&reader->builder, 0);
     // The profiler may have the sampled address twice: from the signal, and from its walk.

@@ -2,17 +2,14 @@
 
 #include "formats/text/imported.h"
 
-// As in perf/modules.c.
-enum { FIXED_ADDRESS_LIMIT = 1 << 30 };
-
 struct profile_location mapped_frames(struct trace *trace, const struct profile_mapping *mapping,
                                       uint64_t address, const struct frame *frames, size_t count) {
     uint64_t bias = mapping->start - mapping->offset;
     module_id module = trace_add_module(
         trace, (struct module_facts){.kind = MODULE_IMPORTED, .path = mapping->path});
-    struct location_facts facts = {
-        .offset = address - bias, .module = module, .flags = address ? 0 : LOCATION_NO_OFFSET};
-    facts.offset = address ? facts.offset : 0;
+    struct location_facts facts = {.offset = address ? address - bias : 0,
+                                   .module = module,
+                                   .flags = address ? 0 : LOCATION_NO_OFFSET};
     return (struct profile_location){imported_location(trace, facts, frames, count), bias};
 }
 
@@ -31,7 +28,7 @@ struct profile_location mapped_address(struct trace *trace, recording_id recordi
                               .build_id = mapping->build_id,
                               .inode = mapping->inode,
                               .recording = recording,
-                              .fixed_bias = mapping->start < FIXED_ADDRESS_LIMIT ? bias : 0});
+                              .fixed_bias = module_fixed_bias(mapping->start, mapping->offset)});
     struct location_facts facts = {.offset = address - bias, .module = module, .flags = flags};
     return (struct profile_location){trace_add_location(trace, facts), bias};
 }

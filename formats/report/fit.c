@@ -9,13 +9,6 @@ static bool starts_character(char byte) {
     return (byte & 0xc0) != 0x80;
 }
 
-static size_t width_of(const char *text, size_t size) {
-    size_t width = 0;
-    for (size_t i = 0; i < size; i++)
-        width += starts_character(text[i]);
-    return width;
-}
-
 // How many bytes the first characters take.
 static size_t size_of(const char *text, size_t size, size_t width) {
     size_t at = 0;
@@ -31,7 +24,7 @@ static size_t start_of_last_line(const struct buffer *line) {
 
 static size_t room_left(const struct buffer *line, unsigned columns) {
     size_t start = start_of_last_line(line),
-           used = line->count ? width_of(line->items + start, line->count - start) : 0;
+           used = line->count ? text_width(line->items + start, line->count - start) : 0;
     return used < columns ? columns - used : 0;
 }
 
@@ -56,19 +49,19 @@ void fit_add_name(struct buffer *line, const char *name, size_t after, unsigned 
     room = room > after + LEAST_NAME ? room - after : LEAST_NAME;
     text_add_printable(line, name);
     if (!columns || line->count == start ||
-        width_of(line->items + start, line->count - start) <= room)
+        text_width(line->items + start, line->count - start) <= room)
         return;
     name_add_without_templates(&shown, buffer_text(line) + start);
     line->count = start;
-    if (width_of(shown.items, shown.count) > room)
+    if (text_width(shown.items, shown.count) > room)
         drop_parameters(&shown);
     const char *text = buffer_text(&shown), *own = text;
-    size_t width = width_of(text, shown.count);
+    size_t width = text_width(text, shown.count);
     for (const char *at = text; *at; at++)
         own = *at == '/' ? at + 1 : text_starts_with(at, "::") ? at + 2 : own;
     if (width <= room) {
         buffer_add_text(line, text);
-    } else if (width_of(own, strlen(own)) + DOTS <= room) {
+    } else if (text_width(own, strlen(own)) + DOTS <= room) {
         buffer_format(line, "...%s", text + size_of(text, shown.count, width + DOTS - room));
     } else {
         buffer_add_text(line, own);
@@ -89,7 +82,7 @@ void fit_add_indent(struct buffer *line, size_t depth, unsigned columns) {
 void fit_cut(struct buffer *line, unsigned columns) {
     size_t start = start_of_last_line(line);
     if (columns <= DOTS || !line->count ||
-        width_of(line->items + start, line->count - start) <= columns)
+        text_width(line->items + start, line->count - start) <= columns)
         return;
     line->count = start + size_of(line->items + start, line->count - start, columns - DOTS);
     buffer_add_text(line, "...");

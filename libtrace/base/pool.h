@@ -13,6 +13,8 @@ struct task {
     enum { TASK_IDLE, TASK_QUEUED, TASK_RUNNING, TASK_DONE } state;
 };
 
+enum { MOST_THREADS = 256 }; // that a user may ask for
+
 // `threads` counts the caller's own; 0 means one for each usable CPU.
 struct pool *pool_create(unsigned threads);
 void pool_destroy(struct pool *pool);

@@ -116,3 +116,10 @@ bool text_ends_with(const char *text, const char *suffix) {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
+
+size_t text_width(const char *text, size_t size) {
+    size_t width = 0;
+    while (size--)
+        width += (text[size] & 0xc0) != 0x80;
+    return width;
+}

@@ -33,6 +33,9 @@ bool text_has_controls(const char *text);
 // Adds the bytes in lower-case hex, as build IDs are written.
 void text_add_hex(struct buffer *out, const void *bytes, size_t size);
 
+// How many characters the UTF-8 has.
+size_t text_width(const char *text, size_t size);
+
 // What follows the last slash.
 const char *text_base_name(const char *path);
 

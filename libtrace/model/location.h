@@ -60,6 +60,11 @@ struct finding {
 };
 END_NO_PADDING
 
+// Why it has no name; or else why it has no lines, or may be another function's; or else 0.
+static inline enum reason finding_gravest_reason(struct finding finding) {
+    return !finding.frames ? finding.no_name : finding.no_lines ?: finding.ambiguity;
+}
+
 struct location {
     struct location_facts facts;
     struct finding finding;

@@ -36,6 +36,12 @@ struct module_facts {
 };
 END_NO_PADDING
 
+// Linkers put fixed-address programs below 1 GiB. A mapping above that gets no `fixed_bias`, so a
+// library is one module wherever each process loaded it.
+static inline uint64_t module_fixed_bias(uint64_t start, uint64_t offset) {
+    return start < 1 << 30 ? start - offset : 0;
+}
+
 struct address_range {
     uint64_t start, end;
 };

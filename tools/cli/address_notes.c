@@ -16,7 +16,7 @@ void address_notes_add(struct address_notes *notes, module_id module, location_i
     if (!module || (location && location->facts.offset + 1 <= 1))
         return;
     struct finding finding = location ? location->finding : (struct finding){0};
-    enum reason reason = !finding.frames ? finding.no_name : finding.no_lines ?: finding.ambiguity;
+    enum reason reason = finding_gravest_reason(finding);
     // A file that was built with -g has no lines for _start either, and nothing helps.
     if (reason == REASON_NO_DEBUG_INFO &&
         trace_module(addresses_trace(notes->addresses), module)->part_file[PART_LINES])

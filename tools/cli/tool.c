@@ -14,7 +14,7 @@
 #include "tools/cli/overwrite.h"
 #include "tools/cli/signals.h"
 
-enum { MOST_DAMAGE_LINES = 5, MOST_THREADS = 256 };
+enum { MOST_DAMAGE_LINES = 5 };
 
 static void add_from_environment(struct tool *tool, struct text_list *list, const char *variable,
                                  const char *separators) {
