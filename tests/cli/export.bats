@@ -92,7 +92,8 @@ fold_speedscope() {
 
 @test "perf-script gives kernel frames the addresses that perf gives them" {
     need_kernel_samples
-    record copy.data -g -- dd if=/dev/zero of=/dev/null count=200000 status=none
+    # perf script drops a whole chain if a stray word in its user part is a small negative number.
+    record copy.data -g --kernel-callchains -- dd if=/dev/zero of=/dev/null count=200000 status=none
     perf script -i copy.data -F ip,dso | awk '/kernel.kallsyms/ { print $1 }' >expected
     [[ -s expected ]] || cannot_run "kernel addresses are hidden"
     export_as perf-script copy.data | awk '/kernel.kallsyms/ { print $1 }' | diff - expected
