@@ -217,24 +217,38 @@ END
     trace-json -q stacks | jq -se 'any(.[].stack[]; .kind == "python" and .function == "do_work" and .line == 3)'
 }
 
-# bats test_tags=extra
-@test "on a pandas pipeline each line's share is within 3 points of py-spy's" {
-    need_perf
-    need py-spy
-    need_python science
-    write_app <"$PROGRAMS/pandas_pipeline.py"
-    # Both watch one run. py-spy counts time that the thread could run, and perf time that it did.
-    # Line by line, they agree only if waits for a CPU are spread evenly, so the run is long.
-    # With --nonblocking, py-spy drops the fifth of its samples that it fails to read.
-    record perf.data -F 499 --call-graph dwarf,32768 -- \
-        py-spy record -r 499 -f raw -o spied -- trace-python "$PYTHON" "$APP" 12 >/dev/null || true
-    [[ -s spied ]] || cannot_run "py-spy may not trace processes here"
-    trace-fold -q --lines --python only perf.data | grep -E ';pipeline \(app.py:' >ours
-    grep -aE ';pipeline \(app.py:' spied >theirs
+# pipeline_shares_agree FILE FILE: within 3 points on each line of `pipeline`, in folded stacks.
+pipeline_shares_agree() {
     awk 'match($0, /;pipeline \(app.py:[0-9]+/) { line = substr($0, RSTART, RLENGTH); seen[line]
             weight[FILENAME, line] += $NF; all[FILENAME] += $NF }
         END { for (line in seen) {
-            ours = 100 * weight["ours", line] / all["ours"]; theirs = 100 * weight["theirs", line] / all["theirs"]
-            print line, ours, theirs; bad += (ours - theirs) ^ 2 > 9; lines++ }
-            exit bad || lines < 6 }' ours theirs
+            one = 100 * weight[ARGV[1], line] / all[ARGV[1]]; other = 100 * weight[ARGV[2], line] / all[ARGV[2]]
+            print line, one, other; bad += (one - other) ^ 2 > 9; lines++ }
+            exit bad || lines < 6 }' "$1" "$2"
+}
+
+# bats test_tags=extra
+@test "on a pandas pipeline each line's share is within 3 points of its own clock's" {
+    need_perf
+    need_python science
+    write_app <"$PROGRAMS/pandas_pipeline.py"
+    record perf.data -F 997 --call-graph dwarf,32768 -- trace-python "$PYTHON" "$APP" 4 >clocked
+    trace-fold -q --lines --python only perf.data >ours
+    pipeline_shares_agree ours clocked
+}
+
+# Where py-spy's samples fall depends on how soon it gets a CPU, which moves its shares by up to five
+# points from run to run. So perf samples at the same moments: when py-spy stops the program.
+# bats test_tags=extra
+@test "on a pandas pipeline each line's share is within 3 points of py-spy's, at the same moments" {
+    need_kernel_samples
+    need_kernel_addresses
+    need py-spy
+    need_python science
+    write_app <"$PROGRAMS/pandas_pipeline.py"
+    record perf.data -e context-switches/period=1/ -F 9 --call-graph dwarf,32768 -- \
+        py-spy record -r 299 --idle -f raw -o spied -- trace-python "$PYTHON" "$APP" 2 >/dev/null || true
+    [[ -s spied ]] || cannot_run "py-spy may not trace processes here"
+    trace-fold -q --lines -e context-switches perf.data | grep -F ';ptrace_stop' >ours
+    pipeline_shares_agree ours spied
 }
