@@ -66,11 +66,13 @@ bool perf_sample_next_counter(const struct perf_event *event, struct perf_sample
 // repeats the marker of the same mode at each signal frame and interrupt frame.
 static inline struct cursor split_mode(struct cursor *entries, int64_t context, uint32_t *depth) {
     size_t count = 0, markers = 0;
-    for (struct cursor rest = *entries; rest.left; count++) {
-        uint64_t word = cursor_u64(&rest);
-        if (chain_word_is_marker(word) && word != (uint64_t)context)
+    for (; count < entries->left / 8; count++) {
+        uint64_t word = cursor_word(*entries, count);
+        if (!chain_word_is_marker(word))
+            continue;
+        if (word != (uint64_t)context)
             break;
-        markers += chain_word_is_marker(word);
+        markers++;
     }
     *depth += (uint32_t)(count - markers);
     return cursor_split(entries, count, 8);

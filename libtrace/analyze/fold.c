@@ -113,7 +113,7 @@ void fold_add(struct fold *fold, const struct sample *sample) {
     uint32_t *root = array_at(&fold->root_by_thread, sample->thread);
     if (!*root)
         *root = make_root(fold, trace_thread(fold->trace, sample->thread)) + 1;
-    profile_add(&fold->profile, sample, *root - 1);
+    profile_queue(&fold->profile, sample, *root - 1);
 }
 
 static uint32_t name_frame(void *context, location_id location, const struct frame *frame,
@@ -147,6 +147,7 @@ static void add_root(void *context, const struct profile_row *row, key_list *nam
 }
 
 void fold_finish(struct fold *fold, event_id event) {
+    profile_flush(&fold->profile);
     view_init(&fold->view, fold->trace, fold->options.view);
     struct path_keys names = {name_frame, add_root, fold, fold->options.reverse};
     call_paths_add(&fold->lines, &fold->profile, event, &fold->view, &names);

@@ -52,6 +52,11 @@ void *array_grown(void *items, size_t *capacity, size_t needed, size_t item_size
         (array)->items + index_;                                                                   \
     })
 
+// Says that an item will be used soon. It need not exist.
+#define array_prefetch(array, index)                                                               \
+    __builtin_prefetch(                                                                            \
+        (const void *)((uintptr_t)(array)->items + (index) * sizeof(__typeof__(*(array)->items))))
+
 #define array_sort(array, compare)                                                                 \
     ((array)->count > 1                                                                            \
          ? qsort((array)->items, (array)->count, sizeof(__typeof__(*(array)->items)), compare)     \

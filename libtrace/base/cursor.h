@@ -74,6 +74,14 @@ static inline uint64_t cursor_u64(struct cursor *cursor) {
     return cursor_number(cursor, 8);
 }
 
+// The 64-bit word with that index, or 0. The cursor stays, so a loop over its words is quicker.
+static inline uint64_t cursor_word(struct cursor cursor, size_t index) {
+    uint64_t value = 0;
+    if (index < cursor.left / sizeof value)
+        memcpy(&value, cursor.at + index * sizeof value, sizeof value);
+    return le64toh(value);
+}
+
 // Unsigned LEB128.
 static inline uint64_t cursor_varint(struct cursor *cursor) {
     uint64_t value = 0;

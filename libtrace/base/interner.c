@@ -75,9 +75,16 @@ uint32_t interner_add(struct interner *interner, const void *bytes, size_t size)
     return size ? add(interner, bytes, size, (uint32_t)XXH3_64bits(bytes, size)) : 0;
 }
 
-static const struct interner_slot *first_slot(const struct interner *interner,
-                                              const struct interner_key *key) {
-    return &interner->slots[key->hash & (interner->slot_count - 1)];
+static const struct interner_slot *slot_at(const struct interner *interner, size_t at) {
+    return &interner->slots[at & (interner->slot_count - 1)];
+}
+
+// The first entry with that hash, or 0.
+static uint32_t likely_id(const struct interner *interner, uint32_t hash) {
+    size_t at = hash;
+    while (slot_at(interner, at)->id && slot_at(interner, at)->hash != hash)
+        at++;
+    return slot_at(interner, at)->id;
 }
 
 // A lookup reads a slot, then the address of its entry, then the entry. Each pass fetches one of
@@ -85,11 +92,10 @@ static const struct interner_slot *first_slot(const struct interner *interner,
 static void prefetch(const struct interner *interner, struct interner_key *keys, size_t count) {
     for (struct interner_key *key = keys; key < keys + count; key++) {
         key->hash = (uint32_t)XXH3_64bits(key->bytes, key->size);
-        __builtin_prefetch(first_slot(interner, key));
+        __builtin_prefetch(slot_at(interner, key->hash));
     }
     for (struct interner_key *key = keys; key < keys + count; key++) {
-        const struct interner_slot *slot = first_slot(interner, key);
-        key->id = slot->hash == key->hash ? slot->id : 0;
+        key->id = likely_id(interner, key->hash);
         if (key->id)
             __builtin_prefetch(&interner->entries.items[key->id - 1]);
     }

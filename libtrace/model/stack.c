@@ -60,26 +60,23 @@ void trace_add_stacks(struct trace *trace, struct stack_queue *queue) {
     queue->words.count = queue->keys.count = 0;
 }
 
-placement_id trace_add_biases(struct trace *trace, const module_id *modules, const uint64_t *biases,
-                              size_t depth) {
+struct bias_runs trace_start_runs(struct trace *trace, size_t depth) {
     array_reserve(&trace->run_biases, depth);
-    uint64_t *runs = trace->run_biases.items;
-    size_t count = 0;
-    for (size_t i = 0; i < depth; i++) {
-        if (!i || modules[i] != modules[i - 1])
-            runs[count++] = biases[i];
-        else if (biases[i] != biases[i - 1])
-            return interner_add(&trace->placements, biases, depth * sizeof *biases);
-    }
-    return interner_add(&trace->placements, runs, count * sizeof *runs);
+    return (struct bias_runs){.biases = trace->run_biases.items};
+}
+
+placement_id trace_add_biases(struct trace *trace, const uint64_t *biases, size_t count) {
+    return interner_add(&trace->placements, biases, count * sizeof *biases);
 }
 
 placement_id trace_add_placement(struct trace *trace, const struct stack_builder *builder) {
-    trace->run_modules.count = 0;
-    ARRAY_EACH(location, &builder->locations)
-        array_push(&trace->run_modules, module_of(trace, *location));
-    return trace_add_biases(trace, trace->run_modules.items, builder->biases.items,
-                            builder->locations.count);
+    size_t depth = builder->locations.count;
+    struct bias_runs runs = trace_start_runs(trace, depth);
+    for (size_t i = 0; i < depth; i++)
+        bias_runs_add(&runs, module_of(trace, builder->locations.items[i]),
+                      builder->biases.items[i]);
+    return runs.is_mixed ? trace_add_biases(trace, builder->biases.items, depth)
+                         : trace_add_biases(trace, runs.biases, runs.count);
 }
 
 static bool starts_a_thread(const char *function) {

@@ -69,9 +69,27 @@ void trace_add_stacks(struct trace *trace, struct stack_queue *queue);
 // when a file is mapped twice, it has one for each location.
 placement_id trace_add_placement(struct trace *trace, const struct stack_builder *builder);
 
-// The same, for a caller that has each location's module at hand.
-placement_id trace_add_biases(struct trace *trace, const module_id *modules, const uint64_t *biases,
-                              size_t depth);
+// The same in steps, for a caller that has each location's module at hand.
+struct bias_runs {
+    uint64_t *biases; // with room for one for each location
+    size_t count;
+    uint64_t bias;
+    module_id module;
+    bool is_mixed; // a run has several, so the placement needs every location's
+};
+
+struct bias_runs trace_start_runs(struct trace *trace, size_t depth);
+
+static inline void bias_runs_add(struct bias_runs *runs, module_id module, uint64_t bias) {
+    if (module != runs->module || !runs->count) {
+        runs->biases[runs->count++] = runs->bias = bias;
+        runs->module = module;
+    } else if (bias != runs->bias) {
+        runs->is_mixed = true;
+    }
+}
+
+placement_id trace_add_biases(struct trace *trace, const uint64_t *biases, size_t count);
 
 // Why the walk ended. The kernel does not say why a call chain ends, so for one of those this goes
 // by the names of the outermost frames, and needs the stack symbolized.

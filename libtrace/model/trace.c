@@ -48,7 +48,6 @@ void trace_destroy(struct trace *trace) {
     array_deinit(&trace->fixed_by_key);
     location_table_deinit(&trace->location_table);
     array_deinit(&trace->run_biases);
-    array_deinit(&trace->run_modules);
     free(trace);
 }
 

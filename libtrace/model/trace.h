@@ -34,7 +34,6 @@ struct trace {
     ARRAY(location_id) fixed_by_key;
     struct location_table location_table;
     ARRAY(uint64_t) run_biases;
-    ARRAY(module_id) run_modules;
 };
 
 struct trace *trace_create(void);

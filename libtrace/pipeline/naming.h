@@ -17,6 +17,12 @@ void naming_deinit(struct naming *naming);
 // Starts to load the files of the locations that are new.
 void naming_prefetch(struct naming *naming);
 
+// Says that the sample will be added soon.
+static inline void naming_expect_sample(const struct naming *naming, const struct sample *sample) {
+    array_prefetch(&naming->stack_samples, sample->stack);
+    array_prefetch(&naming->lookups->trace->last_user_by_stack, sample->stack);
+}
+
 // Counts a sample whose unwinding is over. Where its time decides which generated code was at an
 // address, it gets another stack.
 void naming_add_sample(struct naming *naming, struct sample *sample);

@@ -18,6 +18,7 @@ enum {
     QUEUED_BATCH = 1 << 14, // other threads have nothing to unwind at the end of a batch
     SMALL_BATCH = 1 << 9, // when nothing waits for the end of a batch; it stays in the CPU's cache
     MOST_SUSPENDED_BYTES = 48 << 20,
+    LOOKAHEAD = 12,
 };
 
 struct batch {
@@ -334,6 +335,8 @@ static void run_batch(struct pipeline *pipeline) {
         stacks_resume(pipeline->stacks, batch->samples.items, batch->unfinished.items,
                       batch->unfinished.count);
     ARRAY_EACH(sample, &batch->samples) {
+        if (batch->samples.items + batch->samples.count - sample > LOOKAHEAD)
+            naming_expect_sample(&pipeline->naming, sample + LOOKAHEAD);
         naming_add_sample(&pipeline->naming, sample);
         review_add_sample(&pipeline->review, sample);
     }

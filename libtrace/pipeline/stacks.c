@@ -10,8 +10,7 @@ struct stacks {
     struct raw_stack raw_stack; // of the last raw sample
     struct suspended_unwind suspended;
     ARRAY(location_id) location_by_site;
-    struct stack_builder builder; // with `modules`, room for the stack that is being queued
-    ARRAY(module_id) modules;
+    struct stack_builder builder;
     struct stack_queue queue;
 };
 
@@ -29,7 +28,6 @@ void stacks_destroy(struct stacks *stacks) {
     array_deinit(&stacks->location_by_site);
     stack_builder_deinit(&stacks->builder);
     stack_queue_deinit(&stacks->queue);
-    array_deinit(&stacks->modules);
     free(stacks);
 }
 
@@ -48,21 +46,24 @@ struct sample stacks_add(struct stacks *stacks, const struct raw_sample *raw,
         stack_builder_load(builder, stacks->trace, sample.stack, sample.placement);
     sample.stack = (stack_id)stacks->queue.keys.count;
     location_id *locations = stack_queue_push(&stacks->queue, depth, stack->end);
-    array_reserve(&builder->biases, depth);
-    array_reserve(&stacks->modules, depth);
-    uint64_t *biases = builder->biases.items;
-    module_id *modules = stacks->modules.items;
+    struct bias_runs runs = trace_start_runs(stacks->trace, depth);
     for (size_t i = 0; i < known; i++) {
         locations[i] = builder->locations.items[i];
-        modules[i] = trace_location(stacks->trace, locations[i])->facts.module;
+        bias_runs_add(&runs, trace_location(stacks->trace, locations[i])->facts.module,
+                      builder->biases.items[i]);
     }
-    for (size_t i = known; i < depth; i++) {
-        struct place place = stack->places.items[i - known];
-        locations[i] = place.site;
-        modules[i] = place.module;
-        biases[i] = place.bias;
+    const struct place *places = stack->places.items;
+    for (size_t i = known; i < depth; i++, places++) {
+        locations[i] = places->site;
+        bias_runs_add(&runs, places->module, places->bias);
     }
-    sample.placement = trace_add_biases(stacks->trace, modules, biases, depth);
+    if (runs.is_mixed) {
+        builder->biases.count = known;
+        ARRAY_EACH(place, &stack->places)
+            array_push(&builder->biases, place->bias);
+    }
+    sample.placement = runs.is_mixed ? trace_add_biases(stacks->trace, builder->biases.items, depth)
+                                     : trace_add_biases(stacks->trace, runs.biases, runs.count);
     return sample;
 }
 

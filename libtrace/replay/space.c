@@ -27,9 +27,15 @@ static struct space_node *retain(struct space_node *node) {
     return node;
 }
 
-static void release(struct space_node *node) {
-    if (!node || --node->references)
-        return;
+static void destroy(struct space_node *node);
+
+static inline void release(struct space_node *node) {
+    if (node && !--node->references)
+        destroy(node);
+}
+
+// Every sample releases a space, and hardly any destroys one.
+__attribute__((noinline)) static void destroy(struct space_node *node) {
     release(node->left);
     release(node->right);
     free(node);

@@ -62,8 +62,7 @@ static inline uint64_t sites_cache_tag(const struct image *image, uint32_t flags
 static inline struct place sites_cached_place(struct sites *sites, const struct image *image,
                                               uint64_t address, uint32_t flags) {
     const struct cached_place *cached = sites_cache_slot(sites, address, flags);
-    bool is_hit = cached->address == address && cached->tag == sites_cache_tag(image, flags) &&
-                  image->version;
+    bool is_hit = cached->address == address && cached->tag == sites_cache_tag(image, flags);
     return is_hit ? cached->place : (struct place){0};
 }
 

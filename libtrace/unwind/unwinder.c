@@ -83,31 +83,29 @@ static bool is_code(const struct image *image, uint64_t address, uint32_t flags)
 // cache has such a place for their caller, and returns the place at which that ends.
 static inline struct place push_cached(const struct unwinding *unwinding, struct place place,
                                        uint64_t *address, uint32_t *flags, struct cursor *callers) {
-    const struct image image = {.version = unwinding->raw->user.version};
+    const uint32_t chained = LOCATION_RETURN | LOCATION_CHAINED;
+    const uint64_t tag = sites_cache_tag(&unwinding->raw->user, chained);
+    const struct cursor words = *callers;
     struct raw_stack *stack = unwinding->stack;
     struct sites *sites = unwinding->sites;
-    size_t count = 0, most = callers->left / sizeof *address;
-    array_reserve(&stack->places, stack->places.count + most);
+    size_t count = 0, most = words.left / sizeof *address;
+    array_reserve(&stack->places, stack->places.count + most + 1);
     struct place *places = stack->places.items + stack->places.count;
-    struct cursor words = *callers;
-    uint64_t last = 0;
+    places[0] = place;
     for (; count < most; count++) {
-        uint64_t next = cursor_u64(&words);
-        struct place next_place =
-            sites_cached_place(sites, &image, next, LOCATION_RETURN | LOCATION_CHAINED);
-        if (!next_place.site || chain_word_is_marker(next))
+        uint64_t next = cursor_word(words, count);
+        const struct cached_place *cached = sites_cache_slot(sites, next, chained);
+        if (cached->address != next || cached->tag != tag || chain_word_is_marker(next))
             break;
-        places[count] = place;
-        place = next_place;
-        last = next;
+        places[count + 1] = cached->place;
     }
     if (count) {
-        *address = last;
+        *address = cursor_word(words, count - 1);
         *flags = LOCATION_RETURN;
     }
     stack->places.count += count;
     cursor_take(callers, count * sizeof *address);
-    return place;
+    return places[count];
 }
 
 // Pushes the frame at an address, and then the callers. A frame is LOCATION_CHAINED if the next one
