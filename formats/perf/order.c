@@ -94,6 +94,9 @@ const struct queued_record *order_take(struct order *order) {
         const struct queued_record *coming = &records[order->taken + PREFETCH_DISTANCE];
         for (size_t at = 0; at < coming->size && at < 4 * CACHE_LINE; at += CACHE_LINE)
             __builtin_prefetch(coming->body + at);
+        // How much of a stack snapshot is filled stands at its end.
+        if (coming->size > 4 * CACHE_LINE)
+            __builtin_prefetch(coming->body + coming->size - sizeof(uint64_t));
     }
     if (order->taken < order->ready)
         return &records[order->taken++];

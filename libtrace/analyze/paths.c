@@ -111,7 +111,7 @@ void call_paths_add(struct call_paths *paths, const struct profile *profile, eve
     struct location_keys known = {
         .view = view,
         .source = keys,
-        .spans = allocate_zeroed(view->trace->locations.count, sizeof *known.spans)};
+        .spans = allocate_table(view->trace->locations.count, sizeof *known.spans)};
     struct group group = {0};
     ARRAY_EACH(row, &profile->rows) {
         if (row->event == event)

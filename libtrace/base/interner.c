@@ -18,7 +18,7 @@ void interner_deinit(struct interner *interner) {
 
 static void grow(struct interner *interner) {
     size_t count = interner->slot_count ? 2 * interner->slot_count : 64;
-    struct interner_slot *slots = allocate_zeroed(count, sizeof *slots);
+    struct interner_slot *slots = allocate_table(count, sizeof *slots);
     for (size_t i = 0; i < interner->slot_count; i++) {
         if (!interner->slots[i].id)
             continue;

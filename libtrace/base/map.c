@@ -26,7 +26,7 @@ static struct map_slot *probe(const struct map *map, uint64_t key) {
 static void grow(struct map *map) {
     struct map old = *map;
     map->slot_count = old.slot_count ? 2 * old.slot_count : 16;
-    map->slots = allocate_zeroed(map->slot_count, sizeof *map->slots);
+    map->slots = allocate_table(map->slot_count, sizeof *map->slots);
     for (size_t i = 0; i < old.slot_count; i++)
         if (old.slots[i].key)
             *probe(map, old.slots[i].key) = old.slots[i];

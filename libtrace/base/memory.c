@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum { HUGE_PAGE = 2 << 20 };
@@ -40,6 +41,12 @@ static void *in_huge_pages(void *block, size_t size) {
 
 void *allocate_zeroed(size_t count, size_t size) {
     return in_huge_pages(allocated(calloc(count ? count : 1, size)), count * size);
+}
+
+void *allocate_table(size_t count, size_t size) {
+    void *table = reallocate(NULL, count, size);
+    explicit_bzero(table, count * size); // the compiler would turn a memset back into calloc
+    return table;
 }
 
 void *reallocate(void *pointer, size_t count, size_t size) {

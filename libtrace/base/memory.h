@@ -17,6 +17,11 @@ void *allocated(void *pointer) __attribute__((returns_nonnull));
 
 // The caller frees what these return.
 void *allocate_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
+
+// The same, for a table that is read before it is written. Left to calloc, each of its pages would
+// fault twice, and the second fault interrupts every other thread.
+void *allocate_table(size_t count, size_t size) __attribute__((returns_nonnull));
+
 void *reallocate(void *pointer, size_t count, size_t size) __attribute__((returns_nonnull));
 char *allocate_format(const char *format, ...)
     __attribute__((format(printf, 1, 2), returns_nonnull));

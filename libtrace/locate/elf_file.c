@@ -64,6 +64,18 @@ static void read_build_id(struct elf_file *file) {
     file->build_id = hex.items;
 }
 
+// Go's note outlasts the names of the sections, which llvm-strip garbles and sstrip removes.
+static bool has_go_runtime(const struct elf_file *file) {
+    enum { NOTE_OWNER = 12 };
+    ARRAY_EACH(segment, &file->segments) {
+        struct cursor owner =
+            cursor_range(file->bytes, segment->p_offset + NOTE_OWNER, sizeof "Go");
+        if (segment->p_type == PT_NOTE && owner.left && memcmp(owner.at, "Go", sizeof "Go") == 0)
+            return true;
+    }
+    return elf_file_section(file, ".go.buildinfo");
+}
+
 static struct elf_file *finish_opening(struct elf_file *file, struct error *error) {
     elf_version(EV_CURRENT);
     file->elf = elf_file_handle(file);
@@ -77,6 +89,7 @@ static struct elf_file *finish_opening(struct elf_file *file, struct error *erro
     } else {
         read_sections(file);
         read_build_id(file);
+        file->is_go = has_go_runtime(file);
         return file;
     }
     elf_file_close(file);

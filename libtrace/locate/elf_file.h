@@ -27,6 +27,7 @@ struct elf_file {
     ARRAY(GElf_Phdr) segments;
     ARRAY(struct elf_section) sections; // by index
     Elf *elf;
+    bool is_go; // it holds Go's runtime
 };
 
 // Returns NULL with REASON_ABSENT, REASON_UNREADABLE or REASON_NOT_ELF, and the detail in `error`.

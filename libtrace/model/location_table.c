@@ -16,7 +16,7 @@ void location_table_deinit(struct location_table *table) {
 static void grow(struct location_table *table) {
     struct location_table old = *table;
     table->slot_count = old.slot_count ? 2 * old.slot_count : 4096;
-    table->slots = allocate_zeroed(table->slot_count, sizeof *table->slots);
+    table->slots = allocate_table(table->slot_count, sizeof *table->slots);
     for (const struct location_slot *slot = old.slots; old.slot_count--; slot++) {
         if (!slot->number)
             continue;

@@ -2,7 +2,6 @@
 #include "libtrace/symbolize/go_table.h"
 
 #include "libtrace/model/limits.h"
-#include "libtrace/unwind/go_runtime.h"
 
 static const uint32_t MAGIC_1_18 = 0xfffffff0, MAGIC_1_20 = 0xfffffff1, ABSENT = UINT32_MAX;
 
@@ -228,7 +227,7 @@ static bool search_data(const struct pointers *pointers, struct go_table *table)
 
 struct go_table go_table_of(const struct elf_file *file) {
     struct go_table table = {0};
-    if (!file || !go_runtime_is_in(file) || file->header.e_ident[EI_DATA] != ELFDATA2LSB)
+    if (!file || !file->is_go || file->header.e_ident[EI_DATA] != ELFDATA2LSB)
         return table;
     struct pointers pointers = {file, file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4, {0}};
     const struct elf_section *relocations =

@@ -5,7 +5,6 @@
 #include "libtrace/locate/function_extents.h"
 #include "libtrace/model/names.h"
 #include "libtrace/symbolize/frame_maker.h"
-#include "libtrace/unwind/go_runtime.h"
 #include "libtrace/unwind/landmarks.h"
 
 // A program can have thousands of .dwo files, and they go missing together.
@@ -85,8 +84,7 @@ void symbolizer_prefetch(struct symbolizer *symbolizer, module_id module) {
         return;
     name_store_prefetch(&symbolizer->store, names);
     const struct elf_file *code = names->tables->binary->code;
-    if (symbolizer->depth == LOOKUP_LINES && names->tables->debug &&
-        !(code && go_runtime_is_in(code)))
+    if (symbolizer->depth == LOOKUP_LINES && names->tables->debug && !(code && code->is_go))
         debug_info_prefetch(names->tables->debug);
 }
 
@@ -230,7 +228,7 @@ static const char *from_go_table(struct symbolizer *symbolizer, const struct loc
     struct module_names *names = names_of(symbolizer, location->facts.module);
     struct symbol symbol;
     uint64_t address;
-    if (!names || !names->tables->binary->code || !go_runtime_is_in(names->tables->binary->code) ||
+    if (!names || !names->tables->binary->code || !names->tables->binary->code->is_go ||
         !name_store_address(&symbolizer->store, names, location_lookup_offset(location), &address))
         return NULL;
     return go_table_symbol(&name_store_symbols(&symbolizer->store, names->tables)->go, address,

@@ -28,18 +28,6 @@ static const struct {
     {"runtime.rt0_go", RULE_ROOT, RULE_ROOT},
 };
 
-// Its note outlasts the names of the sections, which llvm-strip garbles and sstrip removes.
-bool go_runtime_is_in(const struct elf_file *file) {
-    enum { NOTE_OWNER = 12 };
-    ARRAY_EACH(segment, &file->segments) {
-        struct cursor owner =
-            cursor_range(file->bytes, segment->p_offset + NOTE_OWNER, sizeof "Go");
-        if (segment->p_type == PT_NOTE && owner.left && memcmp(owner.at, "Go", sizeof "Go") == 0)
-            return true;
-    }
-    return elf_file_section(file, ".go.buildinfo");
-}
-
 bool go_runtime_find_rule(const char *symbol, bool is_return, struct rule *rule) {
     for (size_t i = 0; i < LENGTH(functions); i++) {
         if (!text_starts_with(symbol, functions[i].name))

@@ -5,8 +5,6 @@
 #include "libtrace/locate/binary.h"
 #include "libtrace/unwind/rule.h"
 
-bool go_runtime_is_in(const struct elf_file *file);
-
 // False if the symbol is no such function. `is_return` tells a return address from an interrupted
 // one.
 bool go_runtime_find_rule(const char *symbol, bool is_return, struct rule *rule);

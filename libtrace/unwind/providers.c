@@ -52,7 +52,7 @@ static bool from_go_runtime(const struct question *asked, struct rule *rule) {
     const struct file_site *site = asked->site;
     struct symbol symbol;
     struct go_frame frame;
-    if (!go_runtime_is_in(asked->file))
+    if (!asked->file->is_go)
         return false;
     if (!info->go_frame_at(info->context, site->module, site->lookup_address, &frame))
         return find_symbol(asked, &symbol) &&
@@ -87,7 +87,7 @@ static bool from_planted_return(const struct question *asked, struct rule *rule)
     struct symbol symbol;
     *rule = (struct rule){.kind = RULE_ROOT, .flags = RULE_UNCALLED};
     return site->is_return && !landmark_follows_call(asked->abi, asked->file, site->address) &&
-           !go_runtime_is_in(asked->file) &&
+           !asked->file->is_go &&
            info->symbol_at(info->context, site->module, site->address, &symbol) &&
            (symbol.start == site->address || !asked->cfi);
 }

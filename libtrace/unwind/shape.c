@@ -1,7 +1,6 @@
 #include "libtrace/unwind/shape.h"
 
 #include "libtrace/locate/function_extents.h"
-#include "libtrace/unwind/go_runtime.h"
 
 static const struct saved_register *saved_frame_pointer(const struct abi *abi,
                                                         const struct rule *rule) {
@@ -42,7 +41,7 @@ static enum frame_shape shape_by_offsets(struct providers *providers, const stru
                                          const struct rule *rule) {
     const struct abi *abi = providers->abi;
     const struct saved_register *saved = saved_frame_pointer(abi, rule);
-    bool is_go = go_runtime_is_in(site->code.binary->code);
+    bool is_go = site->code.binary->code->is_go;
     if (rule->cfa_register == abi->frame_pointer && !(rule->flags & RULE_GUESS))
         return SHAPE_FRAMED;
     if (!saved && !is_go)

@@ -12,7 +12,7 @@ struct unwinder {
 };
 
 struct unwinder *unwinder_create(struct unwind_info info) {
-    struct unwinder *unwinder = NEW(struct unwinder);
+    struct unwinder *unwinder = allocate_table(1, sizeof *unwinder);
     unwinder->info = info;
     for (enum architecture each = 0; each < ARCH_COUNT; each++)
         rulebook_init(&unwinder->books[each], abi_of(each), &unwinder->info, &unwinder->sites);
@@ -213,7 +213,7 @@ void unwinder_run(struct unwinder *unwinder, const struct raw_sample *raw,
 }
 
 struct unwinder *unwinder_follow(struct unwinder *follower, const struct unwinder *leader) {
-    follower = follower ?: NEW(struct unwinder);
+    follower = follower ?: allocate_table(1, sizeof *follower);
     follower->sites.is_borrowed = true;
     follower->sites.facts = leader->sites.facts;
     follower->sites.table = leader->sites.table;
