@@ -6,6 +6,9 @@
 
 enum { ROUND_SIZE = 512, SLICE_SIZE = 16, MOST_HELPERS = ROUND_SIZE / SLICE_SIZE / 2 };
 
+// Room for this many frames is made at once, since threads that grow one array contend in malloc.
+enum { USUAL_DEPTH = 64 };
+
 struct job {
     struct raw_sample raw;
     struct snapshot snapshot;
@@ -152,6 +155,7 @@ void unwind_queue_add(struct unwind_queue *queue, const struct raw_sample *raw,
     struct job *job = &round->jobs[round->count++];
     job->raw = *raw;
     job->is_unwound = false;
+    array_reserve(&job->stack.places, USUAL_DEPTH);
     keep_stack(job, lasting);
     job->periods.count = 0;
     for (size_t i = 0; i < recorded->period_count; i++)
