@@ -56,6 +56,8 @@ static void write_all_events(struct tool *tool, struct report_options *options,
     event_table_deinit(&table);
 }
 
+enum { NOTABLE_PERCENT = 1 };
+
 static void write_table(struct tool *tool, struct report_options *options,
                         enum report_format format) {
     open_for_table(tool, options);
@@ -67,6 +69,11 @@ static void write_table(struct tool *tool, struct report_options *options,
     const char *pattern = report_pattern(options)->text;
     if (pattern && !report.matched.samples)
         fail("no sampled function matches '%s'; trace-report lists them", pattern);
+    double hidden = report_percent(&report, report.hidden);
+    if (!pattern && hidden >= NOTABLE_PERCENT)
+        note("the row [unknown] is the %.1f%% that has no Python frame to show; --python mixed "
+             "shows what ran",
+             hidden);
     report_write(&report, format, tool->out);
     report_deinit(&report);
 }

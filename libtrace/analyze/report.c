@@ -249,6 +249,12 @@ static void report_frames(struct report *report) {
     call_paths_deinit(&paths);
 }
 
+static void weigh_hidden(struct report *report) {
+    ARRAY_EACH(row, &report->profile.rows)
+        if (row->event == report->event && !view_stack(&report->view, row->stack).depth)
+            weight_add(&report->hidden, (struct weight){row->samples, row->period});
+}
+
 void report_finish(struct report *report, event_id event) {
     report->event = event;
     report->is_of_spans &= event_is_of_spans(report->subjects.trace, event);
@@ -261,6 +267,8 @@ void report_finish(struct report *report, event_id event) {
         report_frames(report);
     else
         tabulate_samples(report);
+    if (report->options->by <= BY_LINE && python_view_hides_native(report->options->view.python))
+        weigh_hidden(report);
     if (report->options->top && report->rows.count > report->options->top)
         report->rows.count = report->options->top;
 }

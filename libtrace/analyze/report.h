@@ -40,6 +40,7 @@ struct report {
     event_id event;
     struct weight all;
     struct weight matched; // of the samples in a function that `callers` or `callees` matches
+    struct weight hidden;  // of those that have no frame left when native code is hidden
     bool is_of_spans;
     ARRAY(struct states) states; // then, by the subject of a sample
 

@@ -48,6 +48,14 @@ END
     GOGC=2000 named_and_whole ';main\.shop;' sh -c 'for _ in 1 2 3 4 5 6 7 8; do ../shop; done'
 }
 
+@test "after Python, the next command shows the user's slow line" {
+    printf '%s\n' 'import time' 'while time.process_time() < 1:' '    sorted(range(9999), key=str)' >slow.py
+    run -0 trace-record /usr/bin/python3 slow.py
+    equal "${output##*next: }" "trace-annotate profile.trace"
+    run -0 eval "${output##*next: }"
+    [[ $output == *%*'sorted(range(9999), key=str)'* ]]
+}
+
 @test "Python, started by a script" {
     named_and_whole ';work \(' sh -c "/usr/bin/python3 $PROGRAMS/waits.py && /usr/bin/python3 $PROGRAMS/waits.py"
 }

@@ -117,3 +117,11 @@ END
     printf 'python %s 1.0: 1 cpu-clock:\n\t1000 py::f:a.py (/tmp/perf-%s.map)\n\n' 7 7 8 8 >text
     equal "$(trace-report -q --by module --format json text | jq -c '[.rows[] | .name, .self]')" '["python",2]'
 }
+
+@test "with native code hidden, it says what the row of the samples without Python is" {
+    printf '%s\n' 'main;run (app.py:3);memcpy 75' 'main;finalize 25' >stacks
+    run -0 --separate-stderr trace-report --python only stacks
+    [[ $output == *" 25.00% "*"[unknown]"* && $stderr == *"[unknown] is the 25.0% that has no Python frame"* ]]
+    run -0 trace-report --python mixed stacks
+    [[ $output == *finalize* && $output != *unknown* ]]
+}

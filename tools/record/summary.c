@@ -28,6 +28,15 @@ static void say_next(const char *command, const char *output) {
     note("next: %s", buffer_text(&line));
 }
 
+// A report of a Python program starts with the interpreter's functions, which are not the user's.
+static bool is_mostly_python(const struct diagnosis *diagnosis) {
+    uint64_t samples = 0;
+    ARRAY_EACH(process, &diagnosis->python.processes)
+        if (process->has_frames && process->event == diagnosis->event)
+            samples += process->samples;
+    return samples > diagnosis->samples / 2;
+}
+
 void summary_say(const struct diagnosis *diagnosis, bool has_waits, const char *output) {
     AUTO_ARRAY struct buffer line = {0};
     diagnosis_add_summary(&line, diagnosis);
@@ -57,6 +66,7 @@ void summary_say(const struct diagnosis *diagnosis, bool has_waits, const char *
     else if (strcmp(output, "-") != 0)
         say_next(worst && worst->impact.weight >= SERIOUS_WEIGHT ? "trace-diagnose"
                  : has_waits                                     ? "trace-report --event wall"
+                 : is_mostly_python(diagnosis)                   ? "trace-annotate"
                                                                  : "trace-report",
                  output);
 }
