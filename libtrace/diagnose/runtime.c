@@ -3,7 +3,6 @@
 #include "libtrace/diagnose/provenance.h"
 
 // A stream may say that a process is its own ancestor.
-enum { MOST_ANCESTORS = 64 };
 
 static const struct runtime runtimes[] = {
 #include "libtrace/diagnose/runtime.def"
@@ -45,7 +44,7 @@ static string_id first_of(const struct trace *trace, const struct jit_process *p
 // A forked child's files are listed with its parent's. `memo` may be NULL.
 static const char *loaded_file(const struct trace *trace, module_id module,
                                const struct runtime *runtime, struct map *memo) {
-    for (int forks = 0; forks < MOST_ANCESTORS; forks++) {
+    for (int forks = 0; forks < JIT_MAX_ANCESTORS; forks++) {
         const struct jit_process *process = trace_module(trace, module)->process;
         if (!process)
             break;

@@ -59,18 +59,11 @@ static int32_t inner_pid(const struct trace *trace, const struct jit_process *pr
     return pid ? pid : process->pid;
 }
 
-static bool is_under_trace_python(const struct trace *trace, const struct jit_process *process) {
-    for (size_t i = 0; i < trace_loaded_count(trace, process); i++)
-        if (python_file_of(trace_text(trace, trace_loaded(trace, process, i))) == PYTHON_HOOK)
-            return true;
-    return false;
-}
-
 char *jit_target_path(const struct trace *trace, module_id module, enum jit_format format) {
     const struct jit_process *process = trace_module(trace, module)->process;
     if (format == JIT_DUMP)
         return process->jitdump ? allocate_format("%s", trace_text(trace, process->jitdump)) : NULL;
-    if (format == JIT_PYTHON_LOG && !is_under_trace_python(trace, process))
+    if (format == JIT_PYTHON_LOG && !python_file_is_loaded(trace, module, PYTHON_HOOK))
         return NULL;
     AUTO_FREE char *name = jit_file_name(inner_pid(trace, process), format);
     return allocate_format("/tmp/%s", name);

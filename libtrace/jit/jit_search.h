@@ -10,9 +10,6 @@ struct jit_chosen_files {
     bool timed;                              // the dump's times are on the recording's clock
 };
 
-// The forks that are followed back, which also ends a cycle in a damaged stream.
-enum { JIT_MAX_ANCESTORS = 256 };
-
 struct jit_search *jit_search_create(struct trace *trace, const struct search_options *options);
 void jit_search_destroy(struct jit_search *search);
 

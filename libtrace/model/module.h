@@ -46,6 +46,9 @@ struct address_range {
     uint64_t start, end;
 };
 
+// The forks that are followed back, which also ends a cycle in a damaged stream.
+enum { JIT_MAX_ANCESTORS = 256 };
+
 // What is known of the process behind a MODULE_JIT. It grows while the recording is read.
 struct jit_process {
     int32_t pid;

@@ -17,6 +17,17 @@ enum python_file python_file_of(const char *path) {
     return fnmatch(interpreters, name, FNM_EXTMATCH) == 0 ? PYTHON_INTERPRETER : NOT_PYTHON;
 }
 
+bool python_file_is_loaded(const struct trace *trace, module_id jit, enum python_file kind) {
+    const struct jit_process *process = trace_module(trace, jit)->process;
+    for (int forks = 0; process && forks < JIT_MAX_ANCESTORS; forks++) {
+        for (size_t i = 0; i < trace_loaded_count(trace, process); i++)
+            if (python_file_of(trace_text(trace, trace_loaded(trace, process, i))) == kind)
+                return true;
+        process = trace_module(trace, process->parent)->process;
+    }
+    return false;
+}
+
 bool python_source_is_named(const char *path) {
     return text_ends_with(path, ".py") || text_ends_with(path, ".pyx") ||
            text_ends_with(path, ".pxd") || text_ends_with(path, ".pxi");

@@ -1,7 +1,7 @@
 // Tells the files of Python's interpreter and of its programs from others, by their names.
 #pragma once
 
-#include <stdbool.h>
+#include "libtrace/model/trace.h"
 
 enum python_file {
     NOT_PYTHON,         // which includes extension modules
@@ -10,6 +10,9 @@ enum python_file {
 };
 
 enum python_file python_file_of(const char *path);
+
+// Whether the process behind a MODULE_JIT had loaded such a file, or got it through a fork.
+bool python_file_is_loaded(const struct trace *trace, module_id jit, enum python_file kind);
 
 // Whether the path is that of Python or Cython source.
 bool python_source_is_named(const char *path);

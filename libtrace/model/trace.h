@@ -103,7 +103,8 @@ static inline struct stack trace_stack(const struct trace *trace, stack_id id) {
     return (struct stack){words, depth, (enum reason)words[depth]};
 }
 
-// The files that a process had mapped as code, in two parts: see struct jit_process.
+// The files that a process had mapped as code, in two parts: see struct jit_process. Those that it
+// got through a fork are listed with its `parent`, if it has one.
 static inline size_t trace_first_loaded_count(const struct trace *trace,
                                               const struct jit_process *process) {
     return interner_size(&trace->path_lists, process->first_loaded) / sizeof(string_id);

@@ -75,10 +75,8 @@ static bool is_python(void *context, module_id id) {
     const struct module *module = trace_module(trace, id);
     if (!module->process)
         return python_file_of(trace_text(trace, module->facts.path));
-    for (size_t i = 0; i < trace_loaded_count(trace, module->process); i++)
-        if (python_file_of(trace_text(trace, trace_loaded(trace, module->process, i))))
-            return true;
-    return false;
+    return python_file_is_loaded(trace, id, PYTHON_INTERPRETER) ||
+           python_file_is_loaded(trace, id, PYTHON_HOOK);
 }
 
 struct unwind_info lookups_unwind_info(struct lookups *lookups) {

@@ -133,6 +133,36 @@ END
     trace-annotate -q --python mixed perf.data | grep -F heapq.py
 }
 
+@test "the children and grandchildren of a fork have lines and thread names, also from a stream" {
+    need_perf
+    need_python debian
+    write_app <<'END'
+import os, threading, time
+def spin():
+    while time.thread_time() < 0.2: sum(range(9999))
+def in_child():
+    spin()
+def in_grandchild():
+    spin()
+def forked(function):
+    if os.fork(): return os.wait()
+    function()
+    os._exit(0)
+def child():
+    in_child()
+    forked(lambda: (thread := threading.Thread(target=in_grandchild, name="heir"), thread.start(), thread.join()))
+forked(child)
+END
+    record perf.data -F 499 --call-graph dwarf,32768 -- trace-python "$PYTHON" "$APP"
+    take_maps
+    trace-symbolize -q --no-symbols -o unnamed.trace perf.data
+    for input in perf.data unnamed.trace; do
+        trace-fold -q --lines --tid --python own --symbol-path . "$input" >folded
+        grep -F '(app.py:15);forked (app.py:10);child (app.py:13);in_child (app.py:5);spin (app.py:3) ' folded
+        grep -E '^heir-.*;in_grandchild \(app.py:7\);spin \(app.py:3\) ' folded
+    done
+}
+
 @test "a bundle with sources has the log and the script" {
     record_sorter
     trace-annotate -q perf.data | grep -F 'best = heapq' >expected
