@@ -68,9 +68,9 @@ static void explain_snapshot(struct subject *subject) {
     if (size)
         say(subject->title, "Stacks are deeper than the %u bytes that perf copied", size);
     if (size >= LARGEST_SNAPSHOT && ran_under_trace_python(subject)) {
-        say(subject->remedy, "perf cannot copy more. These samples keep their inner frames and "
-                             "lines. Where nested imports are the cause, --time can leave out the "
-                             "program's start.");
+        say(subject->remedy, "perf cannot copy more. These samples keep their inner frames. "
+                             "Where nested imports are the cause, trace-filter --time can "
+                             "leave out the program's start.");
         return;
     }
     if (size >= LARGEST_SNAPSHOT) {

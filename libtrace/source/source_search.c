@@ -91,8 +91,10 @@ static bool is_newer_than_run(struct timespec modified, const struct source_look
     const struct module *module = trace_module(lookup->search->trace, lookup->module);
     uint64_t offset =
         trace_recording(lookup->search->trace, module->facts.recording)->wall_clock_offset;
-    uint64_t mapped = offset + module->mapping_time;
-    return offset && module->mapping_time && modified.tv_sec > (time_t)(mapped / SECOND) + 1;
+    // A script is read at some time after its process starts.
+    uint64_t read = module->process ? module->process->start_time ?: module->process->end_time
+                                    : module->mapping_time;
+    return offset && read && modified.tv_sec > (time_t)((offset + read) / SECOND) + 1;
 }
 
 static enum source_doubt judge(const struct source_lookup *lookup, const struct source_text *text,

@@ -139,6 +139,9 @@ static void arrive(struct evaluator *evaluator, uint64_t address, const struct h
 // another way, is to abort or its like.
 static bool seems_final(const struct evaluator *evaluator, size_t call) {
     enum { MOST_PADDING = 8 };
+    const struct evaluator_instruction *each = &evaluator->code.instructions.items[call];
+    if (each->address + (uint64_t)each->decoded.distance == evaluator->code.fatal_error)
+        return true;
     size_t count = evaluator->code.instructions.count;
     for (size_t next = call + 1;
          next < count && next - call <= MOST_PADDING && !evaluator->known[call].in_call.count;

@@ -5,14 +5,13 @@
 
 enum { SHORTEST_TABLE = 248, LONGEST_GAP = 2, MOST_INSTRUCTIONS = 1 << 18 };
 
-static struct address_range find_function(const struct elf_file *file) {
+static struct address_range find_function(const struct elf_file *file, const char *name) {
     static const uint32_t types[] = {SHT_DYNSYM, SHT_SYMTAB};
     for (size_t type = 0; type < LENGTH(types); type++) {
         AUTO_ELF_TABLE struct elf_table table = elf_table_open(file, types[type]);
         struct elf_table_entry entry;
         for (size_t i = 0; i < table.count; i++)
-            if (elf_table_read(&table, i, &entry) && entry.section &&
-                strcmp(entry.name, "_PyEval_EvalFrameDefault") == 0)
+            if (elf_table_read(&table, i, &entry) && entry.section && strcmp(entry.name, name) == 0)
                 return (struct address_range){entry.symbol.st_value,
                                               entry.symbol.st_value + entry.symbol.st_size};
     }
@@ -100,7 +99,8 @@ static void find_handlers(struct evaluator_code *code, const struct elf_file *fi
 void evaluator_code_init(struct evaluator_code *code, const struct abi *abi,
                          const struct elf_file *file) {
     *code = (struct evaluator_code){0};
-    decode_part(code, abi, file, find_function(file));
+    decode_part(code, abi, file, find_function(file, "_PyEval_EvalFrameDefault"));
+    code->fatal_error = find_function(file, "_Py_FatalErrorFunc").start;
     decode_cold_parts(code, abi, file);
     mark_targets(code);
     if (code->instructions.count)

@@ -163,6 +163,69 @@ END
     done
 }
 
+@test "a script that was edited after the recording is said to be newer" {
+    record_sorter -k mono --call-graph=dwarf,32768
+    trace-symbolize -q -o stream perf.data
+    for input in perf.data stream; do
+        touch -d '-1 hour' "$APP"
+        run -0 trace-annotate "$input"
+        [[ $output != *newer* ]]
+        touch -d '+1 hour' "$APP"
+        run -0 trace-annotate "$input"
+        [[ $output == *"app.py is newer than the code that ran"* ]]
+    done
+}
+
+# bats test_tags=wider
+@test "a call has its line where the next instruction is on another" {
+    need_perf
+    write_app <<'END'
+import contextlib, time
+numbers = [number * 7919 % 100003 for number in range(99999)]
+def work():
+    with contextlib.suppress():
+        return sorted(numbers)
+while time.process_time() < 0.4: work()
+END
+    check() {
+        record perf.data -F 499 --call-graph dwarf,32768 -- trace-python "$PYTHON" "$APP"
+        take_maps
+        at_least "$(trace-fold -q --lines --python own perf.data | grep -F ';work (' | share 'app.py:5')" 95
+    }
+    on_each check "${SERVED[@]}"
+}
+
+# bats test_tags=wider
+@test "functions have their frames, whichever shortcut the interpreter has for calling them" {
+    need_perf
+    write_app <"$PROGRAMS/indirect_calls.py"
+    check() {
+        record perf.data -F 999 --call-graph dwarf,32768 -- trace-python "$PYTHON" "$APP" 0.06
+        take_maps
+        trace-fold -q --python own perf.data >folded
+        for way in constructor subscript property attribute method loop delegation; do
+            echo "$way"
+            [[ $way == subscript && $("$PYTHON" -V) == "Python 3.11."[0-3] ]] ||
+                at_least "$(grep -F ";by_$way (" folded | share ';busy_')" 80
+        done
+    }
+    on_each check debian 3.12 3.13 science conda-3.{14,15}
+}
+
+# bats test_tags=extra
+@test "3.13 still recurses through constructors without using the C stack" {
+    need_python 3.13
+    write_app <<'END'
+import sys
+sys.setrecursionlimit(10**6)
+class Chain:
+    def __init__(self, length):
+        self.length = Chain(length - 1).length + 1 if length else 0
+print(Chain(100000).length)
+END
+    equal "$(trace-python "$PYTHON" "$APP")" 100000
+}
+
 @test "a bundle with sources has the log and the script" {
     record_sorter
     trace-annotate -q perf.data | grep -F 'best = heapq' >expected

@@ -29,6 +29,7 @@ enum { PLAIN_STACK = 32 << 10, MOST_HOOKED_STACK = 512 << 10, HOOKED_FRACTION = 
 enum { RECURSION_UNITS = 2 };
 
 static PyInterpreterState *interpreter;
+static evaluator *hook;
 static size_t code_word;
 static unsigned times_aside;
 static bool frames_are_checked;
@@ -125,11 +126,23 @@ static PyObject *hook_3_9(void *thread, void *frame, void *throwflag) {
     return evaluate(thread, frame, throwflag, frame);
 }
 
+// 3.13 specializes a call of a class so that it runs __init__ without the hook, once the counter
+// after the instruction has run down. Each hooked call winds that up again. While the hook is aside
+// it runs down as ever, so deep recursion through constructors needs no C stack.
+static PyObject *hook_3_13(void *thread, void *frame, void *throwflag) {
+    enum { FRAME_WORD = 9, INSTRUCTION_WORD = 7, CALL = 53, SIXTEEN_MORE_RUNS = 16 << 4 };
+    uint16_t *const *caller = ((void **)thread)[FRAME_WORD];
+    uint16_t *instruction = caller ? caller[INSTRUCTION_WORD] : NULL;
+    if (instruction && (uint8_t)instruction[0] == CALL && !(instruction[1] & SIXTEEN_MORE_RUNS))
+        instruction[1] |= SIXTEEN_MORE_RUNS;
+    return evaluate(thread, frame, throwflag, frame);
+}
+
 // Neither takes the place of somebody else's hook.
 void hook_step_aside(void) {
     this_thread.times_aside++;
     __atomic_add_fetch(&times_aside, 1, __ATOMIC_SEQ_CST);
-    if (python.get_evaluator(interpreter) == hook_3_9)
+    if (python.get_evaluator(interpreter) == hook)
         python.set_evaluator(interpreter, python.evaluate);
 }
 
@@ -137,7 +150,7 @@ void hook_come_back(void) {
     this_thread.times_aside--;
     if (!__atomic_sub_fetch(&times_aside, 1, __ATOMIC_SEQ_CST) &&
         python.get_evaluator(interpreter) == python.evaluate)
-        python.set_evaluator(interpreter, hook_3_9);
+        python.set_evaluator(interpreter, hook);
 }
 
 static void forget_other_threads(void) {
@@ -145,7 +158,7 @@ static void forget_other_threads(void) {
 }
 
 // There is no setter before 3.9, and the field moves from version to version.
-static bool replace_evaluator_field(evaluator *hook) {
+static bool replace_evaluator_field(void) {
     evaluator **words = (evaluator **)interpreter;
     for (size_t i = 0; i < INTERPRETER_WORDS; i++) {
         if (words[i] == python.evaluate) {
@@ -167,8 +180,11 @@ bool hook_install(void) {
     code_word = python.minor > 11    ? 0
                 : python.minor == 11 ? CODE_WORD_IN_3_11
                                      : python.header_words + CODE_WORD_AFTER_HEADER;
+    // A free-threaded 3.13 has longer headers, and does not specialize.
+    bool has_shortcut = python.minor == 13 && python.header_words == 2;
+    hook = python.minor < 9 ? hook_3_6 : has_shortcut ? hook_3_13 : hook_3_9;
     if (python.minor < 9)
-        return replace_evaluator_field(hook_3_6);
-    python.set_evaluator(interpreter, hook_3_9);
+        return replace_evaluator_field();
+    python.set_evaluator(interpreter, hook);
     return true;
 }
