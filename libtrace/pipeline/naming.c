@@ -88,6 +88,14 @@ static bool download_for(struct naming *naming, location_list *locations) {
     return lookups_download(naming->lookups, &wanted, needs);
 }
 
+// A runtime may write its map at once, but hold back the jitdump that has the lines.
+static bool may_learn_more(const struct naming *naming, const struct location *location) {
+    const struct jit_process *process =
+        trace_module(naming->lookups->trace, location->facts.module)->process;
+    return !location->finding.frames ||
+           (location->finding.no_lines == REASON_JIT_NO_LINES && process && process->jitdump);
+}
+
 static void name_generated(struct naming *naming, size_t first_new) {
     __typeof__(&naming->unnamed_generated) list = &naming->unnamed_generated;
     if (!list->count)
@@ -96,7 +104,7 @@ static void name_generated(struct naming *naming, size_t first_new) {
     jit_names_run(naming->lookups->jit_names, list->items + first, list->count - first);
     size_t unnamed = first;
     for (size_t i = first; i < list->count; i++)
-        if (!trace_location(naming->lookups->trace, list->items[i])->finding.frames)
+        if (may_learn_more(naming, trace_location(naming->lookups->trace, list->items[i])))
             list->items[unnamed++] = list->items[i];
     list->count = unnamed;
 }

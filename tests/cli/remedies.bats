@@ -75,6 +75,14 @@ interpreted_js() {
     run ! grep -E -- '"remedy":"[^"]*write a jitdump with' diagnosis.json
 }
 
+@test "Node's lines are there for samples that were named before it wrote its jitdump" {
+    need_perf
+    need node
+    sed s/600000/2000000/ "$PROGRAMS/hot_fib.js" >hot_fib.js
+    trace-record -q --perf-option=-m2M node --perf-prof hot_fib.js
+    at_least "$(trace-fold -q --lines profile.trace | grep ';fib ' | share 'hot_fib.js:[12]\)')" 95
+}
+
 # bats test_tags=extra
 @test "a method that the JVM never compiles is told, and comes out; under -Xint nothing helps" {
     need_perf
