@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "libtrace/model/span.h"
+
 // A profile has hundreds of functions, so at two deviations a dozen would stand out by chance.
 static const double NOISE_DEVIATIONS = 3;
 
@@ -9,6 +11,8 @@ static const double NOISE_DEVIATIONS = 3;
 static const double FALSE_ALARMS = 0.025;
 
 static const double LEAST_PERCENT_TESTED = 1;
+
+static const double COARSEST_SPAN = 1e7; // nanoseconds
 
 static void add_amount(struct amount *amount, enum side side, struct weight weight, double scale) {
     weight_add(&amount->weights[side], weight);
@@ -39,10 +43,15 @@ void diff_add_run(struct diff *diff, enum side side, const struct report *report
     }
 }
 
+// A wait is timed and not sampled, so however long it is, it is no coarser than a slow CPU sample.
+static double mean_period(const struct diff *diff, struct weight weight) {
+    double mean = weight.samples ? (double)weight.period / (double)weight.samples : 0;
+    return event_is_of_spans(diff->trace, diff->event) ? fmin(mean, COARSEST_SPAN) : mean;
+}
+
 // A count of samples is roughly Poisson: its variance is itself, times the mean period squared.
-static double variance(struct weight weight, double scale) {
-    double period = (double)weight.period * scale;
-    return weight.samples ? period * period / (double)weight.samples : 0;
+static double variance(const struct diff *diff, struct weight weight, double scale) {
+    return (double)weight.period * mean_period(diff, weight) * scale * scale;
 }
 
 static void measure(const struct diff *diff, struct amount *amount) {
@@ -50,8 +59,8 @@ static void measure(const struct diff *diff, struct amount *amount) {
     double percent = base ? 100 / (double)base : 0;
     double before = (double)amount->weights[BEFORE].period,
            after = (double)amount->weights[AFTER].period * diff->scale;
-    double deviation =
-        sqrt(variance(amount->weights[BEFORE], 1) + variance(amount->weights[AFTER], diff->scale));
+    double deviation = sqrt(variance(diff, amount->weights[BEFORE], 1) +
+                            variance(diff, amount->weights[AFTER], diff->scale));
     amount->change = (struct change){before * percent, after * percent,
                                      fabs(after - before) <= NOISE_DEVIATIONS * deviation};
 }
@@ -59,8 +68,9 @@ static void measure(const struct diff *diff, struct amount *amount) {
 // A run is measured no finer than to a sample, even if all agree.
 static struct spread spread_on(const struct diff *diff, const struct amount *amount,
                                enum side side) {
+    struct weight all = diff->whole.total.weights[side];
     double sample =
-        diff->whole.total.runs[side].sum / (double)(diff->whole.total.weights[side].samples ?: 1);
+        diff->whole.total.runs[side].sum * mean_period(diff, all) / (double)(all.period ?: 1);
     return spread_of(amount->runs[side], diff->runs[side], sample * sample);
 }
 

@@ -88,6 +88,16 @@ WALL=${WAITS/|app;main;work;/|app;main;work 30|app;main;work;}
     [[ $stderr == *"leaving out 1 recording without context switches"* ]]
 }
 
+@test "trace-diff takes a long wait for a measurement, and not for one sample" {
+    for wait in 100 101 102 200 201 202 2000; do
+        story "$wait.data" <<<"r.wait(stops, 5, 1, $wait, nap, main)"
+    done
+    run -1 trace-diff -e wait --fail-over 5 --before 10?.data --after 20?.data
+    run -0 trace-diff -e wait --fail-over 5 --before 10[01].data --after 10[12].data
+    run -1 trace-diff -e wait --fail-over 5 200.data 2000.data
+    [[ $output == *" grew by "* ]]
+}
+
 @test "every command takes them" {
     usual
     equal "$(ours trace-report -e wall --format json a.data | jq .period)" 1057000000
