@@ -3,6 +3,7 @@
 
 #include "tools/cli/output.h"
 #include "tools/cli/overwrite.h"
+#include "tools/record/processes.h"
 #include "tools/record/supervisor.h"
 
 static double parse_duration(const char *text) {
@@ -26,6 +27,16 @@ static void check_pids(const char *list) {
             fail("process %ld is another user's; run trace-record as that user, or as root", pid);
         fail("there is no process %ld", pid);
     }
+}
+
+// perf follows only the children that are born while it records.
+static void note_children(const char *list) {
+    AUTO_ARRAY struct buffer children = {0};
+    if (list)
+        processes_add_children(&children, list);
+    if (children.count)
+        note("child processes that already run are left out; to record them too: -p %s%s", list,
+             buffer_text(&children));
 }
 
 static void check_perf_data(struct tool *tool, const char *path) {
@@ -83,6 +94,7 @@ int main(int argc, char **argv) {
                                 : "no command to run, and no -p PID");
     double seconds = parse_duration(request.duration);
     check_pids(request.pids);
+    note_children(request.pids);
     check_perf_data(&tool, request.perf_data);
 
     struct plan plan;

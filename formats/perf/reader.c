@@ -406,7 +406,8 @@ static void start_recording(struct perf_reader *reader) {
                                           .recording = recording,
                                           .events = &reader->events,
                                           .modules = &reader->modules};
-    reader->switches = (struct perf_switches){.header = &reader->header, .out = &reader->queue};
+    reader->switches = (struct perf_switches){
+        .header = &reader->header, .out = &reader->queue, .window = reader->context->window};
 }
 
 // The build IDs of a file come after its data, and the first sample needs them.

@@ -108,12 +108,18 @@ static void choose_wait_source(struct perf_switches *switches) {
     switches->next_pid = trace_add_text(trace, "next_pid");
 }
 
+static bool has_window(const struct perf_switches *switches) {
+    return switches->window &&
+           trace_recording(switches->header->trace, switches->header->recording)->monotonic_clock;
+}
+
 void perf_switches_advance(struct perf_switches *switches, uint64_t time) {
     if (time > switches->last_time && time < FIRST_MADE_UP_TIME)
         switches->last_time = time;
     if (switches->first_time || !time)
         return;
-    switches->first_time = time;
+    uint64_t start = has_window(switches) ? switches->window->start : 0;
+    switches->first_time = time = start && start < time ? start : time;
     choose_cpu_events(switches);
     choose_wait_source(switches);
     struct recording *recording =
@@ -197,6 +203,8 @@ void perf_switches_add_sample(struct perf_switches *switches, const struct perf_
 }
 
 void perf_switches_end(struct perf_switches *switches, bool is_cut) {
+    if (has_window(switches))
+        perf_switches_advance(switches, switches->window->end);
     struct recording *recording =
         trace_recording(switches->header->trace, switches->header->recording);
     if (switches->timing.waits != WAITS_BY_SWITCHES && switches->timing.cpu_interval &&

@@ -4,11 +4,13 @@
 #include "formats/perf/header.h"
 #include "formats/perf/order.h"
 #include "formats/perf/sample.h"
+#include "libtrace/read/reader.h"
 
-// Set the first two, and zero the rest.
+// Set the first three, and zero the rest.
 struct perf_switches {
     struct perf_header *header;
     struct record_queue *out;
+    const struct recording_window *window; // may be NULL
 
     struct timing timing;
     uint64_t first_time, last_time, sampled_time;

@@ -1,4 +1,5 @@
 #include "libtrace/diagnose/advice.h"
+#include "libtrace/model/span.h"
 
 #include "libtrace/diagnose/provenance.h"
 
@@ -98,6 +99,12 @@ static const struct runtime *runtime_for_chains(const struct subject *subject) {
                : c_language;
 }
 
+static bool is_of_waits(const struct subject *subject) {
+    return subject->event->flags & EVENT_MARKS_STOPS ||
+           event_is_of_spans(subject->trace, subject->diagnosis->event);
+}
+
+// Go, which is told by its functions, waits without the C library.
 void advise_frame_pointers(struct subject *subject) {
     const struct runtime *runtime = runtime_for_chains(subject);
     bool has_chains =
@@ -117,6 +124,9 @@ void advise_frame_pointers(struct subject *subject) {
             subject->name);
     } else if (has_chains || text_starts_with(remedy.advice ?: "", "Nothing helps")) {
         advise_remedy(subject, remedy);
+    } else if (is_of_waits(subject) && can_unwind(subject) && !(keeps && runtime->functions)) {
+        say(subject->remedy,
+            "Nothing helps, because waits pass through the C library, which as a rule keeps no frame pointers.");
     } else {
         bool is_own = perf_command_is_own(subject->command_line);
         const char *option = is_own ? "--call-graph fp" : "-g";

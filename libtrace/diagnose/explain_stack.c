@@ -3,6 +3,7 @@
 #include "libtrace/diagnose/explain.h"
 #include "libtrace/diagnose/figures.h"
 #include "libtrace/diagnose/provenance.h"
+#include "libtrace/model/span.h"
 
 enum { LARGEST_SNAPSHOT = 65528 };
 
@@ -58,13 +59,33 @@ static bool twice_would_do(const struct subject *subject) {
     return unbounded <= subject->finding->tally.samples / 20;
 }
 
+// trace-record has the hook loaded into every process, whatever it runs.
 static bool ran_under_trace_python(const struct subject *subject) {
-    return python_was_set_up(subject->trace, subject->recording,
-                             trace_thread(subject->trace, subject->finding->thread)->jit);
+    module_id jit = trace_thread(subject->trace, subject->finding->thread)->jit;
+    return python_was_set_up(subject->trace, subject->recording, jit) &&
+           python_file_is_loaded(subject->trace, jit, PYTHON_INTERPRETER);
+}
+
+static bool has_cut_wait(const struct subject *subject) {
+    ARRAY_EACH(row, &subject->diagnosis->profile.rows) {
+        struct stack stack = trace_stack(subject->trace, row->stack);
+        if (row->event == subject->diagnosis->event && stack.end == REASON_SNAPSHOT_TOO_SMALL &&
+            stack_without_state(subject->trace, stack).depth < stack.depth)
+            return true;
+    }
+    return false;
+}
+
+// A wait has the stack of its context switch, whose copy may be smaller than a CPU sample's.
+static uint32_t size_of_cut_copies(const struct subject *subject) {
+    ARRAY_EACH(event, &subject->trace->events)
+        if (event->flags & EVENT_MARKS_STOPS && event->snapshot_size && has_cut_wait(subject))
+            return event->snapshot_size;
+    return subject->event->snapshot_size;
 }
 
 static void explain_snapshot(struct subject *subject) {
-    uint32_t size = subject->event->snapshot_size;
+    uint32_t size = size_of_cut_copies(subject);
     if (size)
         say(subject->title, "Stacks are deeper than the %u bytes that perf copied", size);
     if (size >= LARGEST_SNAPSHOT && ran_under_trace_python(subject)) {
@@ -78,7 +99,10 @@ static void explain_snapshot(struct subject *subject) {
         advise_frame_pointers(subject);
         return;
     }
-    bool bounded = size && size <= LARGEST_SNAPSHOT / 2 && twice_would_do(subject);
+    // Unless it is given a size, trace-record has a smaller one only for frequent events.
+    AUTO_FREE char *given = perf_command_value(subject->command_line, "call-graph");
+    bool needs_size = perf_command_is_own(subject->command_line) && !strchr(given ?: "", ',');
+    bool bounded = !needs_size && size && size <= LARGEST_SNAPSHOT / 2 && twice_would_do(subject);
     AUTO_FREE char *option =
         allocate_format("--call-graph dwarf,%u", bounded ? 2 * size : LARGEST_SNAPSHOT);
     AUTO_FREE char *advice = allocate_format(
@@ -87,7 +111,10 @@ static void explain_snapshot(struct subject *subject) {
                   "do. Try it",
         option);
     advise(subject, advice,
-           (struct perf_edit){.drop = "g call-graph", .add = option, .is_own_default = true});
+           (struct perf_edit){.drop = "g call-graph",
+                              .add = option,
+                              .own = needs_size ? option : NULL,
+                              .is_own_default = !needs_size});
 }
 
 static void explain_broken_chain(struct subject *subject) {

@@ -19,7 +19,7 @@ struct runtime_setting {
     bool holds_flags;    // ours are then added to the user's
 };
 
-enum runtime_files { WRITES_MAP = 1, WRITES_DUMP = 2, WRITES_V8_LOG = 4 };
+enum runtime_files { WRITES_MAP = 1, WRITES_DUMP = 2, WRITES_V8_LOG = 4, WRITES_AT_EXIT = 8 };
 
 // Patterns are those of fnmatch(3). Any text but the name may be NULL.
 struct runtime {

@@ -11,6 +11,7 @@ void inputs_init(struct inputs *inputs, struct trace *trace, struct pool *pool,
                     .input = &inputs->input,
                     .listener = options->search.listener,
                     .is_rewritten = options->writes_stream,
+                    .window = options->window,
                     .wants_switches = options->spans,
                     .wants_fields = options->keeps_fields || options->field || options->weight}};
 }

@@ -32,4 +32,5 @@ struct pipeline_options {
     const char *field;  // if set, samples without this field are left out
     const char *weight; // the same, and its value is their period
     bool writes_stream; // the samples go into a stream, which wants pipeline_suspended
+    const struct recording_window *window; // of the only input; may be NULL
 };

@@ -7,13 +7,20 @@
 #include "libtrace/read/input.h"
 #include "libtrace/read/record.h"
 
+// When a recording that is still being made began and ended, on CLOCK_MONOTONIC, or 0. Its records
+// do not show that if all of its threads were waiting then.
+struct recording_window {
+    _Atomic uint64_t start, end;
+};
+
 // Outlives the reader.
 struct reader_context {
     struct trace *trace;
     struct input *input;
     struct listener listener;
     bool is_rewritten; // the samples go into a new stream, which lacks what the reader skips
-    bool wants_switches, wants_fields; // without these a reader may leave them out
+    bool wants_switches, wants_fields;     // without these a reader may leave them out
+    const struct recording_window *window; // may be NULL
 };
 
 // A reader adds a recording for each that its input holds. When the input goes wrong after `open`,

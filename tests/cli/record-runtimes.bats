@@ -97,6 +97,27 @@ END
 }
 
 # bats test_tags=extra
+@test "Java has its names when it outlives --duration" {
+    need_perf
+    need java javac
+    cat >Late.java <<'END'
+public class Late {
+    static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+    public static void main(String[] arguments) {
+        while (!new java.io.File("stop").exists()) fib(30);
+    }
+}
+END
+    javac Late.java
+    trace-record --duration 3 java Late 2>said 3>&- &
+    local pid=$!
+    wait_for grep -q 'waiting for the command' said || true
+    touch stop
+    wait $pid
+    trace-fold -q profile.trace | grep -F ';Late.fib'
+}
+
+# bats test_tags=extra
 @test "a Java from before perf maps still runs, and is told why it has no names" {
     need_perf
     local bin=${PYTHON_ENVS:-}/java-8/bin

@@ -192,6 +192,52 @@ fake_perf() {
     trace-report --longest 0 --format json profile.trace | jq -e 'any(.waits[].waker.stack[]?; test("^other_thread"))'
 }
 
+@test "--wall counts a wait that never ends, for as long as it records" {
+    need_perf
+    trace-record -q --wall --duration 0.5 sh -c 'until test -e profile.trace; do sleep 2; done'
+    at_least "$(trace-fold -q -e wait profile.trace | grep '^sh;' | total)" 400000000
+    sleep 100 3>&- &
+    local pid=$!
+    trace-record -q --wall --duration 0.5 -p $pid
+    kill $pid
+    at_least "$(trace-fold -q -e wall profile.trace | grep '^sleep;' | total)" 500000000
+}
+
+@test "a wait under a deep stack is told of the size that does, and the next command names its event" {
+    need_kernel_samples
+    gcc -O1 -x c - -o deep <<'END'
+#include <unistd.h>
+__attribute__((noinline)) void nap(void) { volatile char room[20000]; for (int i = 0; i < 20000; i++) room[i] = 0; usleep(300000); room[0] = 1; }
+int main(void) { nap(); return 0; }
+END
+    trace-record -q --wall ./deep
+    for event in wall context-switches; do
+        trace-diagnose -q -e $event --json profile.trace |
+            jq -er '.findings[] | select(.reason == "snapshot-too-small" and (.title | test("16384"))) | .command' >advice
+    done
+    bash advice
+    at_least "$(trace-fold -q -e wait profile.trace | share ';main;nap;')" 50
+    strip "$(cp "$SPIN" stripped && echo stripped)"
+    run -0 trace-record --wall ./stripped 0.3
+    equal "${output##*next: }" "trace-diagnose --event cpu-clock profile.trace"
+}
+
+@test "processes that are not recorded are named: those left running, and children from before -p" {
+    need_perf
+    run -0 trace-record sh -c 'sleep 100 >/dev/null 2>&1 3>&- & echo $! >child'
+    kill "$(<child)"
+    [[ $output == *"left processes running; to record them: trace-record -p $(<child)"$'\n'* ]]
+    rm child
+    sh -c 'sleep 100 & echo $! >child; wait' 3>&- &
+    local parent=$!
+    wait_for test -s child
+    run -0 trace-record -p $parent --duration 0.1
+    [[ $output == *"to record them too: -p $parent,$(<child)"$'\n'* ]]
+    run -0 trace-record -p "$parent,$(<child)" --duration 0.1
+    kill "$(<child)"
+    [[ $output != *"left out"* ]]
+}
+
 @test "-F does not thin out a tracepoint" {
     need_tracepoints
     trace-record -q -F 99 -e syscalls:sys_enter_write -e cpu-clock:u dd if=/dev/zero of=/dev/null bs=3 count=200 status=none

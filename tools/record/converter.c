@@ -1,12 +1,14 @@
 #include "tools/record/converter.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "tools/cli/output.h"
 #include "tools/cli/overwrite.h"
 #include "tools/record/channel.h"
 #include "tools/record/leftovers.h"
+#include "tools/record/processes.h"
 #include "tools/record/summary.h"
 
 // The first that was asked for.
@@ -33,6 +35,18 @@ static void open_tool(struct tool *tool, struct leftovers *leftovers) {
     tool_open(tool);
 }
 
+static void say_who_runs_on(const struct leftovers *leftovers) {
+    enum { MOST_LISTED = 16 };
+    AUTO_ARRAY struct buffer list = {0};
+    size_t count = 0;
+    ARRAY_EACH(pid, &leftovers->pids)
+        if (count < MOST_LISTED && process_is_running(*pid))
+            buffer_format(&list, "%s%d", count++ ? "," : "", *pid);
+    if (count)
+        note("the command has left processes running; to record them: trace-record -p %s",
+             buffer_text(&list));
+}
+
 static enum exit_status convert(struct tool *tool, const struct plan *plan,
                                 const struct settings *settings, int ready, int program_end) {
     struct leftovers leftovers = {.settings = settings, .start = time(NULL)};
@@ -51,10 +65,19 @@ static enum exit_status convert(struct tool *tool, const struct plan *plan,
         if (sample.event)
             diagnosis_add(&diagnosis, &sample);
     }
+    if (plan->request->duration && !plan->request->pids &&
+        leftovers_are_yet_to_come(&leftovers, tool->trace)) {
+        note(
+            "the recording has ended; waiting for the command, as Java names its code only when it exits");
+        channel_take(program_end, &(unsigned char){0});
+        pipeline_name_locations(tool->pipeline);
+    }
     stream_writer_finish(tool->stream);
     output_commit(tool->out);
     tool->out = NULL;
     diagnosis_finish(&diagnosis, tool->trace->events.count > DIAGNOSED_EVENT ? DIAGNOSED_EVENT : 0);
+    if (!plan->request->duration && !plan->request->pids)
+        say_who_runs_on(&leftovers);
     summary_say(&diagnosis, plan->request->wall, tool->output_path);
     diagnosis_deinit(&diagnosis);
     channel_take(program_end, &(unsigned char){0});
@@ -66,6 +89,11 @@ static enum exit_status convert(struct tool *tool, const struct plan *plan,
 struct converter converter_start(struct tool *tool, const struct plan *plan,
                                  const struct settings *settings) {
     struct channel recording = channel_create(), ready = channel_create(), end = channel_create();
+    struct recording_window *window =
+        mmap(NULL, sizeof *window, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (window == MAP_FAILED)
+        out_of_memory();
+    tool->options.window = window;
     pid_t pid = fork_or_fail();
     if (!pid) {
         dup2(recording.reader, STDIN_FILENO);
@@ -80,7 +108,7 @@ struct converter converter_start(struct tool *tool, const struct plan *plan,
     close(recording.reader);
     close(ready.writer);
     close(end.reader);
-    struct converter converter = {pid, 0, recording.writer, end.writer};
+    struct converter converter = {pid, 0, recording.writer, end.writer, window};
     if (!channel_take(ready.reader, &(unsigned char){0})) {
         converter_reap(&converter, true);
         leave(WEXITSTATUS(converter.status) == EXIT_USAGE ? EXIT_USAGE : EXIT_FAILED);

@@ -9,8 +9,9 @@
 struct converter {
     pid_t pid; // 0 once it has ended
     int status;
-    int recording;   // takes perf's output
-    int program_end; // closing it lets the converter remove the program's maps
+    int recording;                   // takes perf's output
+    int program_end;                 // closing it lets the converter remove the program's maps
+    struct recording_window *window; // in memory that both processes share
 };
 
 // Returns once the output is open, or exits as the converter did. The caller has its signals

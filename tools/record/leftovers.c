@@ -88,6 +88,19 @@ static void remove_generated(const struct leftovers *leftovers, const struct tra
     }
 }
 
+bool leftovers_are_yet_to_come(const struct leftovers *leftovers, const struct trace *trace) {
+    for (module_id id = 1; id < trace->modules.count; id++) {
+        const struct module *module = trace_module(trace, id);
+        if (!module->process || module->process->end_time || module->part_file[PART_SYMBOLS])
+            continue;
+        const struct runtime *runtime = runtime_of(trace, id, NULL).runtime;
+        if (runtime && runtime->writes & WRITES_AT_EXIT &&
+            settings_cause_map_of(leftovers->settings, runtime))
+            return true;
+    }
+    return false;
+}
+
 void leftovers_remove(const struct leftovers *leftovers, const struct trace *trace,
                       bool keeps_names) {
     ARRAY_EACH(pid, &leftovers->pids)

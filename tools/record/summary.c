@@ -3,6 +3,7 @@
 #include "libtrace/base/nanoseconds.h"
 #include "libtrace/base/shell.h"
 #include "libtrace/diagnose/figures.h"
+#include "libtrace/model/span.h"
 #include "tools/cli/message.h"
 
 enum { MOST_LINES = 3 };
@@ -20,10 +21,14 @@ static void say_finding(const struct diagnosis_finding *finding) {
     note("%s [%s]", buffer_text(&line), reason_slug(finding->reason));
 }
 
-static void say_next(const char *command, const char *output) {
+static void say_next(const char *command, const char *event, const char *output) {
     AUTO_ARRAY struct buffer line = {0};
     AUTO_FREE char *path = allocate_format("%s%s", *output == '-' ? "./" : "", output);
     buffer_add_text(&line, command);
+    if (event) {
+        shell_add_word(&line, "--event");
+        shell_add_word(&line, event);
+    }
     shell_add_word(&line, path);
     note("next: %s", buffer_text(&line));
 }
@@ -35,6 +40,19 @@ static bool is_mostly_python(const struct diagnosis *diagnosis) {
         if (process->has_frames && process->event == diagnosis->event)
             samples += process->samples;
     return samples > diagnosis->samples / 2;
+}
+
+static void suggest(const struct diagnosis *diagnosis, const struct diagnosis_finding *worst,
+                    bool has_waits, const char *output) {
+    // Left to itself, a command takes the event with most samples, which may be context switches.
+    bool has_others = diagnosis->trace->events.count > diagnosis->event + 1;
+    const char *event = has_others ? trace_event_name(diagnosis->trace, diagnosis->event) : NULL;
+    if (worst && worst->impact.weight >= SERIOUS_WEIGHT)
+        say_next("trace-diagnose", event, output);
+    else if (has_waits)
+        say_next("trace-report", WALL_EVENT, output);
+    else
+        say_next(is_mostly_python(diagnosis) ? "trace-annotate" : "trace-report", event, output);
 }
 
 void summary_say(const struct diagnosis *diagnosis, bool has_waits, const char *output) {
@@ -64,9 +82,5 @@ void summary_say(const struct diagnosis *diagnosis, bool has_waits, const char *
     else if (worst && worst->reason == REASON_MOSTLY_WAITING && worst->command.count)
         note("next: %.*s", (int)worst->command.count, worst->command.items);
     else if (strcmp(output, "-") != 0)
-        say_next(worst && worst->impact.weight >= SERIOUS_WEIGHT ? "trace-diagnose"
-                 : has_waits                                     ? "trace-report --event wall"
-                 : is_mostly_python(diagnosis)                   ? "trace-annotate"
-                                                                 : "trace-report",
-                 output);
+        suggest(diagnosis, worst, has_waits, output);
 }

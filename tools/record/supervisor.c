@@ -80,12 +80,18 @@ static bool start_perf(struct supervisor *supervisor, struct plan *plan) {
     return false;
 }
 
+static void stop_recording(struct supervisor *supervisor) {
+    if (supervisor->perf.stop >= 0 && supervisor->relay.from >= 0)
+        supervisor->converter.window->end = nanoseconds_now(CLOCK_MONOTONIC);
+    perf_stop(&supervisor->perf);
+}
+
 static void on_interrupt(struct supervisor *supervisor, int number) {
     if (supervisor->program.pid) {
         if (!witness_got(&supervisor->witness, number))
             kill(supervisor->program.pid, number);
     } else if (supervisor->perf.stop >= 0 && supervisor->relay.from >= 0) {
-        perf_stop(&supervisor->perf);
+        stop_recording(supervisor);
     } else if (number == SIGINT && supervisor->late_interrupts++) {
         converter_cancel(&supervisor->converter);
         complain("interrupted");
@@ -107,7 +113,7 @@ static void on_signal(struct supervisor *supervisor) {
     converter_reap(&supervisor->converter, false);
     if ((was_running && !supervisor->program.pid) ||
         (!supervisor->converter.pid && supervisor->relay.copy < 0))
-        perf_stop(&supervisor->perf);
+        stop_recording(supervisor);
 }
 
 static void set_timer(struct supervisor *supervisor, double seconds) {
@@ -131,7 +137,7 @@ static void run(struct supervisor *supervisor) {
             on_signal(supervisor);
         if (waits[1].revents) {
             channel_close(&supervisor->timer);
-            perf_stop(&supervisor->perf);
+            stop_recording(supervisor);
         }
         if (waits[2].revents)
             relay_read(&supervisor->relay);
@@ -181,6 +187,8 @@ int supervise(struct tool *tool, struct plan *plan, const struct settings *setti
         if (has_started)
             perf_finish(&supervisor.perf, NULL);
     } else {
+        if (request->pids)
+            supervisor.converter.window->start = nanoseconds_now(CLOCK_MONOTONIC);
         set_timer(&supervisor, seconds);
         run(&supervisor);
         status = finish_recording(&supervisor, request->perf_data);
