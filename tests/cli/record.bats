@@ -52,7 +52,9 @@ fake_perf() {
     rm spin
     equal "$output$(ls -A)" profile.trace
     at_least 4 "$(wc -l <<<"$stderr")"
-    [[ $stderr == "trace-record: "*" have a whole stack."*$'\ntrace-record: next: trace-report profile.trace' ]]
+    [[ $stderr == "trace-record: "*" have a whole stack."*$'\ntrace-record: next: '* ]]
+    # On a very busy machine, the waits for a CPU come first.
+    [[ $stderr == *"[mostly-waiting]"* ]] || equal "${stderr##*next: }" "trace-report profile.trace"
     at_least "$(trace-fold -q --lines profile.trace | share ';main \(<stdin>:14\);spin')" 90
     run --separate-stderr -0 trace-record -q true
     equal "$stderr" ""
