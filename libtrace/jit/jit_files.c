@@ -130,9 +130,9 @@ const struct jit_file *jit_files_get(struct jit_files *files, enum jit_format fo
     uint32_t id = interner_add(&files->paths[format], path, strlen(path));
     struct jit_file **file = array_at(&files->files[format], id);
     if (!*file) {
-        *file = NEW(struct jit_file);
-        (*file)->path = interner_bytes(&files->paths[format], id);
-        (*file)->format = format;
+        *file = arena_allocate(&files->arena, sizeof **file);
+        **file =
+            (struct jit_file){.path = interner_bytes(&files->paths[format], id), .format = format};
         load(*file);
     }
     return *file;
@@ -211,11 +211,9 @@ bool jit_files_refresh(struct jit_files *files) {
 
 void jit_files_deinit(struct jit_files *files) {
     for (size_t format = 0; format < JIT_FORMAT_COUNT; format++) {
-        ARRAY_EACH(file, &files->files[format]) {
+        ARRAY_EACH(file, &files->files[format])
             if (*file)
                 unload(*file);
-            free(*file);
-        }
         array_deinit(&files->files[format]);
         interner_deinit(&files->paths[format]);
     }
@@ -226,4 +224,5 @@ void jit_files_deinit(struct jit_files *files) {
     }
     array_deinit(&files->listings);
     interner_deinit(&files->directories);
+    arena_deinit(&files->arena);
 }

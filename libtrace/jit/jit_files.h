@@ -65,6 +65,7 @@ struct jit_files {
     struct interner paths[JIT_FORMAT_COUNT], directories;
     ARRAY(struct jit_file *) files[JIT_FORMAT_COUNT];
     ARRAY(struct jit_listing *) listings;
+    struct arena arena; // holds the files
 };
 
 void jit_files_deinit(struct jit_files *files);

@@ -5,7 +5,7 @@
 
 // Zeroed, it is ready. It serves one process.
 struct jit_regions {
-    struct jit_ranges index;
+    struct jit_ranges *index; // NULL for most processes, which have few regions
     size_t indexed, scanned;
 };
 

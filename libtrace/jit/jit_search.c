@@ -5,8 +5,8 @@
 
 struct candidate {
     const struct jit_file *file; // NULL until every better one has been turned down
-    size_t regions_checked;
-    bool in_regions;
+    size_t regions_checked : 63;
+    bool in_regions : 1;
     const char *objection; // why it is not this process's
 };
 
@@ -223,7 +223,7 @@ static void choose(struct jit_search *search, module_id module, enum jit_format 
             continue;
         if (!candidate->in_regions)
             candidate->in_regions = touches(candidate->file, facts, candidate->regions_checked);
-        candidate->regions_checked = facts->regions.count;
+        candidate->regions_checked = facts->regions.count & INT64_MAX;
         candidate->objection =
             objection_to(search, module, candidate, choice->places.items[i].origin);
         if (candidate->objection)

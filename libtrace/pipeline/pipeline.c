@@ -297,6 +297,7 @@ static void fill_batch(struct pipeline *pipeline) {
         struct record record;
         if (!inputs_read(&pipeline->inputs, &record)) {
             finish_samples(pipeline);
+            replay_forget(pipeline->replay);
             pipeline->finished = !inputs_open_next(&pipeline->inputs);
             inputs_tell_progress(&pipeline->inputs);
             continue;

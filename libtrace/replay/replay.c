@@ -47,7 +47,7 @@ struct replay *replay_create(struct trace *trace) {
     return replay;
 }
 
-static void forget_recording(struct replay *replay) {
+void replay_forget(struct replay *replay) {
     ARRAY_EACH(process, &replay->processes) {
         image_deinit(&(*process)->image);
         image_deinit(&(*process)->replaced);
@@ -68,7 +68,7 @@ static void forget_recording(struct replay *replay) {
 }
 
 void replay_destroy(struct replay *replay) {
-    forget_recording(replay);
+    replay_forget(replay);
     free(replay);
 }
 
@@ -363,7 +363,7 @@ void replay_apply(struct replay *replay, const struct record *record) {
     int32_t pid = record->task.pid;
     switch (record->kind) {
     case RECORD_START:
-        forget_recording(replay);
+        replay_forget(replay);
         replay->recording = record->recording;
         replay->kernel.version = ++replay->last_version;
         break;

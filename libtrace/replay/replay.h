@@ -8,6 +8,9 @@
 struct replay *replay_create(struct trace *trace);
 void replay_destroy(struct replay *replay);
 
+// Frees all that it knows of the recording, as the next RECORD_START would.
+void replay_forget(struct replay *replay);
+
 // Gives the module that the recording's next RECORD_MODULE stands for.
 void replay_add_module(struct replay *replay, module_id module);
 
