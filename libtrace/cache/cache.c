@@ -22,7 +22,7 @@ struct block_header {
     uint64_t size, checksum;
 };
 
-static const char magic[8] = "tracesym";
+static const char magic[8] = {'t', 'r', 'a', 'c', 'e', 's', 'y', 'm'};
 
 // Another version may derive other things from the same files.
 static uint64_t seed_of(const struct buffer *key) {

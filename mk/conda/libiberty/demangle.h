@@ -9,7 +9,14 @@
 #error "libiberty/demangle.h is missing: install it, or use the gcc that environment.yml names"
 #endif
 
-enum { DMGL_PARAMS = 1, DMGL_ANSI = 2, DMGL_VERBOSE = 8, DMGL_NO_RECURSE_LIMIT = 1 << 18 };
+enum {
+    DMGL_PARAMS = 1,
+    DMGL_ANSI = 2,
+    DMGL_VERBOSE = 8,
+    DMGL_GNAT = 1 << 15,
+    DMGL_DLANG = 1 << 16,
+    DMGL_NO_RECURSE_LIMIT = 1 << 18,
+};
 
 enum demangle_component_type {
     DEMANGLE_COMPONENT_NAME = 0,
@@ -44,5 +51,7 @@ typedef void (*demangle_callbackref)(const char *piece, size_t size, void *argum
 int cplus_demangle_v3_callback(const char *name, int options, demangle_callbackref add,
                                void *argument);
 int rust_demangle_callback(const char *name, int options, demangle_callbackref add, void *argument);
+char *ada_demangle(const char *name, int options);
+char *dlang_demangle(const char *name, int options);
 struct demangle_component *cplus_demangle_v3_components(const char *name, int options,
                                                         void **nodes);
