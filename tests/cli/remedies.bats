@@ -20,12 +20,15 @@ type_in() {
     bash -c "$(finding "$1" "$2")"
 }
 
-# speaks_only_of RUNTIME: no remedy has a word that is another's.
+# speaks_only_of RUNTIME: no remedy has a word that is another's. A sample may fall in code that the
+# linker folded in Node itself, which is C++.
 speaks_only_of() {
-    local name words
+    local name words node
+    node=$(realpath -q "$(command -v node)" || true)
     while read -r name words; do
         [[ " $* " == *" $name "* ]] ||
-            equal "$(jq -r '.findings[] | select(.module // "" | test("^/(usr/)?lib|^\\[") | not) | .remedy' diagnosis.json |
+            equal "$(jq -r '.findings[] | select(.module // "" | test("^/(usr/)?lib|^\\[") | not) |
+                select(.reason != "code-folded" or .module != $node) | .remedy' --arg node "$node" diagnosis.json |
                 grep -E -- "$words" || true)" ""
     done <<'END'
 c -fno-omit-frame-pointer|(Add|with) -g[ ,.].*(flags|build)|-fasynchronous|-fno-ipa-icf
