@@ -1,7 +1,7 @@
 #include "libtrace/diagnose/advice.h"
-#include "libtrace/model/span.h"
 
 #include "libtrace/diagnose/provenance.h"
+#include "libtrace/model/span.h"
 
 enum { PERF_RATE = 4000, LEAST_RATE = 20, RATE_FOR_LARGE_COPIES = 499 };
 

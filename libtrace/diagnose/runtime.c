@@ -2,8 +2,6 @@
 
 #include "libtrace/diagnose/provenance.h"
 
-// A stream may say that a process is its own ancestor.
-
 static const struct runtime runtimes[] = {
 #include "libtrace/diagnose/runtime.def"
 };
@@ -96,7 +94,7 @@ static bool command_has(const struct trace *trace, recording_id recording, const
 
 bool python_was_set_up(const struct trace *trace, recording_id recording, module_id jit) {
     return jit &&
-           (loaded_file(trace, jit, &(struct runtime){.python = PYTHON_HOOK}, NULL) ||
+           (python_file_is_loaded(trace, jit, PYTHON_HOOK) ||
             command_has(trace, recording, " -X perf") || command_has(trace, recording, " -Xperf"));
 }
 

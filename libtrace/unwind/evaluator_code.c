@@ -100,11 +100,12 @@ void evaluator_code_init(struct evaluator_code *code, const struct abi *abi,
                          const struct elf_file *file) {
     *code = (struct evaluator_code){0};
     decode_part(code, abi, file, find_function(file, "_PyEval_EvalFrameDefault"));
-    code->fatal_error = find_function(file, "_Py_FatalErrorFunc").start;
     decode_cold_parts(code, abi, file);
     mark_targets(code);
-    if (code->instructions.count)
-        find_handlers(code, file);
+    if (!code->instructions.count)
+        return;
+    find_handlers(code, file);
+    code->fatal_error = find_function(file, "_Py_FatalErrorFunc").start;
 }
 
 void evaluator_code_deinit(struct evaluator_code *code) {

@@ -18,8 +18,8 @@ struct evaluator_code {
     // The entry comes first. Parts that the compiler set aside as cold follow the function.
     ARRAY(struct evaluator_instruction) instructions;
     struct map number_by_address; // 1 + its index
-    uint64_t fatal_error; // the address of CPython's function for those, which never returns; or 0
-    bool has_handlers;    // false where the loop is a switch, or each opcode is a function
+    uint64_t fatal_error;         // the address of _Py_FatalErrorFunc, which never returns; or 0
+    bool has_handlers;            // false where the loop is a switch, or each opcode is a function
 };
 
 void evaluator_code_init(struct evaluator_code *code, const struct abi *abi,

@@ -80,8 +80,12 @@ static bool start_perf(struct supervisor *supervisor, struct plan *plan) {
     return false;
 }
 
+static bool is_recording(const struct supervisor *supervisor) {
+    return supervisor->perf.stop >= 0 && supervisor->relay.from >= 0;
+}
+
 static void stop_recording(struct supervisor *supervisor) {
-    if (supervisor->perf.stop >= 0 && supervisor->relay.from >= 0)
+    if (is_recording(supervisor))
         supervisor->converter.window->end = nanoseconds_now(CLOCK_MONOTONIC);
     perf_stop(&supervisor->perf);
 }
@@ -90,7 +94,7 @@ static void on_interrupt(struct supervisor *supervisor, int number) {
     if (supervisor->program.pid) {
         if (!witness_got(&supervisor->witness, number))
             kill(supervisor->program.pid, number);
-    } else if (supervisor->perf.stop >= 0 && supervisor->relay.from >= 0) {
+    } else if (is_recording(supervisor)) {
         stop_recording(supervisor);
     } else if (number == SIGINT && supervisor->late_interrupts++) {
         converter_cancel(&supervisor->converter);
